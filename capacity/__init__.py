@@ -1,0 +1,1 @@
+"""Diagnosis of AWS capacity shortfalls. Imports neither Django nor Celery."""

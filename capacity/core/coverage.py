@@ -1,0 +1,64 @@
+"""Which kinds of data were read, and what happened to the others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Data(StrEnum):
+    IDENTITY = "identity"
+    RESERVATIONS = "reservations"
+    INSTANCES = "instances"
+    GROUPS = "groups"
+    ACTIVITIES = "activities"
+    LAUNCH_TEMPLATES = "launch-templates"
+    LAUNCH_CONFIGURATIONS = "launch-configurations"
+    PLACEMENT_GROUPS = "placement-groups"
+    SUBNETS = "subnets"
+    ZONES = "zones"
+    IMAGES = "images"
+    INSTANCE_TYPES = "instance-types"
+    OFFERINGS = "offerings"
+    CLUSTERS = "clusters"
+    NODE_GROUPS = "node-groups"
+    PRICES = "prices"
+    QUOTAS = "quotas"
+    RESERVATION_GROUPS = "reservation-groups"
+    KUBERNETES = "kubernetes"
+    RAY = "ray"
+
+
+# These add detail or reach beyond AWS. A poll that lacks only these has read its source whole.
+OPTIONAL_DATA = frozenset(
+    {Data.PRICES, Data.QUOTAS, Data.RESERVATION_GROUPS, Data.KUBERNETES, Data.RAY}
+)
+
+
+class Status(StrEnum):
+    OK = "ok"
+    PARTIAL = "partial"  # some records are here, and others may be missing
+    DENIED = "denied"
+    EXPIRED = "expired"  # the login
+    THROTTLED = "throttled"
+    FAILED = "failed"
+    ABSENT = "absent"  # not asked for, or not among the files
+
+
+@dataclass(frozen=True)
+class Reading:
+    status: Status
+    read_at: datetime | None = (
+        None  # when AWS gave the data in use; earlier than the poll if cached
+    )
+    action: str = ""  # the IAM action, such as "ec2:DescribeInstances"
+    detail: str = ""  # the error, or for an expired login the command that renews it
+
+    @property
+    def ok(self) -> bool:
+        return self.status is Status.OK
+
+
+Coverage = dict[Data, Reading]
+NOT_READ = Reading(Status.ABSENT)

@@ -1,0 +1,49 @@
+"""The result of running the rules on one snapshot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from capacity.core.findings import Finding, NotChecked, RuledOut, Severity
+from capacity.core.snapshot import Snapshot
+
+
+class Health(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    UNKNOWN = "unknown"  # data is missing, which is never good news
+    WAITING = "waiting"  # below its request for an expected reason, such as booting
+    HEALTHY = "healthy"
+
+
+@dataclass
+class Diagnosis:
+    snapshot: Snapshot
+    findings: list[Finding] = field(default_factory=list)  # errors first, root causes before others
+    not_checked: list[NotChecked] = field(default_factory=list)
+    ruled_out: dict[str, list[RuledOut]] = field(default_factory=dict)  # for subjects with an error
+    health: dict[str, Health] = field(default_factory=dict)  # by the name of each live pool
+    blind_rules: set[str] = field(default_factory=set)  # some data that they rest on was unreadable
+
+    def causes(self) -> dict[str, Finding]:
+        """The first error of each subject."""
+        errors = [finding for finding in self.findings if finding.severity is Severity.ERROR]
+        return {finding.subject: finding for finding in reversed(errors)}
+
+    def unchecked_for(self, subject: str) -> list[NotChecked]:
+        return [entry for entry in self.not_checked if entry.subject in (None, subject)]
+
+    def clears(self, subject: str, rule: str) -> bool:
+        """Whether this diagnosis shows, on whole data, that an earlier error is gone.
+
+        False while the subject has any error, still waits for nodes, or could not be checked.
+        """
+        return (
+            rule not in self.blind_rules
+            and self.health.get(subject) not in (Health.WAITING, Health.UNKNOWN)
+            and not any(entry.rule == rule for entry in self.unchecked_for(subject))
+            and not any(
+                f.subject == subject and f.severity is Severity.ERROR for f in self.findings
+            )
+        )

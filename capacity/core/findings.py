@@ -1,0 +1,133 @@
+"""What a rule answers: a finding, "ruled out" or "not checked"."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum, StrEnum
+
+from capacity.core.coverage import Data
+from capacity.core.documents import Location
+from capacity.core.pools import Tool
+from capacity.core.resources import Rate
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+class Confidence(StrEnum):
+    CONFIRMED = "confirmed"
+    LIKELY = "likely"
+    POSSIBLE = "possible"
+
+
+class Explains(IntEnum):
+    """How strong a claim a finding has to be the root cause of a short pool."""
+
+    NOTHING = 0
+    SYMPTOM = 1  # AWS's vague message, taken at its word
+    CIRCUMSTANCE = 2  # something that makes the vague message come true
+    CONTRADICTION = 3  # settings that cannot work together
+    MESSAGE = 4  # a specific message on the latest failures
+    STOPPED = 5  # nothing is being launched at all
+
+
+@dataclass(frozen=True)
+class Evidence:
+    text: str
+    quoted: bool = False  # AWS's or a scheduler's own words
+    at: datetime | None = None
+    ref: str = ""  # an activity id, or the id of the resource spoken of
+    count: int = 1  # how often the quoted words were seen
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Fix:
+    summary: str
+    snippet: str = ""  # to copy; every value in a command is shell-quoted
+    language: str = "shell"  # or "yaml", "hcl"
+    tool: Tool = Tool.AWS_CLI
+    replaces_nodes: bool = False
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One row of a launch beside a reservation."""
+
+    name: str
+    wanted: str
+    reserved: str
+    verdict: str  # "match", "mismatch", "risk" or "unknown"
+    change: str = ""  # the smallest change that makes this row match
+
+
+@dataclass(frozen=True)
+class Comparison:
+    subject: str
+    reservation_id: str
+    attributes: tuple[Attribute, ...]
+
+    @property
+    def blockers(self) -> list[Attribute]:
+        return [row for row in self.attributes if row.verdict == "mismatch"]
+
+    @property
+    def verdict(self) -> str:
+        seen = {row.verdict for row in self.attributes}
+        return next((v for v in ("mismatch", "risk", "unknown") if v in seen), "match")
+
+
+@dataclass(frozen=True)
+class TemplateChange:
+    """A launch template version made shortly before the trouble began."""
+
+    template: str
+    from_version: int
+    to_version: int
+    at: datetime
+    by: str | None
+    differences: tuple[tuple[str, str | None, str | None], ...]  # setting, before, after
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    subject: str  # a pool's name, a reservation's id, or another name that stays the same
+    severity: Severity
+    confidence: Confidence
+    summary: str  # one line, with the numbers
+    evidence: tuple[Evidence, ...]
+    fix: Fix
+    usd_per_hour: float | None = None  # None: not known
+    rate: Rate | None = None
+    reservation_id: str | None = None
+    idle_slots: int = 0  # of that reservation, which this finding accounts for
+    comparison: Comparison | None = None
+    template_change: TemplateChange | None = None
+    location: Location | None = None
+    since: datetime | None = None  # when the trouble began, where the evidence shows it
+    shared_cause: str = ""  # equal for findings with one cause, such as a zone running dry
+    explains: Explains = Explains.NOTHING
+
+
+@dataclass(frozen=True)
+class RuledOut:
+    rule: str
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    rule: str
+    reason: str  # says what would supply the input
+    subject: str | None = None  # None: for every subject
+    needs: tuple[Data, ...] = ()
+    location: Location | None = None
+
+
+Answer = Finding | RuledOut | NotChecked

@@ -1,0 +1,160 @@
+"""A pool is anything that asks for nodes, whether it runs in an account or stands in a file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from capacity.core.documents import Location
+from capacity.core.resources import (
+    Activity,
+    Instance,
+    Place,
+    PlacementGroup,
+    ReservationPolicy,
+    TemplateVersion,
+)
+
+
+class PoolKind(StrEnum):
+    AUTO_SCALING_GROUP = "auto-scaling-group"
+    EKS_NODE_GROUP = "eks-node-group"
+    KARPENTER = "karpenter"
+    PARALLELCLUSTER = "parallelcluster"
+    RAY = "ray"
+    INSTANCES = "instances"  # instances that belong to nothing else
+
+
+class Tool(StrEnum):
+    """What made the pool, and so the language of its fixes."""
+
+    AWS_CLI = "aws-cli"
+    EKSCTL = "eksctl"
+    TERRAFORM = "terraform"
+    TERRAFORM_EKS_MODULE = "terraform-eks-module"
+    CLOUDFORMATION = "cloudformation"
+    KARPENTER = "karpenter"
+    PARALLELCLUSTER = "parallelcluster"
+    RAY = "ray"
+    KUBERNETES = "kubernetes"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One way in which a pool starts an instance. A pool has one for each type that it lists."""
+
+    instance_type: str | None
+    weight: int | None = None
+    image_id: str | None = None
+    architecture: str | None = None  # the image's: "x86_64", "arm64"
+    platform: str | None = None  # None: not known
+    tenancy: str | None = "default"
+    market: str = "on-demand"  # or "spot", "capacity-block", "interruptible-capacity-reservation"
+    placement_group: PlacementGroup | None = None
+    policy: ReservationPolicy = field(default_factory=ReservationPolicy)
+    # False when the template is unread or a value unresolved, so that market, tenancy, placement
+    # group and policy are mere defaults. Rules on those then answer "not checked".
+    settings_known: bool = True
+    template: TemplateVersion | None = None
+    location: Location | None = None  # where a config file lists the type
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """An instance as its Auto Scaling group lists it."""
+
+    instance_id: str
+    instance_type: str | None
+    state: str
+    units: int = 1
+    zone: str | None = None
+    template_version: str | None = None
+
+
+@dataclass(frozen=True)
+class HealthIssue:
+    code: str
+    message: str
+    resource_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Taint:
+    key: str
+    value: str = ""
+    effect: str = "NoSchedule"
+
+
+@dataclass
+class NodeSettings:
+    """What a pool's Kubernetes nodes will look like."""
+
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    ami_family: str | None = None  # "AL2", "AL2023", "Bottlerocket", "Windows"; None: not known
+    max_pods: int | None = None
+    kube_reserved: dict[str, str] = field(default_factory=dict)
+    system_reserved: dict[str, str] = field(default_factory=dict)
+    eviction_hard: dict[str, str] = field(default_factory=dict)
+    labels_complete: bool = True  # False when labels or taints may be set where we cannot see
+    kubelet_known: bool = True  # False when user data or a custom image may change reservations
+
+
+@dataclass
+class Pool:
+    name: str  # a group's name, "cluster/nodegroup", "cluster/nodepool" or "cluster/queue/resource"
+    kind: PoolKind
+    tool: Tool = Tool.AWS_CLI
+    requested: int | None = None  # None: not known, which is not zero
+    obtained: int | None = None
+    unit: str = "instances"  # or "units", "vcpu", "memory-mib"
+    min_size: int | None = None
+    max_size: int | None = None
+    intended: int | None = None
+    cluster: str | None = None
+    region: str | None = None  # for a config file, which may name another than the account's
+    launches: list[Launch] = field(default_factory=list)  # in the order listed; empty: not known
+    places: list[Place] = field(default_factory=list)  # in the order listed; empty: not known
+    on_demand_strategy: str | None = None  # None: no choice between types, or not known
+    spot_strategy: str | None = None
+    on_demand_base: int = 0
+    on_demand_percent: int = 100  # above the base; 0 for a pool that is all Spot
+    zone_strategy: str = "balanced-best-effort"
+    node: NodeSettings | None = None  # set for every pool that supplies Kubernetes nodes
+    tags: dict[str, str] = field(default_factory=dict)
+
+    # Only for a pool in a config file. Keys of `locations` are "types", "placement_group",
+    # "reservation", "market", "places", "strategy" and "size".
+    location: Location | None = None
+    locations: dict[str, Location] = field(default_factory=dict)
+
+    # Only for a pool in an account.
+    group_name: str | None = None
+    created_at: datetime | None = None
+    status: str | None = None  # EKS's, or "Delete in progress"
+    members: list[Member] = field(default_factory=list)
+    instances: list[Instance] = field(default_factory=list)
+    activities: list[Activity] = field(default_factory=list)  # newest first
+    health_issues: list[HealthIssue] = field(default_factory=list)
+    suspended: dict[str, str] = field(default_factory=dict)  # process -> reason
+    source_template: str | None = None  # the user's template, of which EKS runs a copy
+    ready: int | None = None  # Ready nodes, where the cluster was read
+    gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
+
+    @property
+    def live(self) -> bool:
+        return self.location is None
+
+    @property
+    def gap(self) -> int:
+        if self.requested is None or self.obtained is None:
+            return 0
+        return max(0, self.requested - self.obtained)
+
+    @property
+    def instance_types(self) -> list[str]:
+        return list(dict.fromkeys(x.instance_type for x in self.launches if x.instance_type))
+
+    def locate(self, setting: str) -> Location | None:
+        return self.locations.get(setting, self.location)

@@ -1,0 +1,229 @@
+"""AWS resources, reduced to what rules read. Enums that AWS extends stay plain text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from capacity.core.documents import Location
+
+LINUX = "Linux/UNIX"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Somewhere to launch. Zone names differ between accounts and zone ids do not."""
+
+    subnet_id: str | None = None
+    zone: str | None = None
+    zone_id: str | None = None
+
+    @property
+    def zone_label(self) -> str:
+        if self.zone and self.zone_id:
+            return f"{self.zone} ({self.zone_id})"
+        return self.zone or self.zone_id or "an unknown zone"
+
+
+@dataclass(frozen=True)
+class Subnet:
+    id: str
+    place: Place
+    vpc_id: str | None = None
+    free_addresses: int | None = None  # None for an IPv6-only subnet
+
+
+@dataclass(frozen=True)
+class PlacementGroup:
+    """An EC2 placement group. Ray's are gangs, a different thing."""
+
+    name: str | None = None
+    id: str | None = None
+    arn: str | None = None
+    strategy: str | None = None
+    added_by: str = ""  # in a config, what adds it unasked: "eksctl adds one for efaEnabled"
+    unless: str = ""  # when a tool's version decides: "eksctl 0.205.0 and later add none"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id or "(unnamed)"
+
+
+@dataclass(frozen=True)
+class ReservationPolicy:
+    """Which reservations a launch may use, after the group's settings have met the template's."""
+
+    opted_out: bool = False
+    reservation_ids: tuple[str, ...] = ()
+    group_arns: tuple[str, ...] = ()
+    required: bool = False  # the launch fails when no slot is free, and buys no On-Demand
+    set_on_group: bool = False
+
+    @classmethod
+    def of_template(
+        cls,
+        preference: str | None = None,
+        reservation_id: str | None = None,
+        group_arn: str | None = None,
+    ) -> ReservationPolicy:
+        return cls(
+            opted_out=preference == "none",
+            reservation_ids=(reservation_id,) if reservation_id else (),
+            group_arns=(group_arn,) if group_arn else (),
+            required=preference == "capacity-reservations-only"
+            or (bool(reservation_id) and preference != "none"),
+        )
+
+    def under_group(
+        self,
+        preference: str | None,
+        reservation_ids: tuple[str, ...] = (),
+        group_arns: tuple[str, ...] = (),
+    ) -> ReservationPolicy:
+        """Apply an Auto Scaling group's own CapacityReservationSpecification."""
+        own_target = bool(reservation_ids or group_arns)
+        if preference in (None, "default") and not own_target:
+            return self
+        return ReservationPolicy(
+            opted_out=preference == "none",
+            reservation_ids=reservation_ids if own_target else self.reservation_ids,
+            group_arns=group_arns if own_target else self.group_arns,
+            required=preference == "capacity-reservations-only"
+            or (preference in (None, "default") and bool(reservation_ids)),
+            set_on_group=True,
+        )
+
+    @property
+    def has_target(self) -> bool:
+        return bool(self.reservation_ids or self.group_arns)
+
+
+@dataclass
+class Reservation:
+    id: str  # for one that a config file declares, its address there
+    instance_type: str | None
+    place: Place
+    total: int  # a scheduled Capacity Block's size too, which AWS keeps in a tag
+    available: int
+    state: str = "active"
+    platform: str | None = LINUX
+    tenancy: str | None = "default"
+    targeted: bool = False
+    is_block: bool = False
+    interruptible: bool = False
+    placement_group: PlacementGroup | None = None
+    owner: str | None = None
+    shared: bool = False  # another account owns it, so its placement group is hidden from us
+    billed_to_us: bool = True
+    arn: str | None = None
+    starts_at: datetime | None = None
+    ends_at: datetime | None = None
+    group_arns: tuple[str, ...] | None = None  # resource groups; None when they were not read
+    standby: bool = False
+    tags: dict[str, str] = field(default_factory=dict)
+    location: Location | None = None  # set when a config file declares it
+
+    @property
+    def free(self) -> int:
+        """Slots that exist now and stand empty."""
+        return self.available if self.state == "active" and self.location is None else 0
+
+    @property
+    def used(self) -> int:
+        return self.total - self.available if self.state == "active" else 0
+
+
+@dataclass(slots=True)
+class Instance:
+    id: str
+    instance_type: str
+    state: str
+    place: Place
+    launched_at: datetime | None = None
+    market: str = "on-demand"
+    platform: str | None = None  # in the vocabulary of reservations
+    tenancy: str | None = "default"
+    image_id: str | None = None
+    placement_group: PlacementGroup | None = None
+    reservation_id: str | None = None  # the one that it occupies
+    policy: ReservationPolicy = field(default_factory=ReservationPolicy)  # what it asked for
+    state_reason: str = ""
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def alive(self) -> bool:
+        return self.state in ("pending", "running")
+
+    @property
+    def pays_on_demand(self) -> bool:
+        return self.state == "running" and self.market == "on-demand" and not self.reservation_id
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """One Auto Scaling activity, in AWS's own words."""
+
+    id: str
+    group: str
+    started_at: datetime
+    status: str
+    description: str = ""
+    cause: str = ""
+    message: str = ""
+    ended_at: datetime | None = None
+    zone: str | None = None
+    subnet_id: str | None = None
+
+    @property
+    def is_launch(self) -> bool:
+        """A launch into the group. One into its warm pool adds no node."""
+        return self.description.startswith("Launching") and "into warm pool" not in self.description
+
+    @property
+    def is_failed_launch(self) -> bool:
+        return self.is_launch and self.status in ("Failed", "Cancelled")
+
+
+@dataclass(frozen=True)
+class TemplateVersion:
+    id: str
+    name: str
+    version: int
+    is_default: bool = False
+    created_at: datetime | None = None
+    created_by: str | None = None
+    settings: dict[str, str] = field(default_factory=dict)  # dotted path -> value; no user data
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    architecture: str | None = None
+    platform: str | None = None
+    state: str = "available"
+
+
+@dataclass(frozen=True)
+class InstanceType:
+    name: str
+    vcpus: int | None = None
+    memory_mib: int | None = None
+    architectures: tuple[str, ...] = ()
+    gpus: int = 0
+    gpu_name: str | None = None
+    gpu_maker: str | None = None
+    neuron_devices: int = 0
+    network_interfaces: int | None = None  # on the default network card
+    addresses_per_interface: int | None = None
+    efa: bool | None = None
+    placement_strategies: tuple[str, ...] | None = None
+    usage_classes: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Rate:
+    """What one instance or reserved slot costs, and who says so."""
+
+    usd_per_hour: float
+    source: str  # "On-Demand list price of p3dn.24xlarge in us-east-1"
+    estimate: bool = True  # a list price ignores discounts

@@ -1,0 +1,50 @@
+"""The shape of a rule. `capacity.rules` holds the rules, and `engine` runs them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from capacity.core.coverage import Data, Status
+from capacity.core.findings import Answer, NotChecked
+from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    title: str  # a few words for headings: "Placement group blocks the reservation"
+    meaning: str  # these three make the rule's entry in docs/rules.md
+    evidence: str
+    fix: str
+    check_pool: Callable[[Snapshot, Pool], Iterable[Answer]] | None = None  # run for each pool
+    check: Callable[[Snapshot], Iterable[Answer]] | None = None  # run once
+    # Without these, `check_pool` is not run for live pools, nor `check` at all: "not checked".
+    needs: tuple[Data, ...] = ()
+    # What a finding may rest on besides. While one of these fails, its absence clears nothing.
+    uses: tuple[Data, ...] = ()
+
+
+def lacking(snapshot: Snapshot, rule: str, subject: str | None, *needs: Data) -> NotChecked | None:
+    """Answer "not checked" unless all of `needs` were read whole."""
+    missing = tuple(kind for kind in needs if not snapshot.has(kind))
+    if not missing:
+        return None
+    return NotChecked(rule, "; ".join(_why(snapshot, kind) for kind in missing), subject, missing)
+
+
+def _why(snapshot: Snapshot, kind: Data) -> str:
+    reading = snapshot.reading(kind)
+    name = kind.replace("-", " ")
+    match reading.status:
+        case Status.ABSENT if kind is Data.KUBERNETES:
+            return "no cluster state: add `kubectl get nodes,pods,daemonsets -A -o json`"
+        case Status.ABSENT:
+            return f"no {name} in the input: add them, or read the account with --live"
+        case Status.DENIED:
+            return f"reading {name} was denied: allow {reading.action or 'it'}"
+        case Status.PARTIAL:
+            return f"{name} are incomplete ({reading.detail or 'some were not read'})"
+        case _:
+            return f"{name} were not read ({reading.detail or reading.status})"

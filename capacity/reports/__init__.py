@@ -1,0 +1,1 @@
+"""Diagnoses and incidents, written out for people and for programs."""

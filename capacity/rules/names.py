@@ -1,0 +1,3 @@
+from capacity.core.rule import Rule
+
+RULES: tuple[Rule, ...] = ()

@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.cases import AT, case_input
+from tests.support.isolation import isolate
+
+isolate()
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=50,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def replay(monkeypatch):
+    """AWS on loopback. `replay.show(case, ...)` serves cases, with their times moved to now."""
+    import threading
+
+    from tests.support.replay import Replay
+
+    server = Replay(as_of=AT.isoformat())
+    server.show = lambda *cases, **options: server.configure(
+        folders=[case_input(case) for case in cases], **options
+    )
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    yield server
+    server.shutdown()
+    server.server_close()
