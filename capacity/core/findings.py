@@ -71,6 +71,9 @@ class Comparison:
     reservation_id: str
     attributes: tuple[Attribute, ...]
 
+    def row(self, name: str) -> Attribute:
+        return next(row for row in self.attributes if row.name == name)
+
     @property
     def blockers(self) -> list[Attribute]:
         return [row for row in self.attributes if row.verdict == "mismatch"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -59,6 +59,22 @@ class Launch:
     template: TemplateVersion | None = None
     location: Location | None = None  # where a config file lists the type
 
+    @classmethod
+    def of_instance(cls, instance: Instance) -> Launch:
+        return cls(
+            instance_type=instance.instance_type,
+            platform=instance.platform,
+            tenancy=instance.tenancy,
+            market=instance.market,
+            placement_group=instance.placement_group,
+            policy=instance.policy,
+        )
+
+    @property
+    def markets(self) -> list[str]:
+        """A group with distribution segments buys in several, which `market` joins with "+"."""
+        return self.market.split("+")
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -70,6 +86,11 @@ class Member:
     units: int = 1
     zone: str | None = None
     template_version: str | None = None
+
+    @property
+    def in_service(self) -> bool:
+        """A member keeps its place while its root volume is replaced."""
+        return self.state == "InService" or "RootVolume" in self.state
 
 
 @dataclass(frozen=True)
@@ -132,6 +153,8 @@ class Pool:
     # Only for a pool in an account.
     group_name: str | None = None
     created_at: datetime | None = None
+    modified_at: datetime | None = None
+    sets_placement_group: bool = False  # on the group itself, overriding the template
     status: str | None = None  # EKS's, or "Delete in progress"
     members: list[Member] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
@@ -155,6 +178,19 @@ class Pool:
     @property
     def instance_types(self) -> list[str]:
         return list(dict.fromkeys(x.instance_type for x in self.launches if x.instance_type))
+
+    @property
+    def buys_on_demand(self) -> bool:
+        """Whether any of its capacity is not Spot, and so may use a reservation."""
+        all_spot = bool(self.launches) and all(x.market == "spot" for x in self.launches)
+        return not all_spot and bool(self.on_demand_percent or self.on_demand_base)
+
+    @property
+    def effective_launches(self) -> list[Launch]:
+        """Its launches, with Spot as their market where the distribution buys nothing else."""
+        if self.buys_on_demand:
+            return self.launches
+        return [replace(launch, market="spot") for launch in self.launches]
 
     def locate(self, setting: str) -> Location | None:
         return self.locations.get(setting, self.location)

@@ -129,6 +129,17 @@ class Reservation:
         return self.available if self.state == "active" and self.location is None else 0
 
     @property
+    def upcoming(self) -> bool:
+        return self.state in ("scheduled", "pending", "assessing", "delayed")
+
+    @property
+    def market(self) -> str:
+        """The market type that a launch into it needs."""
+        if self.interruptible:
+            return "interruptible-capacity-reservation"
+        return "capacity-block" if self.is_block else "on-demand"
+
+    @property
     def used(self) -> int:
         return self.total - self.available if self.state == "active" else 0
 

@@ -20,6 +20,8 @@ class Rule:
     fix: str
     check_pool: Callable[[Snapshot, Pool], Iterable[Answer]] | None = None  # run for each pool
     check: Callable[[Snapshot], Iterable[Answer]] | None = None  # run once
+    # Run last, with what the other rules found and answered.
+    conclude: Callable[[Snapshot, list[Answer]], Iterable[Answer]] | None = None
     # Without these, `check_pool` is not run for live pools, nor `check` at all: "not checked".
     needs: tuple[Data, ...] = ()
     # What a finding may rest on besides. While one of these fails, its absence clears nothing.

@@ -100,6 +100,14 @@ class Snapshot:
             return None
         return self.instance_types.get(name) or catalogue.instance_type(name)
 
+    def units_of(self, pool: Pool, instance_type: str | None) -> int | None:
+        """What one instance counts for in the pool's own unit."""
+        if pool.unit in ("vcpu", "memory-mib"):
+            info = self.type_info(instance_type)
+            return info and (info.vcpus if pool.unit == "vcpu" else info.memory_mib)
+        weights = (x.weight for x in pool.launches if x.instance_type == instance_type)
+        return next(weights, None) or 1
+
     def type_rate(self, instance_type: str | None, platform: str | None = None) -> Rate | None:
         if instance_type is None:
             return None

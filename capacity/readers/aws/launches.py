@@ -1,0 +1,154 @@
+"""Works out how a group launches: its template version, after the group's own overrides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from capacity.core.coverage import Data
+from capacity.core.pools import Launch
+from capacity.core.resources import Instance, TemplateVersion
+from capacity.core.snapshot import Snapshot
+from capacity.readers.aws.records import Record, Records, moment, text_of
+from capacity.readers.aws.resources import find_placement_group, template_policy
+
+UNKNOWN_LAUNCH = Launch(None, tenancy=None, settings_known=False)
+
+
+class Launches:
+    def __init__(self, records: Records, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._versions: dict[str, dict[int, Launch]] = {}  # by template id and by template name
+        records.convert(Data.LAUNCH_TEMPLATES, self._add_version)
+        for versions in snapshot.templates.values():
+            versions.sort(key=lambda version: version.version)
+        self._configurations = dict(
+            records.convert(Data.LAUNCH_CONFIGURATIONS, self._configuration)
+        )
+
+    def of_template(self, specification: Record | None) -> Launch:
+        specification = specification or {}
+        key = specification.get("LaunchTemplateId") or specification.get("LaunchTemplateName")
+        versions = self._versions.get(str(key), {})
+        wanted = str(specification.get("Version") or "$Default")
+        if wanted == "$Latest" and versions:
+            return versions[max(versions)]
+        if wanted.isdecimal():
+            return versions.get(int(wanted), UNKNOWN_LAUNCH)
+        defaults = (x for x in versions.values() if x.template and x.template.is_default)
+        return next(defaults, UNKNOWN_LAUNCH)
+
+    def of_group(self, group: Record, instances: list[Instance]) -> list[Launch]:
+        mixed = (group.get("MixedInstancesPolicy") or {}).get("LaunchTemplate") or {}
+        if name := text_of(group, "LaunchConfigurationName"):
+            base = self._configurations.get(name, UNKNOWN_LAUNCH)
+        else:
+            base = self.of_template(
+                mixed.get("LaunchTemplateSpecification") or group.get("LaunchTemplate")
+            )
+        return [
+            self.with_image(self._under_group(launch, group), instances)
+            for override in mixed.get("Overrides") or [{}]
+            for launch in self._overridden(base, override, instances)
+        ]
+
+    def with_image(self, launch: Launch, instances: list[Instance]) -> Launch:
+        """Platform and architecture follow the image. Where it is hidden, its instances tell."""
+        if image := self._snapshot.images.get(launch.image_id or ""):
+            launch = replace(launch, architecture=image.architecture, platform=image.platform)
+        if launch.platform:
+            return launch
+        by_id = (launch.image_id or "").startswith("ami-")  # or else an SSM alias, or none
+        seen = {i.platform for i in instances if not by_id or i.image_id == launch.image_id}
+        return replace(launch, platform=seen.pop()) if len(seen) == 1 else launch
+
+    def _overridden(
+        self, base: Launch, override: Record, instances: list[Instance]
+    ) -> Iterator[Launch]:
+        if own_template := override.get("LaunchTemplateSpecification"):
+            base = self.of_template(own_template)
+        weight = override.get("WeightedCapacity")
+        launch = replace(
+            base,
+            instance_type=text_of(override, "InstanceType") or base.instance_type,
+            weight=int(weight) if weight else None,
+            image_id=override.get("ImageId") or base.image_id,
+        )
+        if override.get("InstanceRequirements") or launch.instance_type is None:
+            # Chosen by attributes, or by an unread template: only what runs shows the types.
+            running = sorted({instance.instance_type for instance in instances if instance.alive})
+            yield from (replace(launch, instance_type=name) for name in running)
+            if running and not override.get("InstanceRequirements"):
+                return
+            launch = replace(launch, instance_type=None)
+        yield launch
+
+    def _under_group(self, launch: Launch, group: Record) -> Launch:
+        specification = group.get("CapacityReservationSpecification") or {}
+        target = specification.get("CapacityReservationTarget") or {}
+        policy = launch.policy.under_group(
+            specification.get("CapacityReservationPreference"),
+            tuple(target.get("CapacityReservationIds") or ()),
+            tuple(target.get("CapacityReservationResourceGroupArns") or ()),
+        )
+        market = launch.market
+        distribution = (group.get("MixedInstancesPolicy") or {}).get("InstancesDistribution") or {}
+        if segments := distribution.get("DistributionSegments"):
+            kinds = {kind for part in segments for kind in part.get("TargetCapacityTypes") or ()}
+            policy = replace(policy, opted_out=False, required="on-demand" not in kinds)
+            market = "+".join(sorted(kinds - {"on-demand"})) or "on-demand"
+            market = market.replace("on-demand-capacity-reservation", "on-demand")
+        own_group = find_placement_group(self._snapshot, text_of(group, "PlacementGroup"))
+        return replace(
+            launch,
+            policy=policy,
+            market=market,
+            placement_group=own_group or launch.placement_group,
+        )
+
+    def _add_version(self, record: Record) -> None:
+        data = record["LaunchTemplateData"]
+        version = TemplateVersion(
+            id=record["LaunchTemplateId"],
+            name=str(record.get("LaunchTemplateName", "")),
+            version=int(record["VersionNumber"]),
+            is_default=bool(record.get("DefaultVersion")),
+            created_at=moment(record.get("CreateTime")),
+            created_by=record.get("CreatedBy"),
+            settings=dict(_flatten({k: v for k, v in data.items() if k != "UserData"})),
+        )
+        placement = data.get("Placement") or {}
+        launch = Launch(
+            instance_type=text_of(data, "InstanceType"),
+            image_id=text_of(data, "ImageId"),
+            tenancy=placement.get("Tenancy") or "default",
+            market=(data.get("InstanceMarketOptions") or {}).get("MarketType") or "on-demand",
+            placement_group=find_placement_group(
+                self._snapshot, text_of(placement, "GroupName"), text_of(placement, "GroupId")
+            ),
+            policy=template_policy(data),
+            template=version,
+        )
+        self._snapshot.templates.setdefault(version.id, []).append(version)
+        for key in (version.id, version.name):
+            self._versions.setdefault(key, {})[version.version] = launch
+
+    def _configuration(self, record: Record) -> tuple[str, Launch]:
+        return str(record["LaunchConfigurationName"]), Launch(
+            instance_type=text_of(record, "InstanceType"),
+            image_id=text_of(record, "ImageId"),
+            tenancy=record.get("PlacementTenancy") or "default",
+            market="spot" if record.get("SpotPrice") else "on-demand",
+        )
+
+
+def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key in sorted(value):
+            yield from _flatten(value[key], f"{path}.{key}" if path else key)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _flatten(item, f"{path}[{index}]")
+    elif value is not None:
+        yield path, str(value)

@@ -1,0 +1,230 @@
+"""Records of EC2, Auto Scaling and the price list that stand on their own."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+from capacity.core.coverage import Data
+from capacity.core.instance_types import reduce_instance_type
+from capacity.core.platforms import priced_platform, reservation_platform
+from capacity.core.resources import (
+    Activity,
+    Image,
+    Instance,
+    Place,
+    PlacementGroup,
+    Reservation,
+    ReservationPolicy,
+    Subnet,
+)
+from capacity.core.snapshot import Snapshot
+from capacity.readers.aws.records import Record, Records, moment, tags_of, text_of
+
+BLOCK_SIZE_TAG = "aws:ec2capacityreservation:incrementalRequestedQuantity"
+STANDBY_TAG = "nodegap:standby"
+
+
+def read_resources(records: Records, snapshot: Snapshot) -> None:
+    _read_geography(records, snapshot)
+    snapshot.placement_groups = records.convert(Data.PLACEMENT_GROUPS, _placement_group)
+    snapshot.images = {image.id: image for image in records.convert(Data.IMAGES, _image)}
+    for described in records.convert(Data.INSTANCE_TYPES, reduce_instance_type):
+        snapshot.instance_types[described.name] = described
+    for instance in records.convert(Data.INSTANCES, lambda r: _instance(r, snapshot)):
+        snapshot.instances[instance.id] = instance
+    for reservation in records.convert(Data.RESERVATIONS, lambda r: _reservation(r, snapshot)):
+        snapshot.reservations[reservation.id] = reservation
+    records.convert(Data.RESERVATION_GROUPS, lambda r: _join_resource_groups(r, snapshot))
+    records.convert(Data.PRICES, lambda r: _add_price(r, snapshot))
+    snapshot.quotas = dict(records.convert(Data.QUOTAS, _quota))
+    activities = records.convert(Data.ACTIVITIES, _activity)
+    for activity in sorted(activities, key=lambda a: (a.started_at, a.id), reverse=True):
+        snapshot.activities.setdefault(activity.group, []).append(activity)
+
+
+def _read_geography(records: Records, snapshot: Snapshot) -> None:
+    zones = records.convert(Data.ZONES, lambda r: Place(None, r["ZoneName"], r.get("ZoneId")))
+    snapshot.subnets = {subnet.id: subnet for subnet in records.convert(Data.SUBNETS, _subnet)}
+    for place in [*zones, *(subnet.place for subnet in snapshot.subnets.values())]:
+        if place.zone and place.zone_id:
+            snapshot.zone_ids.setdefault(place.zone, place.zone_id)
+    names = {zone_id: name for name, zone_id in snapshot.zone_ids.items()}
+    for name, where in records.convert(
+        Data.OFFERINGS, lambda r: (r["InstanceType"], r["Location"])
+    ):
+        snapshot.offerings.setdefault(name, set()).add(names.get(where, where))
+
+
+def _subnet(record: Record) -> Subnet:
+    place = Place(
+        record["SubnetId"], record.get("AvailabilityZone"), record.get("AvailabilityZoneId")
+    )
+    free = None if record.get("Ipv6Native") else record.get("AvailableIpAddressCount")
+    return Subnet(record["SubnetId"], place, record.get("VpcId"), free and int(free))
+
+
+def _placement_group(record: Record) -> PlacementGroup:
+    strategy = record.get("Strategy")
+    if record.get("SpreadLevel") == "host":  # Outposts only, and free of the limit of seven
+        strategy = "host-spread"
+    name = str(record["GroupName"])
+    return PlacementGroup(name, record.get("GroupId"), record.get("GroupArn"), strategy)
+
+
+def find_placement_group(
+    snapshot: Snapshot, name: str | None, group_id: str | None = None, arn: str | None = None
+) -> PlacementGroup | None:
+    """Groups give a name, templates a name or an id, and reservations an ARN."""
+    if arn:
+        name = arn.partition("placement-group/")[2] or arn
+    if not name and not group_id:
+        return None
+    for group in snapshot.placement_groups:
+        if arn and group.arn and group.arn != arn and group.id != name:
+            continue
+        if group.id == group_id if group_id else name in (group.name, group.id):
+            return group
+    return PlacementGroup(name, group_id, arn)
+
+
+def template_policy(record: Record) -> ReservationPolicy:
+    """Instances and launch templates spell their reservation settings alike."""
+    specification = record.get("CapacityReservationSpecification") or {}
+    target = specification.get("CapacityReservationTarget") or {}
+    return ReservationPolicy.of_template(
+        specification.get("CapacityReservationPreference"),
+        target.get("CapacityReservationId"),
+        target.get("CapacityReservationResourceGroupArn"),
+    )
+
+
+def _image(record: Record) -> Image:
+    platform = reservation_platform(record.get("PlatformDetails"))
+    state = record.get("State", "available")
+    return Image(record["ImageId"], record.get("Architecture"), platform, state)
+
+
+def _instance(record: Record, snapshot: Snapshot) -> Instance:
+    placement = record.get("Placement") or {}
+    zone, zone_id = placement.get("AvailabilityZone"), placement.get("AvailabilityZoneId")
+    if zone and zone_id:
+        snapshot.zone_ids.setdefault(zone, zone_id)
+    return Instance(
+        id=record["InstanceId"],
+        instance_type=str(record["InstanceType"]),
+        state=record["State"]["Name"],
+        place=Place(record.get("SubnetId"), zone, zone_id or snapshot.zone_ids.get(zone or "")),
+        launched_at=moment(record.get("LaunchTime")),
+        market=record.get("InstanceLifecycle") or "on-demand",
+        platform=reservation_platform(record.get("PlatformDetails")),
+        tenancy=placement.get("Tenancy") or "default",
+        image_id=record.get("ImageId"),
+        placement_group=find_placement_group(
+            snapshot, text_of(placement, "GroupName"), text_of(placement, "GroupId")
+        ),
+        reservation_id=text_of(record, "CapacityReservationId"),
+        policy=template_policy(record),
+        state_reason=(record.get("StateReason") or {}).get("Message") or "",
+        tags=tags_of(record),
+    )
+
+
+def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
+    tags, owner = tags_of(record), text_of(record, "OwnerId")
+    shared = bool(owner and snapshot.account and owner != snapshot.account)
+    zone, zone_id = record.get("AvailabilityZone"), record.get("AvailabilityZoneId")
+    if zone_id:  # A shared reservation may carry its owner's name for the zone, so use ours.
+        ours = (name for name, known in snapshot.zone_ids.items() if known == zone_id)
+        zone = next(ours, None if shared else zone)
+    elif shared:
+        zone = None
+    total, state = int(record["TotalInstanceCount"]), str(record["State"])
+    if state != "active" and tags.get(BLOCK_SIZE_TAG, "").isdecimal():
+        total = max(total, int(tags[BLOCK_SIZE_TAG]))
+    payer = text_of(record, "UnusedReservationBillingOwnerId") or owner
+    return Reservation(
+        id=record["CapacityReservationId"],
+        instance_type=str(record["InstanceType"]),
+        place=Place(None, zone, zone_id or snapshot.zone_ids.get(zone or "")),
+        total=total,
+        available=int(record["AvailableInstanceCount"]),
+        state=state,
+        platform=record.get("InstancePlatform"),
+        tenancy=record.get("Tenancy") or "default",
+        targeted=record.get("InstanceMatchCriteria") == "targeted",
+        is_block=record.get("ReservationType") == "capacity-block",
+        interruptible=bool(record.get("Interruptible")),
+        placement_group=find_placement_group(snapshot, None, arn=record.get("PlacementGroupArn")),
+        owner=owner,
+        shared=shared,
+        billed_to_us=payer is None or snapshot.account in (None, payer),
+        arn=record.get("CapacityReservationArn"),
+        starts_at=moment(record.get("StartDate")),
+        ends_at=moment(record.get("EndDate")),
+        standby=tags.get(STANDBY_TAG, "false").strip().lower() not in ("false", "no", "0"),
+        tags=tags,
+    )
+
+
+def _join_resource_groups(record: Record, snapshot: Snapshot) -> None:
+    # AWS's answer does not say which reservation it is about. A poll adds that; a person cannot.
+    only = next(iter(snapshot.reservations)) if len(snapshot.reservations) == 1 else ""
+    if reservation := snapshot.reservations.get(record["CapacityReservationId"] or only):
+        arns = {group["GroupArn"] for group in record["Groups"]} | {*(reservation.group_arns or ())}
+        snapshot.reservations[reservation.id] = replace(reservation, group_arns=tuple(sorted(arns)))
+
+
+def _add_price(record: Record, snapshot: Snapshot) -> None:
+    about = record["product"].get("attributes") or {}
+    usual = {
+        "regionCode": snapshot.region or about.get("regionCode"),
+        "tenancy": "Shared",
+        "capacitystatus": "Used",
+        "marketoption": "OnDemand",
+        "licenseModel": "No License required",
+    }
+    platform = priced_platform(about.get("operatingSystem", ""), about.get("preInstalledSw", "NA"))
+    if not platform or any(about.get(key, value) != value for key, value in usual.items()):
+        return
+    for term in (record.get("terms") or {}).get("OnDemand", {}).values():
+        for dimension in term["priceDimensions"].values():
+            if price := float(dimension["pricePerUnit"].get("USD", 0)):
+                snapshot.prices[about["instanceType"], platform] = price
+
+
+def _quota(record: Record) -> tuple[str, float]:
+    return record["QuotaCode"], float(record["Value"])
+
+
+def _activity(record: Record) -> Activity:
+    description = str(record.get("Description") or "")
+    details = _details(record.get("Details"))
+    started_at = moment(record["StartTime"])
+    if started_at is None:
+        raise KeyError("StartTime")
+    return Activity(
+        id=str(record["ActivityId"]),
+        group=str(record["AutoScalingGroupName"]),
+        started_at=started_at,
+        status=str(record["StatusCode"]),
+        description=description,
+        cause=str(record.get("Cause") or ""),
+        # StatusMessage may be cut at 255 characters where the description has all of it.
+        message=max(
+            str(record.get("StatusMessage") or ""),
+            description.partition("Status Reason:")[2].strip(),
+            key=len,
+        ),
+        ended_at=moment(record.get("EndTime")),
+        zone=text_of(details, "Availability Zone"),
+        subnet_id=text_of(details, "Subnet ID"),
+    )
+
+
+def _details(text: object) -> Record:
+    try:
+        details = json.loads(text) if isinstance(text, str) else text
+    except ValueError:
+        return {}
+    return details if isinstance(details, dict) else {}
