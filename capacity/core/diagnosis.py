@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from capacity.core.coverage import OPTIONAL_DATA, Status
 from capacity.core.findings import Finding, NotChecked, RuledOut, Severity
 from capacity.core.snapshot import Snapshot
 
@@ -42,8 +43,18 @@ class Diagnosis:
         return (
             rule not in self.blind_rules
             and self.health.get(subject) not in (Health.WAITING, Health.UNKNOWN)
-            and not any(entry.rule == rule for entry in self.unchecked_for(subject))
+            and not any(
+                entry.rule == rule and not self._never_asked(entry)
+                for entry in self.unchecked_for(subject)
+            )
             and not any(
                 f.subject == subject and f.severity is Severity.ERROR for f in self.findings
             )
+        )
+
+    def _never_asked(self, entry: NotChecked) -> bool:
+        """A source that reads no cluster must still be able to end an incident."""
+        return bool(entry.needs) and all(
+            kind in OPTIONAL_DATA and self.snapshot.reading(kind).status is Status.ABSENT
+            for kind in entry.needs
         )

@@ -162,6 +162,7 @@ class Pool:
     health_issues: list[HealthIssue] = field(default_factory=list)
     suspended: dict[str, str] = field(default_factory=dict)  # process -> reason
     source_template: str | None = None  # the user's template, of which EKS runs a copy
+    source_version: str | None = None
     ready: int | None = None  # Ready nodes, where the cluster was read
     gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
 

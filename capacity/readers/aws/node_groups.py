@@ -10,7 +10,7 @@ from capacity.core.resources import LINUX
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.groups import places_of
 from capacity.readers.aws.launches import UNKNOWN_LAUNCH, Launches
-from capacity.readers.aws.records import Record, moment
+from capacity.readers.aws.records import Record, moment, text_of
 
 _AMI_FAMILIES = {
     "AL2": "AL2",
@@ -39,7 +39,8 @@ class NodeGroups:
         pool.status = pool.status or record.get("status")
         pool.modified_at = moment(record.get("modifiedAt"))
         pool.tags |= {str(key): str(value) for key, value in (record.get("tags") or {}).items()}
-        pool.source_template = (record.get("launchTemplate") or {}).get("id")
+        source = record.get("launchTemplate") or {}
+        pool.source_template, pool.source_version = source.get("id"), text_of(source, "version")
         pool.node = _node_settings(record)
         issues = (record.get("health") or {}).get("issues") or []
         pool.health_issues = sorted(map(_issue, issues), key=lambda i: (i.code, i.message))

@@ -1,0 +1,134 @@
+"""Runs rules on a snapshot, and gives each short pool one root cause."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from capacity.core.causes import settle_pool, share_idle_slots
+from capacity.core.coverage import Data, Status
+from capacity.core.diagnosis import Diagnosis, Health
+from capacity.core.findings import Answer, Finding, NotChecked, RuledOut, Severity
+from capacity.core.pools import Pool
+from capacity.core.rule import Rule, lacking
+from capacity.core.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+# No pool is called healthy, and no pool's error is called gone, without all of these.
+POOL_DATA = (Data.GROUPS, Data.ACTIVITIES, Data.INSTANCES, Data.RESERVATIONS)
+
+
+def run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
+    snapshot.forget_derived()
+    answers: list[Answer] = [*snapshot.unresolved]
+    for rule in rules:
+        answers += _check(rule, snapshot)
+    findings = _settle(snapshot, [a for a in answers if isinstance(a, Finding)])
+    answers = [*findings, *(a for a in answers if not isinstance(a, Finding))]
+    for rule in rules:
+        if rule.conclude:
+            answers += _guarded(rule, None, partial(rule.conclude, snapshot, answers))
+
+    findings = sorted((a for a in answers if isinstance(a, Finding)), key=_importance)
+    diagnosis = Diagnosis(
+        snapshot=snapshot,
+        findings=findings,
+        not_checked=list(dict.fromkeys(a for a in answers if isinstance(a, NotChecked))),
+        blind_rules={rule.id for rule in rules if _is_blind(rule, snapshot)},
+    )
+    diagnosis.ruled_out = _ruled_out(diagnosis, answers)
+    diagnosis.health = _health(diagnosis)
+    return diagnosis
+
+
+def _check(rule: Rule, snapshot: Snapshot) -> list[Answer]:
+    unread = lacking(snapshot, rule.id, None, *rule.needs)
+    answers: list[Answer] = []
+    if unread and (rule.check or any(pool.live for pool in snapshot.pools)):
+        answers.append(unread)
+    if rule.check and not unread:
+        answers += _guarded(rule, None, partial(rule.check, snapshot))
+    if rule.check_pool:
+        for pool in snapshot.pools:
+            if not (unread and pool.live):
+                found = _guarded(rule, pool.name, partial(rule.check_pool, snapshot, pool))
+                answers += (_placed(answer, pool) for answer in found)
+    return answers
+
+
+def _guarded(rule: Rule, subject: str | None, call: Callable[[], Iterable[Answer]]) -> list[Answer]:
+    try:
+        return list(call())
+    except Exception as error:  # one broken rule must not silence the others
+        log.exception("rule %s failed on %r", rule.id, subject)
+        return [NotChecked(rule.id, f"the rule failed: {error!r}. Please report this", subject)]
+
+
+def _placed(answer: Answer, pool: Pool) -> Answer:
+    """A finding on a config file's pool always has a location, which tells it from a live one."""
+    if isinstance(answer, Finding) and answer.location is None and pool.location:
+        return replace(answer, location=pool.location)
+    return answer
+
+
+def _settle(snapshot: Snapshot, findings: list[Finding]) -> list[Finding]:
+    by_subject = defaultdict(list)
+    for finding in findings:
+        by_subject[finding.subject].append(finding)
+    for pool in snapshot.pools:
+        if pool.live and pool.name in by_subject:
+            by_subject[pool.name] = settle_pool(snapshot, pool, by_subject[pool.name])
+    settled = [finding for group in by_subject.values() for finding in group]
+    return share_idle_slots(snapshot, sorted(settled, key=_importance))
+
+
+def _importance(finding: Finding) -> tuple[int, bool, int, float, str]:
+    return (
+        list(Severity).index(finding.severity),
+        finding.location is not None,
+        -finding.explains if finding.severity is Severity.ERROR else 0,
+        -(finding.usd_per_hour or 0),
+        finding.subject,
+    )
+
+
+def _is_blind(rule: Rule, snapshot: Snapshot) -> bool:
+    needed = (*rule.needs, *(POOL_DATA if rule.check_pool or rule.conclude else ()))
+    return not snapshot.has(*needed) or any(
+        snapshot.reading(kind).status not in (Status.OK, Status.ABSENT) for kind in rule.uses
+    )
+
+
+def _ruled_out(diagnosis: Diagnosis, answers: list[Answer]) -> dict[str, list[RuledOut]]:
+    taken = {(a.subject, a.rule) for a in (*diagnosis.findings, *diagnosis.not_checked)}
+    ruled_out: dict[str, list[RuledOut]] = {subject: [] for subject in diagnosis.causes()}
+    for answer in answers:
+        if isinstance(answer, RuledOut) and answer.subject in ruled_out:
+            if not {(answer.subject, answer.rule), (None, answer.rule)} & taken:
+                ruled_out[answer.subject].append(answer)
+            taken.add((answer.subject, answer.rule))
+    return ruled_out
+
+
+def _health(diagnosis: Diagnosis) -> dict[str, Health]:
+    snapshot = diagnosis.snapshot
+    severities = {(finding.subject, finding.severity) for finding in diagnosis.findings}
+    crashed = {e.subject for e in diagnosis.not_checked if e.reason.startswith("the rule failed")}
+
+    def of(pool: Pool) -> Health:
+        if (pool.name, Severity.ERROR) in severities:
+            return Health.ERROR
+        unseen_settings = pool.requested and not all(x.settings_known for x in pool.launches)
+        if pool.obtained is None or unseen_settings or not snapshot.has(*POOL_DATA):
+            return Health.UNKNOWN
+        if {pool.name, None} & crashed:
+            return Health.UNKNOWN
+        if pool.gap:
+            return Health.WAITING
+        return Health.WARNING if (pool.name, Severity.WARNING) in severities else Health.HEALTHY
+
+    return {pool.name: of(pool) for pool in snapshot.pools if pool.live}

@@ -1,0 +1,177 @@
+"""Rules that speak last, about what the others have left unexplained."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from capacity.core import matching
+from capacity.core.causes import dated
+from capacity.core.coverage import Data
+from capacity.core.failures import VAGUE
+from capacity.core.findings import (
+    Answer,
+    Confidence,
+    Evidence,
+    Explains,
+    Finding,
+    Fix,
+    NotChecked,
+    RuledOut,
+    Severity,
+)
+from capacity.core.pools import Pool
+from capacity.core.resources import Reservation
+from capacity.core.rule import Rule, lacking
+from capacity.core.shortfall import shortfall_of
+from capacity.core.snapshot import Snapshot
+from capacity.rules.aws import fixes
+from capacity.rules.aws.pairs import Pairs, payers
+from capacity.rules.aws.wording import about, charged, count, counts, listed, quotes
+
+UNEXPLAINED = "unexplained-shortfall"
+IDLE = "reservation-idle"
+SETTLING_IN = timedelta(minutes=10)  # a reservation this new has hardly had time to be used
+
+
+def unexplained(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
+    by_subject: dict[str | None, list[Answer]] = defaultdict(list)
+    for answer in answers:
+        by_subject[answer.subject].append(answer)
+    for pool in snapshot.pools:
+        if pool.live and pool.requested and pool.obtained is None:
+            yield lacking(snapshot, UNEXPLAINED, pool.name, Data.GROUPS) or NotChecked(
+                UNEXPLAINED, "its Auto Scaling group is not listed, or cannot be counted", pool.name
+            )
+        elif shortfall_of(snapshot, pool).short and not any(
+            isinstance(a, Finding) and a.severity is Severity.ERROR and not a.location
+            for a in by_subject[pool.name]
+        ):
+            finding = _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
+            yield dated(snapshot, pool, finding)
+
+
+def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[Answer]) -> Finding:
+    shortfall = shortfall_of(snapshot, pool)
+    unchecked = [a.rule for a in answers if isinstance(a, NotChecked)]
+    ruled_out = [a.rule for a in answers if isinstance(a, RuledOut) and a.rule not in unchecked]
+    waiting = [member for member in pool.members if member.state.startswith("Pending")]
+    advice = "Read AWS's words and the group's latest activities."
+    if shortfall.said(*VAGUE):
+        summary = (
+            "AWS reports a lack of capacity, and what lies behind it could not be established."
+        )
+        advice = "Supply what was not checked. With free reserved slots, open an AWS Support case."
+    elif shortfall.latest:
+        summary = "Launches fail with a message that no rule explains."
+    elif waiting:
+        summary = f"{count(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}."
+        advice = "Check the group's lifecycle hooks, and whatever should complete them."
+    elif snapshot.has(Data.ACTIVITIES):
+        summary = "The gap has lasted, and AWS has recorded no failed launch."
+    else:
+        summary = "Nodes are missing, and the scaling activities that would say why were not read."
+    evidence = [counts(pool), *quotes(shortfall)]
+    for label, rules in (("Ruled out", ruled_out), ("Not checked", unchecked)):
+        if rules:
+            evidence.append(Evidence(f"{label}: {listed(rules, 40)}."))
+    return Finding(
+        rule=UNEXPLAINED,
+        subject=pool.name,
+        severity=Severity.ERROR,
+        confidence=Confidence.POSSIBLE,
+        summary=summary,
+        evidence=tuple(evidence),
+        fix=fixes.show_activities(snapshot, pool, advice),
+        explains=Explains.SYMPTOM,
+    )
+
+
+def idle(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
+    if not any(reservation.free for reservation in snapshot.reservations.values()):
+        return
+    if unread := lacking(snapshot, IDLE, None, Data.GROUPS):
+        yield unread  # a group that we cannot see may be asking for the slots
+        return
+    accounted: Counter[str | None] = Counter()
+    for answer in answers:
+        if isinstance(answer, Finding):
+            accounted[answer.reservation_id] += answer.idle_slots
+    unseen_demand = {
+        name
+        for pool in snapshot.pools
+        if pool.gap and not all(launch.settings_known for launch in pool.launches)
+        for name in pool.instance_types or [None]
+    }
+    for reservation in snapshot.reservations.values():
+        if reservation.standby or not reservation.billed_to_us or not reservation.free:
+            continue
+        if reservation.starts_at and snapshot.at - reservation.starts_at < SETTLING_IN:
+            continue
+        spare = snapshot.derived(Pairs).spare(reservation)
+        slots = min(spare, reservation.free - accounted[reservation.id])
+        if slots > 0 and {None, reservation.instance_type} & unseen_demand:
+            yield NotChecked(IDLE, "a short pool's launch template was not read", reservation.id)
+        elif slots > 0:
+            yield charged(snapshot, _nobody_asks(snapshot, reservation, slots), reservation, slots)
+
+
+def _nobody_asks(snapshot: Snapshot, reservation: Reservation, slots: int) -> Finding:
+    hints = []
+    for pool in snapshot.derived(_paying_by_type)[reservation.instance_type][:3]:
+        rows = matching.explain(pool, reservation, snapshot.subnets.values()).attributes
+        if changes := [row.change for row in rows if row.change]:
+            text = f"{pool.name} buys this type On-Demand. To use these slots: {' '.join(changes)}"
+            hints.append(Evidence(text))
+    shrink = ("modify-capacity-reservation", "--instance-count", reservation.total - slots)
+    action, *options = shrink if slots < reservation.total else ("cancel-capacity-reservation",)
+    which = ("--capacity-reservation-id", reservation.id)
+    if reservation.is_block or reservation.shared:
+        fix = Fix(f"Point a pool at it. {fixes.standby_hint(reservation)}")
+    else:
+        fix = Fix(
+            "Point a pool at it, or give the slots back, which AWS may not be able to undo. "
+            + fixes.standby_hint(reservation),
+            fixes.aws(snapshot, "ec2", action, *which, *options),
+        )
+    return Finding(
+        rule=IDLE,
+        subject=reservation.id,
+        severity=Severity.WARNING,
+        confidence=Confidence.CONFIRMED,
+        summary=f"{slots} of {count(reservation.total, f'reserved {reservation.instance_type} slot')} "
+        f"in {reservation.place.zone_label} idle, and no pool asks for them.",
+        evidence=(about(reservation), *hints),
+        fix=fix,
+    )
+
+
+def _paying_by_type(snapshot: Snapshot) -> dict[str | None, list[Pool]]:
+    pools: dict[str | None, list[Pool]] = defaultdict(list)
+    for pool in snapshot.pools:
+        for name in {instance.instance_type for instance in payers(pool)}:
+            pools[name].append(pool)
+    return pools
+
+
+RULES = (
+    Rule(
+        UNEXPLAINED,
+        title="Unexplained shortfall",
+        meaning="The pool is short, and no rule explains it. A vague capacity error ends here too "
+        "while a placement or reservation rule could not be checked.",
+        evidence="AWS's own words, what was ruled out, and what was not checked.",
+        fix="Supply the missing data, and read the group's activities.",
+        conclude=unexplained,
+    ),
+    Rule(
+        IDLE,
+        title="Reserved slots idle",
+        meaning="Slots that this account pays for are free, and nothing asks for them. Warning.",
+        evidence="The slots, their cost, and pools that buy the same type On-Demand.",
+        fix="Use them, give them back, or mark the reservation as standby.",
+        conclude=idle,
+        needs=(Data.RESERVATIONS,),
+    ),
+)

@@ -1,0 +1,39 @@
+"""Flags and config keys that their tool does not know. The readers find them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, Severity
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+
+UNKNOWN_OPTION = "unknown-option"
+
+
+def unknown_options(snapshot: Snapshot) -> Iterator[Answer]:
+    for unknown in snapshot.unknown_options:
+        hint = f" The nearest that it knows is {unknown.nearest}." if unknown.nearest else ""
+        advice = f"Use {unknown.nearest}, or remove it" if unknown.nearest else "Remove it"
+        yield Finding(
+            rule=UNKNOWN_OPTION,
+            subject=unknown.subject,
+            severity=Severity.WARNING,
+            confidence=Confidence.LIKELY,
+            summary=f"{unknown.tool} does not know {unknown.option}.{hint}",
+            evidence=(Evidence(unknown.consequence, location=unknown.location),),
+            fix=Fix(f"{advice}, unless your version of {unknown.tool} has added it."),
+            location=unknown.location,
+        )
+
+
+RULES = (
+    Rule(
+        UNKNOWN_OPTION,
+        title="Unknown option",
+        meaning="A cluster-autoscaler flag or a config key that the tool does not know. Warning.",
+        evidence="The file and line, and what the tool does on meeting it.",
+        fix="Use the nearest known option, or remove it.",
+        check=unknown_options,
+    ),
+)
