@@ -1,0 +1,147 @@
+"""Formats and small components that every page shares: `{% load ui %}`."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+register = template.Library()
+
+SECTIONS = (  # label, route, and the other routes that belong to the section
+    ("Overview", "overview", ("pool", "warnings")),
+    ("Incidents", "incidents", ("incident",)),
+    ("Reservations", "reservations", ("reservation", "explain")),
+    ("Ledger", "ledger", ()),
+    ("Check", "check", ("upload",)),
+    ("Coverage", "coverage", ()),
+    ("Sources", "sources", ()),
+    ("Alerts", "channels", ()),
+)
+
+TONES = {
+    "error": ("error", "open", "mismatch", "no-go", "denied", "expired", "failed", "cancelled"),
+    "warning": ("warning", "risk", "stale", "partial", "throttled"),
+    "ok": ("ok", "healthy", "resolved", "match", "go", "fresh", "active", "successful"),
+    "info": ("info", "waiting", "scheduled", "pending", "standby"),
+    "unknown": ("unknown", "absent"),
+}
+TONE_OF = {word: tone for tone, words in TONES.items() for word in words}
+
+
+def _time(moment: datetime, style: str, text: str = "") -> SafeString:
+    utc = moment.astimezone(UTC)
+    return format_html(
+        '<time datetime="{}" title="{}" data-style="{}">{}</time>',
+        utc.isoformat(timespec="seconds"),
+        f"{utc:%Y-%m-%d %H:%M:%S} UTC",
+        style,
+        text or f"{utc.day} {utc:%b %H:%M} UTC",
+    )
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """A moment. The browser shows it in the viewer's zone."""
+    return _time(moment, "moment") if moment else "–"
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    """How long ago, or how far ahead. The browser keeps it true as time passes."""
+    if not moment:
+        return "never"
+    age = timezone.now() - moment
+    text = f"{duration(age)} ago" if age >= timedelta(0) else f"in {duration(-age)}"
+    return _time(moment, "age", text)
+
+
+@register.filter
+def duration(span: timedelta | float | None) -> str:
+    """A timedelta or seconds, in its two largest units."""
+    if span is None:
+        return "unknown"
+    seconds = max(0, int(span.total_seconds() if isinstance(span, timedelta) else span))
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    if days:
+        return f"{days} d {hours % 24} h".removesuffix(" 0 h")
+    if hours:
+        return f"{hours} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+@register.filter
+def money(usd: float | Decimal | None, places: int = 2) -> str:
+    """A missing price is unknown, not $0."""
+    return f"${usd:,.{places}f}" if isinstance(usd, int | float | Decimal) else "unknown"
+
+
+@register.filter
+def number(value: float | Decimal | None, places: int = 0) -> str:
+    return f"{value:,.{places}f}" if isinstance(value, int | float | Decimal) else "unknown"
+
+
+@register.simple_tag
+def badge(state: str, label: str = "") -> SafeString:
+    """A word with a colour and a shape, so that colour is never the only signal."""
+    tone = TONE_OF.get(str(state).lower(), "plain")
+    return format_html('<span class="badge {}">{}</span>', tone, label or str(state).capitalize())
+
+
+@register.simple_tag
+def meter(part: float | None, whole: float | None, tone: str = "ok") -> str:
+    """A bar to stand beside its numbers. SVG, because the CSP allows no inline width."""
+    if part is None or not whole:
+        return ""
+    return format_html(
+        '<svg class="meter {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>',
+        TONE_OF.get(tone, "unknown"),
+        f"{min(100, 100 * part / whole):.1f}",
+    )
+
+
+@register.inclusion_tag("components/code.html")
+def code(text: str, label: str = "") -> dict[str, str]:
+    return {"text": text, "label": label}
+
+
+@register.inclusion_tag("components/sort_header.html", takes_context=True)
+def sort_header(
+    context: template.RequestContext, key: str, label: str, css: str = ""
+) -> dict[str, Any]:
+    """A column heading of `listing`. Numbers sort largest first."""
+    current = context["listing"].sort
+    direction = {key: "ascending", f"-{key}": "descending"}.get(current)
+    descend = direction == "ascending" if direction else "num" in css.split()
+    query = context.request.GET.copy()
+    query["sort"] = f"-{key}" if descend else key
+    query.pop("page", None)
+    return {"label": label, "css": css, "direction": direction, "query": query.urlencode()}
+
+
+@register.simple_tag(takes_context=True)
+def sections(context: template.Context) -> list[tuple[str, str, bool]]:
+    """Label, path and whether it is the current one, for each section that has a route."""
+    match = getattr(context.get("request"), "resolver_match", None)
+    current = (match and match.url_name) or ""
+    found = []
+    for label, route, members in SECTIONS:
+        try:
+            path = reverse(route)
+        except NoReverseMatch:
+            continue
+        inside = current in (route, *members) or current.startswith(route.removesuffix("s") + "-")
+        found.append((label, path, inside))
+    return found
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    return bool(getattr(settings, "NODEGAP_DEMO", False))

@@ -1,0 +1,5 @@
+"""The JSON API, metrics and health checks."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

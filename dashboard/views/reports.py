@@ -1,0 +1,5 @@
+"""Incident reports."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

@@ -1,0 +1,5 @@
+"""Reservations and the ledger."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

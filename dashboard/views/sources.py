@@ -1,0 +1,5 @@
+"""Sources and their coverage."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []
