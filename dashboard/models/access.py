@@ -1,0 +1,3 @@
+"""Tokens and the record of changes."""
+
+__all__: list[str] = []

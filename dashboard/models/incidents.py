@@ -1,0 +1,156 @@
+"""Incidents carry their own evidence and series, so they outlive resources and pruning."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from django.db import models
+
+from capacity.core import findings, pools, resources
+from capacity.core.codec import from_json
+from dashboard.models.resources import Counts, Pool
+from dashboard.models.sources import Scope
+
+__all__ = ["Incident", "IncidentEvent", "IncidentStep"]
+
+
+class Incident(Counts):
+    """Its counts, cost and evidence are those of the latest poll that showed the error."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        RESOLVED = "resolved"
+
+    class Ending(models.TextChoices):
+        RECOVERED = "recovered", "recovered"
+        REQUEST_LOWERED = "request-lowered", "request lowered"
+        RESOURCE_DELETED = "resource-deleted", "resource deleted"
+        UNWATCHED = "unwatched", "source removed"
+
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="incidents")
+    subject = models.TextField()
+    pool = models.ForeignKey(Pool, models.SET_NULL, null=True, related_name="incidents")
+    account_id = models.CharField(max_length=32, blank=True)
+    region = models.CharField(max_length=40, blank=True)
+
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
+    started_at = models.DateTimeField()  # when the trouble began, as far as evidence shows
+    opened_at = models.DateTimeField()
+    last_seen_at = models.DateTimeField()  # the latest data that showed the error
+    checked_at = models.DateTimeField()  # the latest data that showed it, or showed it gone
+    frozen_since = models.DateTimeField(null=True)  # it cannot be checked
+    clear_since = models.DateTimeField(null=True)  # the error is gone; once resolved, its end
+    resolved_at = models.DateTimeField(null=True)
+    ending = models.CharField(max_length=20, choices=Ending, blank=True)
+    acknowledged_at = models.DateTimeField(null=True)
+    acknowledged_by = models.CharField(max_length=254, blank=True)
+
+    rule = models.CharField(max_length=60)
+    confidence = models.CharField(max_length=10)
+    summary = models.TextField()
+    shared_cause = models.TextField(blank=True)
+    usd_per_hour = models.FloatField(null=True)
+    idle_slots = models.IntegerField(default=0)
+    reservation_aws_id = models.TextField(blank=True)
+    unit = models.CharField(max_length=20, default="instances")
+    instance_type = models.TextField(blank=True)
+    in_reservation = models.IntegerField(null=True)
+    gpus_per_node = models.IntegerField(default=0)
+    nodes_missing = models.IntegerField(default=0)
+    announced_gap = models.IntegerField(default=0)  # what "clearly grew" is measured from
+    tags = models.JSONField(default=dict)
+
+    evidence = models.JSONField(default=dict)  # read it through the properties below
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["scope", "subject"],
+                condition=models.Q(state="open"),
+                name="one_open_incident",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk} {self.subject}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+    @cached_property
+    def finding(self) -> findings.Finding:
+        """The root cause, with its evidence, fix, rate and comparison."""
+        return from_json(findings.Finding, self.evidence["finding"])
+
+    @property
+    def other_findings(self) -> list[findings.Finding]:
+        return [from_json(findings.Finding, x) for x in self.evidence.get("other_findings", [])]
+
+    @property
+    def ruled_out(self) -> list[findings.RuledOut]:
+        return [from_json(findings.RuledOut, x) for x in self.evidence.get("ruled_out", [])]
+
+    @property
+    def not_checked(self) -> list[findings.NotChecked]:
+        return [from_json(findings.NotChecked, x) for x in self.evidence.get("not_checked", [])]
+
+    @property
+    def failed_launches(self) -> list[resources.Activity]:
+        """The latest ones, newest first."""
+        return [from_json(resources.Activity, x) for x in self.evidence.get("failed_launches", [])]
+
+    @cached_property
+    def core_pool(self) -> pools.Pool | None:
+        """The pool's settings, without its members, instances and activities."""
+        data = self.evidence.get("pool")
+        return from_json(pools.Pool, data) if data else None
+
+    @cached_property
+    def core_reservation(self) -> resources.Reservation | None:
+        data = self.evidence.get("reservation")
+        return from_json(resources.Reservation, data) if data else None
+
+
+class IncidentStep(Counts):
+    """Holds until the next step. The first ones show the time before the trouble."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="steps")
+    at = models.DateTimeField()
+    observed = models.BooleanField(default=True)  # False: nobody was looking, and all is None
+    reconstructed = models.BooleanField(default=False)
+    nodes_missing = models.IntegerField(default=0)
+    idle_slots = models.IntegerField(default=0)
+    usd_per_hour = models.FloatField(null=True)  # None: not known; 0 while there is no error
+
+    class Meta:
+        ordering = ["at", "id"]
+
+
+class IncidentEvent(Counts):
+    """The timeline. Counts, rule and cost are those at the time."""
+
+    class Kind(models.TextChoices):
+        OPENED = "opened"
+        CAUSE_CHANGED = "cause-changed"
+        GAP_GREW = "gap-grew"
+        FROZEN = "frozen"
+        RESUMED = "resumed"
+        REOPENED = "reopened"
+        RESOLVED = "resolved"
+        ACKNOWLEDGED = "acknowledged"
+        SILENCED = "silenced"
+        NOTE = "note"
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="events")
+    at = models.DateTimeField()
+    kind = models.CharField(max_length=20, choices=Kind)
+    text = models.TextField(blank=True)
+    author = models.CharField(max_length=254, blank=True)
+    rule = models.CharField(max_length=60, blank=True)
+    usd_per_hour = models.FloatField(null=True)
+    # Written True by polls of AWS sources. Whoever queues the alert sets it False.
+    unannounced = models.BooleanField(default=False, db_index=True)
+
+    class Meta:
+        ordering = ["at", "id"]

@@ -1,0 +1,133 @@
+"""What is watched, and how each reading of it went."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import ClassVar, TypeVar
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from capacity.core.codec import from_json
+from capacity.core.coverage import Coverage, Data, Reading
+from capacity.core.findings import NotChecked
+
+__all__ = ["PollRun", "Scope", "ScopeData", "Source"]
+
+M = TypeVar("M", bound=models.Model)
+
+
+class Watched(models.Manager[M]):
+    """Hides removed rows, which stay for the sake of their incidents and ledger."""
+
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().filter(removed_at=None)
+
+
+class Source(models.Model):
+    """An account and the way into it. No key is stored: boto3 finds credentials as usual."""
+
+    class Kind(models.TextChoices):
+        AWS = "aws"
+        IMPORT = "import"
+        DEMO = "demo"
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.AWS)
+    profile = models.CharField(max_length=200, blank=True)
+    role_arn = models.CharField(max_length=2048, blank=True)
+    external_id = models.CharField(max_length=1224, blank=True)
+    account_id = models.CharField(max_length=32, blank=True)  # given, or pinned by the first poll
+    kubernetes = models.BooleanField(default=False)
+    kubeconfig = models.CharField(max_length=1024, blank=True)  # a path
+    ray_url = models.CharField(max_length=1024, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    removed_at = models.DateTimeField(null=True)
+
+    objects: ClassVar[Watched[Source]] = Watched()
+    with_removed: ClassVar[models.Manager[Source]] = models.Manager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Outcome(models.TextChoices):
+    WHOLE = "whole"  # at most optional data was missing
+    PARTIAL = "partial"
+    FAILED = "failed"  # nothing about pools or reservations could be read
+
+
+class Scope(models.Model):
+    """One source in one region: the unit that is scheduled, claimed and polled."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="scopes")
+    region = models.CharField(max_length=40)
+    created_at = models.DateTimeField(default=timezone.now)
+    removed_at = models.DateTimeField(null=True)
+
+    next_poll_at = models.DateTimeField(default=timezone.now)
+    queued_until = models.DateTimeField(null=True)  # a task is waiting, so queue no other
+    lease_token = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+
+    polled_at = models.DateTimeField(null=True)  # the latest poll, however it went
+    observed_at = models.DateTimeField(null=True)  # the latest that read pools or reservations
+    whole_at = models.DateTimeField(null=True)  # the latest that read everything required
+    failing_since = models.DateTimeField(null=True)  # polls have not been whole since
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    problem = models.TextField(blank=True)  # names the denied action or the expired login
+    coverage_json = models.JSONField(default=dict)
+    not_checked_json = models.JSONField(default=list)  # the entries that concern every subject
+    pending = models.JSONField(default=dict)  # subject -> since when its error has held
+
+    objects: ClassVar[Watched[Scope]] = Watched()
+    with_removed: ClassVar[models.Manager[Scope]] = models.Manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "region"], name="one_scope")]
+
+    def __str__(self) -> str:
+        return f"{self.source.name} in {self.region}"
+
+    @property
+    def coverage(self) -> Coverage:
+        """The latest poll's readings. For one that failed, `read_at` is its last success."""
+        return {Data(kind): from_json(Reading, data) for kind, data in self.coverage_json.items()}
+
+    @property
+    def not_checked(self) -> list[NotChecked]:
+        return [from_json(NotChecked, entry) for entry in self.not_checked_json]
+
+    @staticmethod
+    def longest_silence() -> timedelta:
+        """Observations further apart than this leave the time between them unobserved."""
+        return timedelta(seconds=max(3 * settings.POLL_SECONDS, 300))
+
+    def is_stale(self, now: datetime) -> bool:
+        return self.observed_at is None or now - self.observed_at > self.longest_silence()
+
+
+class ScopeData(models.Model):
+    """A scope's bulky state, kept apart so that pages never load it. Compressed JSON."""
+
+    scope = models.OneToOneField(Scope, models.CASCADE, primary_key=True, related_name="data")
+    cache = models.BinaryField(default=b"")  # the collector's
+    documents = models.BinaryField(default=b"")  # the latest collection, without secrets
+
+
+class PollRun(models.Model):
+    Outcome = Outcome
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="runs", db_index=False)
+    at = models.DateTimeField()
+    seconds = models.FloatField(default=0)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    problem = models.TextField(blank=True)
+    statuses = models.JSONField(default=dict)  # status -> the kinds of data that had it
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "at"])]
