@@ -1,0 +1,95 @@
+"""What a file is, going by its content, before or after it failed to parse."""
+
+from __future__ import annotations
+
+import codecs
+import re
+
+from capacity.core.documents import InputError
+from capacity.readers.aws.records import LISTINGS
+
+_HEAD = 8192
+_KEYS = "|".join(key for key in LISTINGS if key[0].isupper())
+_AWS_OUTPUT = re.compile(
+    rf'^[\s{{\[]{{0,12}}"(?:{_KEYS})"\s*:\s*(?:\[|\Z)|^(?:- )?(?:{_KEYS}):(?: \[|\n *- |\s*\Z)'
+    r'|^[\s{]{0,12}"?(?:nodegroupName|nodegroupArn|AutoScalingGroupARN|ActivityId|AmiLaunchIndex'
+    r'|CapacityReservationArn|AvailableInstanceCount|AvailableIpAddressCount)"?\s*:',
+    re.MULTILINE,
+)
+_CONFIG = re.compile(
+    r'^\s{0,8}"?(?:apiVersion|AWSTemplateFormatVersion|available_node_types|HeadNode|SlurmQueues'
+    r'|managedNodeGroups|nodeGroups|terraform_version)"?\s*:|"?Type"?\s*:\s*["\']?AWS::',
+    re.MULTILINE,
+)
+_TABLE = re.compile(r"\s*-{10,}\n\| +(?:Describe|Get|List)[A-Za-z]+ +\|")
+_TEXT = re.compile(
+    rf"(?:(?:{_KEYS.upper()}|NODEGROUP|CLUSTER)\t|\d{{12}}\tarn:aws"
+    r"|[^\n]{0,200}\b(?:cr|i|lt|subnet)-[0-9a-f]{8,17}\t)"
+)
+_HCL = re.compile(
+    r'^(?:(?:resource|data) +"[\w-]+" +"[\w-]+"|(?:module|variable|provider) +"[\w-]+"|locals) *\{',
+    re.MULTILINE,
+)
+_YAML_START = re.compile(
+    r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*(?:---|%YAML|- |[\"']?[\w./:-]+[\"']?[ \t]*:(?:\s|\Z))"
+)
+_TEMPLATE = re.compile(r"\{\{|\{%|<%|%\{|^[ \t]*\$\{?\w", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\$\{|\$\(|<[\w -]+>|^\s*(?:- )?\.\.\.\s*$|[:-] +[@%]\w", re.MULTILINE)
+_CLI_ERROR = re.compile(r"\s*(?:aws: \[ERROR\]: )?(An error occurred \(\w+\) when calling the \w+)")
+
+
+def decode(data: bytes) -> str | None:
+    """The text, or None for a binary file. PowerShell writes UTF-16, with or without a BOM."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif re.match(rb"(?:[\t-~]\0){2}", data):
+        encoding = "utf-16-le"
+    elif re.match(rb"(?:\0[\t-~]){2}", data):
+        encoding = "utf-16-be"
+    else:
+        encoding = "utf-8"
+    if "\0" in data[:_HEAD].decode(encoding, "replace")[:64]:
+        return None
+    text = data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+
+def human_output(text: str) -> str | None:
+    """Which of the AWS CLI's formats for people this is, if any."""
+    head = text[:_HEAD]
+    return "table" if _TABLE.match(head) else "text" if _TEXT.match(head) else None
+
+
+def cli_error(text: str) -> str | None:
+    match = _CLI_ERROR.match(text[:_HEAD])
+    return match[1] if match else None
+
+
+def is_aws_output(text: str) -> bool:
+    return bool(_AWS_OUTPUT.search(text[:_HEAD]))
+
+
+def is_config(text: str) -> bool:
+    return bool(_CONFIG.search(text))
+
+
+def is_hcl(text: str) -> bool:
+    return bool(_HCL.search(text))
+
+
+def starts_like_yaml(text: str) -> bool:
+    return bool(_YAML_START.match(text))
+
+
+def is_template(text: str, error: InputError) -> bool:
+    """Whether a template language, and no slip of the author's, is why the text does not parse."""
+    if error.line is None or "limit" in error.cause or is_aws_output(text):
+        return False
+    nearby = text.split("\n")[max(0, error.line - 2) : error.line]
+    return bool(_TEMPLATE.search(text) or _PLACEHOLDER.search("\n".join(nearby)))
+
+
+def has_comments(text: str) -> bool:
+    return bool(re.search(r"(?:^|[,{\[] )[ \t]*(?://|/\*)", text, re.MULTILINE))
