@@ -7,10 +7,33 @@ from capacity.core.diagnosis import Diagnosis
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import kubernetes, names, options, parallelcluster, ray
-from capacity.rules.aws import conclusions, placement
+from capacity.rules.aws import (
+    choice,
+    conclusions,
+    launching,
+    mismatch,
+    offerings,
+    placement,
+    quotas,
+    scaling,
+    supply,
+    targets,
+    timing,
+    waste,
+)
 
 RULES: tuple[Rule, ...] = (
     *placement.RULES,
+    *mismatch.RULES,
+    *targets.RULES,
+    *waste.RULES,
+    *timing.RULES,
+    *quotas.RULES,
+    *offerings.RULES,
+    *launching.RULES,
+    *scaling.RULES,
+    *supply.RULES,
+    *choice.RULES,
     *conclusions.RULES,
     *parallelcluster.RULES,
     *kubernetes.RULES,

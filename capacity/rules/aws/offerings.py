@@ -1,0 +1,186 @@
+"""Types that a zone or a region does not offer, so that waiting cannot help."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from capacity.core import catalogue
+from capacity.core.coverage import Data
+from capacity.core.failures import Kind
+from capacity.core.findings import (
+    Answer,
+    Confidence,
+    Evidence,
+    Explains,
+    Finding,
+    Fix,
+    RuledOut,
+    Severity,
+)
+from capacity.core.pools import Pool, PoolKind
+from capacity.core.rule import Rule, lacking
+from capacity.core.shortfall import shortfall_of
+from capacity.core.snapshot import Snapshot
+from capacity.rules.aws import fixes
+from capacity.rules.aws.pairs import in_account
+from capacity.rules.aws.verdicts import fault
+from capacity.rules.aws.wording import listed
+
+NOT_OFFERED = "type-not-offered"
+
+
+def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
+    if pool.live and not pool.group_name and pool.requested is None:
+        return  # what runs is offered
+    region = pool.region or snapshot.region
+    offered = {name: _zones_offering(snapshot, pool, name) for name in pool.instance_types}
+    known = {name: zones for name, zones in offered.items() if zones is not None}
+    said = shortfall_of(snapshot, pool).said(Kind.TYPE_NOT_OFFERED)
+    unknown = [name for name in offered if name not in known]
+    absent = [name for name in unknown if region and catalogue.offered(name, region) is False]
+    absent = [name for name in absent if all(i.instance_type != name for i in pool.instances)]
+    uncatalogued = [name for name in unknown if snapshot.type_info(name) is None]
+
+    if finding := _by_the_account(snapshot, pool, known):
+        yield finding
+    elif said:
+        what = listed(
+            f"{f.failure.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in said
+        )
+        fix = fixes.show_activities(
+            snapshot, pool, "Use a zone that offers the type, or another type."
+        )
+        yield fault(snapshot, pool, NOT_OFFERED, f"AWS does not offer {what}.", [], fix, said=said)
+    elif absent:
+        yield _by_the_catalogue(snapshot, pool, absent, str(region))
+    elif uncatalogued and not pool.live:
+        yield _note(pool, uncatalogued)
+    elif (
+        unknown
+        and pool.live
+        and (unread := lacking(snapshot, NOT_OFFERED, pool.name, Data.OFFERINGS))
+    ):
+        yield unread
+    elif not unknown:
+        yield RuledOut(NOT_OFFERED, pool.name, "Its types are offered in its zones.")
+
+
+def _zones_offering(snapshot: Snapshot, pool: Pool, name: str) -> set[str] | None:
+    """Offerings are often read for a few types only, so a type's absence may mean nothing."""
+    if not snapshot.has(Data.OFFERINGS) or not in_account(snapshot, pool):
+        return None
+    if name in snapshot.offerings:
+        return snapshot.offerings[name]
+    if any(instance.instance_type == name for instance in pool.instances):
+        return None
+    asked_for = pool.live or name in snapshot.instance_types or len(snapshot.offerings) > 100
+    return set() if asked_for and snapshot.offerings else None
+
+
+def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) -> Finding | None:
+    zones = sorted({place.zone for place in pool.places if place.zone})
+    gaps = {}
+    for name, offering in known.items():
+        by_zone = snapshot.region not in offering and not any("-az" in z for z in offering)
+        running_in = {i.place.zone for i in pool.instances if i.instance_type == name}
+        lacking_zones = [z for z in zones if by_zone and z not in offering | running_in]
+        if lacking_zones or not offering:
+            gaps[name] = lacking_zones if offering else [snapshot.region or "the region"]
+    if not gaps:
+        return None
+    nowhere = [name for name in gaps if not known[name] or gaps[name] == zones]
+    total = len(nowhere) == len(pool.launches)
+    shortfall = shortfall_of(snapshot, pool)
+    # Where another zone offers the type and has run dry, that is why nodes are missing.
+    dry_elsewhere = not total and shortfall.said(Kind.NO_CAPACITY, Kind.NO_SPOT_CAPACITY)
+    eks_refuses = pool.kind is PoolKind.EKS_NODE_GROUP and not all(known.values())
+    every_zone_served = all(any(z in offering for offering in known.values()) for z in zones)
+    said = [] if dry_elsewhere else shortfall.said(Kind.TYPE_NOT_OFFERED)
+    return fault(
+        snapshot,
+        pool,
+        NOT_OFFERED,
+        "; ".join(f"{name} is not offered in {listed(gaps[name])}" for name in list(gaps)[:3])
+        + (". Waiting will not help." if total else "."),
+        [
+            Evidence(f"{name} is offered in {listed(sorted(known[name])) or 'no zone here'}.")
+            for name in gaps
+        ],
+        _fix(snapshot, pool, known, nowhere),
+        said=said,
+        explains=Explains.CONTRADICTION if total else Explains.NOTHING,
+        breaks_config=total or eks_refuses,
+        setting="types",
+        only_a_note=not (nowhere or said or pool.buys_on_demand) and every_zone_served,
+    )
+
+
+def _fix(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]], nowhere: list[str]) -> Fix:
+    rest = [name for name in pool.instance_types if name not in nowhere]
+    if nowhere and rest:
+        return fixes.set_types(snapshot, pool, rest, f"Remove {listed(nowhere)} from the list.")
+    good = set.intersection(*known.values())
+    own = [p.subnet_id for p in pool.places if p.subnet_id and p.zone in good]
+    own_ids = {place.subnet_id for place in pool.places}
+    networks = {s.vpc_id for s in snapshot.subnets.values() if s.id in own_ids}
+    others = {
+        s.place.zone: s.id
+        for s in snapshot.subnets.values()
+        if s.vpc_id in networks and s.place.zone in good
+    }
+    advice = (
+        f"Launch in {listed(sorted(good))}, or use another type." if good else "Use another type."
+    )
+    return fixes.set_subnets(snapshot, pool, own or list(others.values()), advice)
+
+
+def _by_the_catalogue(snapshot: Snapshot, pool: Pool, absent: list[str], region: str) -> Finding:
+    rest = [name for name in pool.instance_types if name not in absent]
+    refusal = ""
+    if pool.kind is PoolKind.EKS_NODE_GROUP:
+        refusal = " EKS refuses a whole node group for one such type."
+    advice = f"Remove {listed(absent)}, or check against the account with --live."
+    finding = fault(
+        snapshot,
+        pool,
+        NOT_OFFERED,
+        f"The bundled catalogue does not list {listed(absent)} in {region}.{refusal}",
+        [
+            Evidence(
+                "AWS may have added it since the catalogue was made.", location=pool.locate("types")
+            )
+        ],
+        fixes.set_types(snapshot, pool, rest, advice) if rest else Fix(advice, tool=pool.tool),
+        setting="types",
+    )
+    return replace(finding, confidence=Confidence.LIKELY)
+
+
+def _note(pool: Pool, types: list[str]) -> Finding:
+    return Finding(
+        rule=NOT_OFFERED,
+        subject=pool.name,
+        severity=Severity.INFO,
+        confidence=Confidence.POSSIBLE,
+        summary=f"The bundled catalogue does not know {listed(types)}, which may be new, retired or misspelt.",
+        evidence=(
+            Evidence(f"It lists {listed(pool.instance_types)}.", location=pool.locate("types")),
+        ),
+        fix=Fix("Check the spelling, or check against the account with --live."),
+        location=pool.locate("types"),
+    )
+
+
+RULES = (
+    Rule(
+        NOT_OFFERED,
+        title="Type not offered",
+        meaning="A listed type is not offered in one of the pool's zones, or in the region. From "
+        "the bundled catalogue alone this is a warning, and a type that it lacks is a note.",
+        evidence="The zones that offer the type.",
+        fix="Use those zones, or another type.",
+        check_pool=type_not_offered,
+        uses=(Data.OFFERINGS,),
+    ),
+)

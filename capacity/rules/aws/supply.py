@@ -1,0 +1,255 @@
+"""AWS has no more of something: instances, Spot or addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from capacity.core import catalogue, matching
+from capacity.core.coverage import Data
+from capacity.core.failures import Kind
+from capacity.core.findings import (
+    Answer,
+    Confidence,
+    Evidence,
+    Explains,
+    NotChecked,
+    RuledOut,
+)
+from capacity.core.pools import Pool
+from capacity.core.resources import Subnet
+from capacity.core.rule import Rule, lacking
+from capacity.core.shortfall import FailedLaunch, shortfall_of
+from capacity.core.snapshot import Snapshot
+from capacity.rules.aws import fixes
+from capacity.rules.aws.pairs import LAUNCH_DATA, PHYSICAL, pairs_of, undecided, unseen
+from capacity.rules.aws.verdicts import fault, not_said
+from capacity.rules.aws.waste import any_idle
+from capacity.rules.aws.wording import listed
+
+NO_CAPACITY = "insufficient-capacity"
+NO_SPOT = "spot-unavailable"
+NO_ADDRESSES = "subnet-exhausted"
+SHORTAGES = (Kind.NO_CAPACITY, Kind.UNFULFILLABLE)
+
+
+def _for_spot(pool: Pool, failed: FailedLaunch) -> bool:
+    market = failed.failure.market
+    return market == "spot" or (market is None and not pool.buys_on_demand)
+
+
+def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
+    shortfall = shortfall_of(snapshot, pool)
+    said = [failed for failed in shortfall.said(*SHORTAGES) if not _for_spot(pool, failed)]
+    if not said or not shortfall.short:
+        yield not_said(snapshot, NO_CAPACITY, pool, "lack of On-Demand capacity")
+        return
+    if doubt := _doubt(snapshot, pool, said):
+        yield doubt
+        return
+    types = [
+        f.failure.instance_type for f in said if f.failure.instance_type
+    ] or pool.instance_types
+    zones = sorted({f.zone for f in said if f.zone} or {p.zone for p in pool.places if p.zone})
+    subnets, similar = (
+        _subnets_elsewhere(snapshot, pool, types),
+        _similar_types(snapshot, pool, types),
+    )
+    evidence = []
+    if subnets:
+        where = listed(f"{s.place.zone} ({s.id})" for s in subnets)
+        evidence.append(Evidence(f"Also offered in {where}. Offered does not mean in stock."))
+    if similar:
+        evidence.append(Evidence(f"Types of the same shape: {listed(similar)}."))
+    group = next((x.placement_group for x in pool.launches if x.placement_group), None)
+    if group:
+        evidence.append(Evidence(f"The placement group {group.label} narrows where nodes can go."))
+    advice = "Allow more zones or types, or reserve capacity ahead. The group retries by itself."
+    if subnets and not group and all(place.subnet_id for place in pool.places):
+        wider = [*(str(place.subnet_id) for place in pool.places), *(s.id for s in subnets)]
+        fix = fixes.set_subnets(snapshot, pool, wider, advice)
+    else:
+        fix = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar[:2]], advice)
+    summary = f"AWS has no more On-Demand {listed(types) or 'capacity'} in {listed(zones) or 'its zones'}."
+    finding = fault(snapshot, pool, NO_CAPACITY, summary, evidence, fix, explains=Explains.SYMPTOM)
+    plain = group is None and any(failed.kind is Kind.NO_CAPACITY for failed in said)
+    yield replace(
+        finding,
+        confidence=Confidence.CONFIRMED if plain else Confidence.LIKELY,
+        shared_cause=f"{NO_CAPACITY} {listed(snapshot.zone_ids.get(z, z) for z in zones)}",
+    )
+
+
+def _doubt(
+    snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]
+) -> NotChecked | RuledOut | None:
+    """AWS is blamed only once placement and reservations are cleared."""
+    if unread := lacking(snapshot, NO_CAPACITY, pool.name, Data.RESERVATIONS):
+        return unread
+    if any_idle(snapshot, pool) and (
+        unread := unseen(snapshot, NO_CAPACITY, pool)
+        or lacking(snapshot, NO_CAPACITY, pool.name, Data.INSTANCES)
+    ):
+        return unread
+    for pair in pairs_of(snapshot, pool):
+        if not pair.reservation.free or not pair.differs_only_in(matching.PREFERENCE):
+            continue
+        if (
+            not pair.agrees(*PHYSICAL)
+            or pair.comparison.row(matching.PREFERENCE).verdict == "unknown"
+        ):
+            return undecided(NO_CAPACITY, pair)
+        if (
+            pair.usable
+            and pair.comparison.verdict == "match"
+            and any(
+                failed.zone in (None, pair.reservation.place.zone)
+                and failed.failure.instance_type in (None, pair.reservation.instance_type)
+                for failed in said
+            )
+        ):
+            reason = f"Reservation {pair.reservation.id} holds free slots that it can use."
+            return RuledOut(NO_CAPACITY, pool.name, reason)
+    return None
+
+
+def _own_networks(snapshot: Snapshot, pool: Pool) -> list[Subnet]:
+    """Subnets in the pool's VPC that it does not use, the roomiest first."""
+    own = {place.subnet_id for place in pool.places}
+    networks = {subnet.vpc_id for subnet in snapshot.subnets.values() if subnet.id in own}
+    others = [s for s in snapshot.subnets.values() if s.vpc_id in networks and s.id not in own]
+    return sorted((s for s in others if s.free_addresses), key=lambda s: -(s.free_addresses or 0))
+
+
+def _subnets_elsewhere(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[Subnet]:
+    offered = {zone for name in types for zone in snapshot.offerings.get(name, ())}
+    offered -= {place.zone for place in pool.places}
+    by_zone = {s.place.zone: s for s in reversed(_own_networks(snapshot, pool))}
+    return [by_zone[zone] for zone in sorted(offered) if zone in by_zone]
+
+
+def _similar_types(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[str]:
+    """Types with the same processors, memory and GPUs, which the same image can boot."""
+    wanted = snapshot.type_info(next(iter(types), None))
+    if wanted is None:
+        return []
+    similar = []
+    for name in catalogue.type_names():
+        other = catalogue.instance_type(name)
+        if (
+            other
+            and name not in (*pool.instance_types, *types)
+            and (
+                (
+                    other.vcpus,
+                    other.gpus,
+                    other.gpu_maker,
+                    other.neuron_devices,
+                    other.architectures,
+                )
+                == (
+                    wanted.vcpus,
+                    wanted.gpus,
+                    wanted.gpu_maker,
+                    wanted.neuron_devices,
+                    wanted.architectures,
+                )
+                and other.memory_mib == wanted.memory_mib
+                and name[0] == wanted.name[0]
+                and catalogue.offered(name, snapshot.region or "") is not False
+            )
+        ):
+            similar.append(name)
+    return sorted(similar, key=lambda name: (name[:2] != wanted.name[:2], name))[:4]
+
+
+def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
+    shortfall = shortfall_of(snapshot, pool)
+    said = shortfall.said(Kind.SPOT_PRICE, Kind.NO_SPOT_CAPACITY)
+    vague = [failed for failed in shortfall.said(*SHORTAGES) if _for_spot(pool, failed)]
+    if not shortfall.short or not (said or vague):
+        yield not_said(snapshot, NO_SPOT, pool, "lack of Spot capacity")
+        return
+    if capped := shortfall.said(Kind.SPOT_PRICE):
+        summary = "Its Spot price cap is below the market price."
+        fix = fixes.show_template(
+            snapshot, pool, "Remove the cap: it then defaults to the On-Demand price."
+        )
+    else:
+        summary = f"No Spot capacity is available for {listed(pool.instance_types) or 'its types'}."
+        similar = _similar_types(snapshot, pool, pool.instance_types)
+        advice = (
+            "List more types and zones under price-capacity-optimized, or add On-Demand capacity."
+        )
+        fix = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar], advice)
+    finding = fault(
+        snapshot, pool, NO_SPOT, summary, [], fix, said=capped, explains=Explains.SYMPTOM
+    )
+    sure = said or any(failed.kind is Kind.NO_CAPACITY for failed in vague)
+    yield replace(finding, confidence=Confidence.CONFIRMED if sure else Confidence.LIKELY)
+
+
+def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
+    shortfall = shortfall_of(snapshot, pool)
+    said = shortfall.said(Kind.NO_ADDRESSES)
+    subnets = [snapshot.subnets.get(place.subnet_id or "") for place in pool.places]
+    full = [subnet for subnet in subnets if subnet and subnet.free_addresses == 0]
+    all_full = bool(subnets) and len(full) == len(subnets)
+    if not said and not (all_full and (pool.group_name or not pool.live)):
+        yield not_said(snapshot, NO_ADDRESSES, pool, "lack of addresses")
+        return
+    blamed = sorted({s.id for s in full} | {f.subnet_id for f in said if f.subnet_id})
+    evidence = [
+        Evidence(f"{s.id} in {s.place.zone} has {s.free_addresses} free addresses.", ref=s.id)
+        for s in subnets
+        if s
+    ]
+    zones = {place.zone for place in pool.places}
+    roomy = sorted(_own_networks(snapshot, pool), key=lambda s: s.place.zone not in zones)
+    kept = [s.id for s in subnets if s and s.id not in blamed]
+    advice = "Free addresses, or move to a subnet with room."
+    if roomy:
+        advice += f" {roomy[0].id} in {roomy[0].place.zone} has {roomy[0].free_addresses}."
+    finding = fault(
+        snapshot,
+        pool,
+        NO_ADDRESSES,
+        f"Too few free addresses in {listed(blamed) or 'its subnet'}.",
+        evidence,
+        fixes.set_subnets(snapshot, pool, [*kept, roomy[0].id] if roomy else kept, advice),
+        said=said,
+        explains=Explains.NOTHING if shortfall.latest else Explains.CIRCUMSTANCE,
+        setting="places",
+    )
+    yield replace(finding, shared_cause=f"{NO_ADDRESSES} {listed(blamed)}")
+
+
+RULES = (
+    Rule(
+        NO_CAPACITY,
+        title="AWS is out of capacity",
+        meaning="AWS has no more On-Demand capacity. This is the verdict only after placement "
+        "groups and reservations have been ruled out.",
+        evidence="AWS's words, and other zones and types that could serve.",
+        fix="Allow more zones or types, or reserve ahead.",
+        check_pool=insufficient_capacity,
+        uses=LAUNCH_DATA,
+    ),
+    Rule(
+        NO_SPOT,
+        title="Spot unavailable",
+        meaning="There is no Spot capacity, or the price cap is too low.",
+        evidence="AWS's words.",
+        fix="List more types and zones, remove the cap, or add On-Demand capacity.",
+        check_pool=spot_unavailable,
+    ),
+    Rule(
+        NO_ADDRESSES,
+        title="Subnet out of addresses",
+        meaning="Launches fail for lack of addresses. A warning while every subnet of a full pool "
+        "has none left.",
+        evidence="The free addresses of each subnet.",
+        fix="Free addresses, or use a subnet with room.",
+        check_pool=subnet_exhausted,
+    ),
+)
