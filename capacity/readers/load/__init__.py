@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
@@ -56,6 +57,13 @@ def load_paths(paths: Iterable[str | os.PathLike[str]]) -> Loaded:
         elif budget.is_new(Path(given)):
             loaded.add(load_bytes(given, budget.read(Path(given))))
     return loaded
+
+
+def saved_at(documents: Iterable[Document]) -> datetime | None:
+    """When the newest AWS output among these files was written."""
+    paths = {Path(document.origin) for document in documents if aws.recognises(document)}
+    times = [path.stat().st_mtime for path in paths if path.is_file()]
+    return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
 def load_bytes(name: str, data: bytes) -> Loaded:

@@ -1,0 +1,119 @@
+"""The `aws` commands that save what a partial dump lacks."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from capacity.core.coverage import Data
+from capacity.core.diagnosis import Diagnosis
+from capacity.core.documents import Document
+from capacity.core.pools import PoolKind
+from capacity.core.snapshot import Snapshot
+from capacity.readers.aws.records import listings_in
+
+_STATE = (Data.GROUPS, Data.ACTIVITIES, Data.INSTANCES, Data.RESERVATIONS, Data.NODE_GROUPS)
+_USUAL = {
+    Data.IDENTITY: "sts get-caller-identity",
+    Data.GROUPS: "autoscaling describe-auto-scaling-groups",
+    Data.ACTIVITIES: "autoscaling describe-scaling-activities --include-deleted-groups",
+    Data.RESERVATIONS: "ec2 describe-capacity-reservations",
+    Data.INSTANCES: "ec2 describe-instances",
+    Data.LAUNCH_TEMPLATES: "ec2 describe-launch-template-versions --versions $Latest $Default",
+    Data.PLACEMENT_GROUPS: "ec2 describe-placement-groups",
+    Data.SUBNETS: "ec2 describe-subnets",
+    Data.ZONES: "ec2 describe-availability-zones",
+    Data.OFFERINGS: "ec2 describe-instance-type-offerings --location-type availability-zone",
+}
+Call = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
+
+
+def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> list[str]:
+    """Nothing for config files alone, which are no partial dump."""
+    snapshot = diagnosis.snapshot
+    if not any(kind in snapshot.coverage for kind in _STATE):
+        return []
+    own = {pool.group_name for pool in snapshot.pools}
+    groups = [
+        group
+        for document in documents
+        if "AutoScalingGroups" in listings_in(document)
+        for group in document.data["AutoScalingGroups"]
+        if str(group.get("AutoScalingGroupName")) in own
+    ]
+    needed = {kind for entry in diagnosis.not_checked for kind in entry.needs}
+    calls: list[Call] = [(k, call.split()) for k, call in _USUAL.items() if not snapshot.has(k)]
+    calls += [*_launch_settings(snapshot, groups), *_details(snapshot, needed)]
+    return list(dict.fromkeys(_command(snapshot, name, words) for name, words in calls))
+
+
+def _command(snapshot: Snapshot, name: str, words: list[str]) -> str:
+    # The price list is served from a few regions only, whichever region it is asked about.
+    region = "us-east-1" if words[0] == "pricing" else snapshot.region
+    where = ["--region", region] if region else []
+    stem = "-".join(filter(None, (name, snapshot.account, snapshot.region))).replace("/", "-")
+    return f"{shlex.join(['aws', *words, *where, '--output', 'json'])} > {shlex.quote(stem)}.json"
+
+
+def _launch_settings(snapshot: Snapshot, groups: list[Any]) -> Iterator[Call]:
+    """The versions that groups are pinned to, which the call for all templates leaves out."""
+    wanted = {
+        (str(found["LaunchTemplateId"]), str(found.get("Version") or "$Default"))
+        for group in groups
+        for found in _specifications({k: v for k, v in group.items() if k != "Instances"})
+    }
+    for template, version in sorted(wanted):
+        versions = snapshot.templates.get(template, [])
+        if version.isdecimal():
+            lacking = all(str(known.version) != version for known in versions)
+        else:
+            lacking = not versions and snapshot.has(Data.LAUNCH_TEMPLATES)
+        if lacking:
+            words = ["--launch-template-id", template, "--versions", version]
+            name = f"{template}-{version.lstrip('$')}"
+            yield name, ["ec2", "describe-launch-template-versions", *words]
+    configured = any(group.get("LaunchConfigurationName") for group in groups)
+    if configured and not snapshot.has(Data.LAUNCH_CONFIGURATIONS):
+        yield Data.LAUNCH_CONFIGURATIONS, ["autoscaling", "describe-launch-configurations"]
+
+
+def _specifications(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and "LaunchTemplateId" in value:
+        yield value
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _specifications(child)
+
+
+def _details(snapshot: Snapshot, needed: set[Data]) -> Iterator[Call]:
+    launches = [launch for pool in snapshot.pools for launch in pool.launches]
+    images = _names(x.image_id for x in launches if (x.image_id or "").startswith("ami-"))
+    types = _names(x.instance_type for x in (*launches, *snapshot.reservations.values()))
+    if images and not snapshot.has(Data.IMAGES):
+        by_id = f"Name=image-id,Values={','.join(images)}"
+        yield Data.IMAGES, ["ec2", "describe-images", "--include-deprecated", "--filters", by_id]
+    if types and not snapshot.has(Data.INSTANCE_TYPES):
+        by_name = f"Name=instance-type,Values={','.join(types)}"
+        yield Data.INSTANCE_TYPES, ["ec2", "describe-instance-types", "--filters", by_name]
+    if snapshot.region and not snapshot.has(Data.PRICES):
+        yield from (_price(name, snapshot.region) for name in types)
+    if Data.QUOTAS in needed:
+        yield Data.QUOTAS, ["service-quotas", "list-service-quotas", "--service-code", "ec2"]
+    if not snapshot.has(Data.NODE_GROUPS):
+        for pool in snapshot.pools:
+            if pool.live and pool.kind is PoolKind.EKS_NODE_GROUP:
+                cluster, _, group = pool.name.partition("/")
+                words = ["--cluster-name", cluster, "--nodegroup-name", group]
+                yield f"nodegroup-{pool.name}", ["eks", "describe-nodegroup", *words]
+
+
+def _names(values: Iterable[str | None]) -> list[str]:
+    return sorted({str(value) for value in values if value})
+
+
+def _price(instance_type: str, region: str) -> Call:
+    fields = {"instanceType": instance_type, "regionCode": region, "capacitystatus": "Used"}
+    filters = [f"Type=TERM_MATCH,Field={name},Value={value}" for name, value in fields.items()]
+    words = ["pricing", "get-products", "--service-code", "AmazonEC2", "--filters", *filters]
+    return f"price-{instance_type}", words
