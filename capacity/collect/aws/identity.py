@@ -1,0 +1,63 @@
+"""Which account some credentials lead to."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from botocore.exceptions import BotoCoreError
+
+from capacity.collect.access import Access, open_session, renewal_command
+from capacity.collect.aws.calls import Call
+from capacity.collect.aws.client import Client
+from capacity.collect.aws.errors import CallError
+from capacity.core.coverage import Status
+
+IDENTIFY_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Identity:
+    account: str | None  # None if there are no working credentials
+    region: str | None  # the configured default, if there is one
+    problem: str = ""  # why there is no account, and what to do about it
+
+
+def identify(access: Access | None = None, region: str | None = None) -> Identity:
+    """Where `access`, or else the default credentials, point. It never raises."""
+    access = access or Access()
+    region = region or default_region(access)
+    client = Client(access, region or "us-east-1", IDENTIFY_SECONDS)
+    account, error = verified_account(client, access)
+    client.close()
+    if error is None:
+        return Identity(account, region)
+    if error.status is Status.EXPIRED:
+        return Identity(None, region, f"The AWS login has expired. Run: {renewal_command(access)}")
+    return Identity(None, region, error.detail)
+
+
+def default_region(access: Access | None = None) -> str | None:
+    """The region that the AWS CLI would use. Makes no call."""
+    try:
+        session = open_session(Access((access or Access()).profile))
+        configured: str | None = session.get_config_variable("region")
+    except BotoCoreError:
+        configured = None
+    return os.environ.get("AWS_REGION") or configured
+
+
+def verified_account(client: Client, access: Access) -> tuple[str | None, CallError | None]:
+    """An error that is `locked_out` means that nothing may be read."""
+    answer = client.read(Call.IDENTITY)
+    account = next(iter(answer.records), None)
+    expected, error = access.account_id, answer.error
+    if account is None and access.role_arn and not (error and error.locked_out):
+        account = next(iter(access.role_arn.split(":")[4:]), None)
+    if expected and account and account != expected:
+        detail = f"The credentials lead to account {account}, not {expected}."
+        return None, CallError(Status.FAILED, Call.IDENTITY.action, detail, locked_out=True)
+    if error and expected and not account:
+        # Another account's data could resolve this one's incidents.
+        return None, CallError(error.status, error.action, error.detail, locked_out=True)
+    return account, error

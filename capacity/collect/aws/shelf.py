@@ -1,0 +1,98 @@
+"""Keeps slow-moving answers between polls, each with the time that AWS gave it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from capacity.collect.aws.calls import Call, Record
+from capacity.collect.aws.client import Answer
+from capacity.collect.aws.errors import CallError
+from capacity.collect.aws.threads import fan_out
+
+FILTER_VALUES = 100
+
+
+@dataclass
+class Outcome:
+    """What one poll has of one kind of data."""
+
+    call: Call
+    records: list[Any] = field(default_factory=list)
+    error: CallError | None = None
+    read_at: float | None = None  # of the oldest record in use; None if all are from this poll
+    cut_short: bool = False  # the error came after some of this poll's records
+    memory: Any = None  # for the next poll
+
+
+def fresh(call: Call, answer: Answer) -> Outcome:
+    return Outcome(call, answer.records, answer.error, cut_short=bool(answer.records))
+
+
+class Shelf:
+    """Records by key. An entry is [time read, records], with a third item while it is overdue."""
+
+    def __init__(self, memory: Record | None, keys: Iterable[str], now: datetime) -> None:
+        self._keys, self._now = list(dict.fromkeys(keys)), now.timestamp()
+        self._entries = {key: memory[key] for key in self._keys if memory and key in memory}
+        self._refreshed = False
+        self.error: CallError | None = None
+
+    def get(self, key: str) -> list[Any]:
+        return list(self._entries[key][1]) if key in self._entries else []
+
+    def expire(self, keys: Iterable[str]) -> None:
+        """These stay due until a refresh succeeds, so a failure shows on every poll."""
+        for key in self._entries.keys() & keys:
+            self._entries[key] = [*self._entries[key][:2], "due"]
+
+    def expire_oldest(self, share: float, at_least: int) -> None:
+        """Spreads the refreshing of many entries evenly over polls."""
+        waiting = sorted((entry[0], key) for key, entry in self._entries.items() if len(entry) == 2)
+        count = max(at_least, math.ceil(len(self._entries) * share))
+        self.expire(key for _, key in waiting[:count])
+
+    def due(self, lifetime: timedelta) -> list[str]:
+        def usable(entry: list[Any]) -> bool:
+            return len(entry) == 2 and 0 <= self._now - entry[0] < lifetime.total_seconds()
+
+        return [k for k in self._keys if k not in self._entries or not usable(self._entries[k])]
+
+    def refresh_each(self, keys: list[str], read: Callable[[str], Answer]) -> None:
+        for key, answer in zip(keys, fan_out(read, keys), strict=True):
+            self._put(key, answer.records, answer.error)
+
+    def refresh_together(
+        self, keys: list[str], field_name: str, read: Callable[[list[str]], Answer]
+    ) -> None:
+        """For calls that take many keys, and name the key in each record."""
+        for start in range(0, len(keys), FILTER_VALUES):
+            batch = keys[start : start + FILTER_VALUES]
+            answer = read(batch)
+            for key in batch:
+                records = [record for record in answer.records if record.get(field_name) == key]
+                self._put(key, records, answer.error)
+
+    def keys_where(self, test: Callable[[list[Any]], bool]) -> Collection[str]:
+        return [key for key, entry in self._entries.items() if test(entry[1])]
+
+    def outcome(self, call: Call) -> Outcome:
+        entries = [self._entries[key] for key in self._keys if key in self._entries]
+        return Outcome(
+            call,
+            [record for entry in entries for record in entry[1]],
+            self.error,
+            min((entry[0] for entry in entries), default=None),
+            self._refreshed,
+            self._entries,
+        )
+
+    def _put(self, key: str, records: list[Any], error: CallError | None) -> None:
+        if error:
+            self.error = self.error or error
+            self.expire([key])
+        else:
+            self._entries[key], self._refreshed = [self._now, records], True

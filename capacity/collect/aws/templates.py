@@ -1,0 +1,93 @@
+"""Launch template versions: each one in use and, where a pool is in trouble, those before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from capacity.collect.aws.calls import Call, Record
+from capacity.collect.aws.client import Answer, Client
+from capacity.collect.aws.groups import Attention, template_references
+from capacity.collect.aws.shelf import Outcome, Shelf
+
+LIFETIME = timedelta(hours=6)  # a version never changes, but may be deleted
+NEW = timedelta(hours=24)
+EARLIER_VERSIONS = 3
+
+
+class Templates:
+    """The latest and default versions of a whole region come in one listing; others one by one."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._current = self._read(Versions=["$Latest", "$Default"])
+        self._by_template: dict[str, dict[int, Record]] = {}  # by id and by name
+        for record in self._current.records:
+            for key in (record["LaunchTemplateId"], record.get("LaunchTemplateName", "")):
+                self._by_template.setdefault(key, {})[record["VersionNumber"]] = record
+
+    def finish(
+        self, attention: Attention, sources: list[Record], memory: Record | None, now: datetime
+    ) -> Outcome:
+        """`sources` are the references of node groups whose Auto Scaling group is not known."""
+        current = self._current
+        if current.error:  # alone, an older version would pass for the latest
+            return Outcome(Call.TEMPLATES, error=current.error, memory=memory)
+        wanted = {
+            name: [
+                key
+                for reference in template_references(group)
+                for key in self._keys(reference, group, name in attention.short, now)
+            ]
+            for name, group in attention.groups.items()
+        }
+        keys = [key for keys in wanted.values() for key in keys]
+        keys += [key for source in sources for key in self._keys(source, {}, False, now)]
+        shelf = Shelf(memory, keys, now)
+        shelf.expire(key for name in attention.changed & attention.short for key in wanted[name])
+        shelf.refresh_each(shelf.due(LIFETIME), self._read_version)
+        outcome = shelf.outcome(Call.TEMPLATES)
+        outcome.records = current.records + [r | {"DefaultVersion": False} for r in outcome.records]
+        # The listing has just shown which version is in use, and its content cannot change.
+        outcome.read_at, outcome.cut_short = None, True
+        return outcome
+
+    def _keys(self, reference: Record, group: Record, short: bool, now: datetime) -> Iterator[str]:
+        name = reference.get("LaunchTemplateId") or reference.get("LaunchTemplateName")
+        listed = self._by_template.get(str(name))
+        if not listed:
+            return
+        template = next(iter(listed.values()))["LaunchTemplateId"]
+        in_use = _version_number(str(reference.get("Version") or "$Default"), listed)
+        numbers = {in_use}
+        # A new version can also do harm in a full group: it may miss a reservation, or churn.
+        if short or (group.get("DesiredCapacity") and _is_new(listed.get(in_use), now)):
+            older = sorted(n for n in _member_versions(group, template) if n < in_use)
+            numbers |= {in_use - 1, *older[-EARLIER_VERSIONS:]}
+        yield from (f"{template} {n}" for n in sorted(numbers) if n > 0 and n not in listed)
+
+    def _read_version(self, key: str) -> Answer:
+        # One call each, since a single deleted version would fail a call for several.
+        template, number = key.split()
+        return self._read(LaunchTemplateId=template, Versions=[number])
+
+    def _read(self, **arguments: object) -> Answer:
+        return self._client.read(Call.TEMPLATES, IncludeManagedResources=True, **arguments)
+
+
+def _version_number(version: str, listed: dict[int, Record]) -> int:
+    if version.isdecimal():
+        return int(version)
+    defaults = (number for number, record in listed.items() if record.get("DefaultVersion"))
+    return max(listed) if version == "$Latest" else next(defaults, 0)
+
+
+def _is_new(version: Record | None, now: datetime) -> bool:
+    created = version and version.get("CreateTime")
+    return bool(created and now - datetime.fromisoformat(created) < NEW)
+
+
+def _member_versions(group: Record, template: str) -> set[int]:
+    references = (member.get("LaunchTemplate") or {} for member in group.get("Instances") or [])
+    versions = (str(r.get("Version")) for r in references if r.get("LaunchTemplateId") == template)
+    return {int(version) for version in versions if version.isdecimal()}

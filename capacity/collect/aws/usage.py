@@ -1,0 +1,69 @@
+"""What an account refers to, so that a poll asks about nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from capacity.collect.aws.calls import Record
+from capacity.collect.aws.groups import fingerprint, overrides_of, template_references
+
+
+@dataclass(frozen=True)
+class Usage:
+    types: list[str]  # reserved ones first
+    images: list[str]
+    targets_resource_group: bool
+    mark: int  # changes with the templates in use and the reservations
+
+    @classmethod
+    def of(
+        cls,
+        reservations: list[Record],
+        groups: list[Record],
+        templates: list[Record],
+        configurations: list[Record],
+        node_groups: list[Record],
+        launches: list[Record],
+    ) -> Usage:
+        used = _settings_in_use(templates, groups, node_groups)
+        settings = [*used, *configurations, *(o for group in groups for o in overrides_of(group))]
+        instances = [instance for launch in launches for instance in launch.get("Instances", [])]
+        types = [
+            *(record.get("InstanceType") for record in [*reservations, *settings]),
+            *(name for record in node_groups for name in record.get("instanceTypes") or []),
+            *(m.get("InstanceType") for group in groups for m in group.get("Instances") or []),
+            *(instance.get("InstanceType") for instance in instances),
+        ]
+        images = {str(record.get("ImageId")) for record in settings}
+        reserved = [
+            [r["CapacityReservationId"], r.get("State"), r.get("TotalInstanceCount")]
+            for r in reservations
+        ]
+        return cls(
+            types=[name for name in dict.fromkeys(types) if name],
+            images=sorted(image for image in images if image.startswith("ami-")),
+            targets_resource_group=any(map(_targets_group, [*used, *groups, *instances])),
+            mark=fingerprint(sorted(map(fingerprint, [*settings, *reserved]))),
+        )
+
+
+def _settings_in_use(
+    templates: list[Record], groups: list[Record], node_groups: list[Record]
+) -> list[Record]:
+    wanted = {
+        reference.get("LaunchTemplateId") or reference.get("LaunchTemplateName")
+        for group in groups
+        for reference in template_references(group)
+    }
+    wanted |= {(record.get("launchTemplate") or {}).get("id") for record in node_groups}
+    return [
+        version.get("LaunchTemplateData") or {}
+        for version in templates
+        if version["LaunchTemplateId"] in wanted or version.get("LaunchTemplateName", "") in wanted
+    ]
+
+
+def _targets_group(record: Record) -> bool:
+    specification = record.get("CapacityReservationSpecification") or {}
+    target = specification.get("CapacityReservationTarget") or {}
+    return any(value for key, value in target.items() if "ResourceGroup" in key)
