@@ -123,7 +123,7 @@ class _ResourceReader:
             and bool(reservation_id or arn or not target)
             and "LaunchTemplateOverrides" not in self.own,
         )
-        listed = [
+        listed: list[tuple[Any, KeyPath]] = [
             (mapping(item).get("InstanceType"), ("Instances", i, "InstanceType"))
             for i, item in enumerate(items(self.own.get("Instances")))
         ] or [(self.own.get("InstanceType"), ("InstanceType",))]

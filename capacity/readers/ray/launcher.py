@@ -17,6 +17,7 @@ from capacity.readers.ray.resources import declare, detect, leave_open
 
 TYPES = "available_node_types"
 AWS_MAX_WORKERS = 2
+SECTIONS = ("Placement", "CapacityReservationSpecification", "InstanceMarketOptions")
 START_FLAGS = {"--num-cpus": "CPU", "--num-gpus": "GPU", "--memory": "memory"}
 
 
@@ -137,6 +138,7 @@ def _launch(
         placement_group=values.placement_group(group, snapshot) if group else None,
         policy=ReservationPolicy.of_template(preference, reservation_id, arn),
         settings_known="LaunchTemplate" not in config
+        and all(isinstance(config.get(key, {}), dict) for key in SECTIONS)
         and all(value is None or literal(value, pattern) for value, pattern in written),
         location=where,
     )
