@@ -1,0 +1,53 @@
+"""A message as plain text in a fixed outline. Each transport escapes and lays it out."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+# Control characters, lone surrogates, and the marks that reorder the text around them.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Tone(StrEnum):
+    PROBLEM = "problem"
+    WARNING = "warning"
+    GOOD = "good"
+    NEUTRAL = "neutral"
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    lines: tuple[str, ...] = ()
+    quoted: bool = False  # someone else's words
+    listed: bool = False
+    code: str = ""  # to copy
+    remark: str = ""  # small print
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str  # stands alone on a lock screen
+    label: str  # what kind of news this is
+    tone: Tone
+    link: str
+    link_text: str = "Open nodegap"
+    place: str = ""  # source, account and region
+    sections: tuple[Section, ...] = ()
+    footer: str = ""
+    prominent: bool = False  # shown in the channel too when it is a reply in a thread
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub("", text)
+
+
+def one_line(text: str) -> str:
+    """So that a name cannot add a mail header, or pass for another line of the message."""
+    return printable(" ".join(text.split()))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,39 @@
+"""What every transport is given, and how it fails."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from dashboard.channels.message import Message
+
+TIMEOUT_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Envelope:
+    message: Message
+    uid: str  # the same on every attempt
+    reply_to: str = ""  # what `send` returned for the first message of the thread
+
+
+class DeliveryError(Exception):
+    """Its text is stored, logged and shown, so it never holds a secret."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        retry: bool,
+        retry_after: float | None = None,
+        owed: tuple[str, ...] = (),
+    ) -> None:
+        super().__init__(reason)
+        self.retry = retry
+        self.retry_after = retry_after
+        self.owed = owed  # the recipients who lack the message, when the others have it
+
+
+class Transport(Protocol):
+    def send(self, envelope: Envelope) -> str:
+        """Return what a reply must refer to, or "" where there are no threads."""

@@ -1,0 +1,146 @@
+"""Channels, what each has been told, and the outbox."""
+
+from __future__ import annotations
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+__all__ = [
+    "AlertClock",
+    "Announcement",
+    "Channel",
+    "Delivery",
+    "Mention",
+    "Outage",
+    "Route",
+    "Silence",
+    "Thread",
+]
+
+
+class Route(models.Model):
+    """Comma-separated patterns, all of which must match. An empty one matches everything."""
+
+    sources = models.CharField(max_length=500, blank=True)
+    pools = models.CharField(max_length=500, blank=True)
+    tag = models.CharField(max_length=400, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def reach(self) -> str:
+        parts = [("sources", self.sources), ("pools", self.pools), ("tag", self.tag)]
+        return "; ".join(f"{name} {value}" for name, value in parts if value) or "everything"
+
+
+class Channel(Route):
+    class Kind(models.TextChoices):
+        EMAIL = "email", "Email"
+        SLACK_WEBHOOK = "slack-webhook", "Slack webhook"
+        SLACK_BOT = "slack-bot", "Slack bot"
+
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=20, choices=Kind)
+    from_settings = models.BooleanField(default=False)  # its address and secret are not stored
+    address = models.TextField(blank=True)  # recipients, or the bot's channel
+    secret = models.TextField(blank=True)  # the webhook's URL, or the bot's token
+    digest = models.BooleanField(default=True)
+    paused_until = models.DateTimeField(null=True)  # by Retry-After
+    delivered_at = models.DateTimeField(null=True)
+    failed_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)  # of the latest attempt
+
+    class Meta:
+        ordering = ["-from_settings", "name"]
+        constraints = [
+            models.UniqueConstraint(fields=["name", "from_settings"], name="one_channel_per_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Thread(models.Model):
+    """Messages in one channel about one cause. They are delivered in order, as replies."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="threads")
+    cause = models.TextField()
+    started_at = models.DateTimeField()
+    spoke_at = models.DateTimeField()
+    reminded_at = models.DateTimeField()
+    reply_to = models.TextField(blank=True)  # how the transport names the first message
+
+
+class Mention(models.Model):
+    """What the channel of a thread has been told of an incident."""
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="mentions")
+    incident = models.ForeignKey("Incident", models.CASCADE, related_name="mentions")
+    told = models.JSONField()
+    ended = models.BooleanField(default=False, db_index=True)
+
+
+class Delivery(models.Model):
+    """One message for one channel, in the outbox."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+        DISMISSED = "dismissed"
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
+    thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="deliveries")
+    incidents = models.ManyToManyField("Incident", related_name="deliveries")
+    uid = models.UUIDField(default=uuid.uuid4)
+    kind = models.CharField(max_length=20)
+    title = models.TextField()
+    content = models.JSONField()  # a finished message, or the facts of its incidents
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING, db_index=True)
+    created_at = models.DateTimeField()
+    due_at = models.DateTimeField()
+    leased_until = models.DateTimeField(null=True)
+    attempts = models.PositiveIntegerField(default=0)
+    owed = models.JSONField(default=list)  # recipients, when the others already have it
+    error = models.TextField(blank=True)
+    sent_at = models.DateTimeField(null=True)
+
+
+class Silence(Route):
+    """Holds back alerts on one incident, or on whatever its patterns match."""
+
+    incident = models.ForeignKey("Incident", models.CASCADE, null=True, related_name="silences")
+    reason = models.CharField(max_length=500)
+    created_by = models.CharField(max_length=254)
+    created_at = models.DateTimeField()
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"incident {self.incident_id}" if self.incident_id else self.reach
+
+
+class Outage(models.Model):
+    """A source that cannot be read whole, until it has been readable again for a while."""
+
+    source = models.OneToOneField("Source", models.CASCADE, related_name="outage")
+    since = models.DateTimeField()
+    noticed_at = models.DateTimeField(default=timezone.now)  # later, if nodegap was not running
+    clear_since = models.DateTimeField(null=True)
+    told = models.JSONField(default=dict)  # channel id -> thread id and the kinds of fault named
+
+
+class Announcement(models.Model):
+    """The key of a one-off message that has been queued."""
+
+    key = models.TextField(unique=True)
+
+
+class AlertClock(models.Model):
+    """One row. Whoever decides what to say holds its lock."""
+
+    digest_at = models.DateTimeField()
+    heartbeat_at = models.DateTimeField(null=True)
+    heartbeat_error = models.TextField(blank=True)

@@ -1,0 +1,90 @@
+"""What a message says of an incident, copied when it is queued so that it stays true to then."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from capacity.core.findings import Finding
+from dashboard.models import Incident, Source
+from dashboard.services.alerts.decision import Told
+
+UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
+
+
+@dataclass(frozen=True)
+class Facts:
+    incident: int
+    source: str
+    account: str
+    region: str
+    finding: Finding
+    requested: int | None
+    obtained: int | None
+    unit: str  # the instance type, where the pool has only one
+    gap: int
+    nodes_missing: int
+    started_at: datetime
+    until: datetime  # its end, or the time of queueing
+    data_at: datetime
+    frozen: bool = False
+    ending: str = ""
+    counts_at_end: str = ""
+    cost: float | None = None
+    earlier_rule: str = ""
+    earlier_gap: int = 0
+    flapping: bool = False
+
+
+def place(source: str, account: str, region: str) -> str:
+    return " · ".join(filter(None, [source, account and f"account {account}", region]))
+
+
+def place_of(source: Source, region: str) -> str:
+    return place(source.name, source.account_id, region)
+
+
+def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime) -> Facts:
+    facts = Facts(
+        incident=incident.pk,
+        source=incident.scope.source.name,
+        account=incident.account_id,
+        region=incident.region,
+        finding=replace(incident.finding, comparison=None, template_change=None),
+        requested=incident.requested,
+        obtained=incident.obtained,
+        unit=_unit(incident),
+        gap=incident.gap,
+        nodes_missing=incident.nodes_missing,
+        started_at=incident.started_at,
+        until=now,
+        data_at=incident.last_seen_at,
+        frozen=incident.frozen_since is not None,
+        earlier_rule=before.rules[-1] if before else "",
+        earlier_gap=before.gap if before else 0,
+        flapping=after.flapping,
+    )
+    if incident.is_open:
+        return facts
+    return replace(
+        facts,
+        until=incident.clear_since or incident.resolved_at or now,
+        data_at=incident.checked_at,
+        ending=incident.ending,
+        counts_at_end=_counts_at_end(incident),
+        cost=None,
+    )
+
+
+def _unit(incident: Incident) -> str:
+    types = incident.core_pool.instance_types if incident.core_pool else []
+    if incident.unit == "instances" and len(types) == 1:
+        return types[0]
+    return UNITS.get(incident.unit, incident.unit)
+
+
+def _counts_at_end(incident: Incident) -> str:
+    pool = incident.pool
+    if not pool or pool.gone_at or pool.requested is None or pool.obtained is None:
+        return ""
+    return f"{pool.obtained:,} of {pool.requested:,}"

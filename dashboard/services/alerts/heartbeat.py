@@ -1,0 +1,37 @@
+"""Pings a URL after each healthy round, so that someone notices when nodegap itself stops."""
+
+from __future__ import annotations
+
+import logging
+from datetime import datetime
+
+from django.conf import settings
+
+from dashboard.channels.http import request
+from dashboard.channels.transport import DeliveryError
+from dashboard.models import AlertClock
+from dashboard.services.alerts.sight import fault_of, polled_scopes
+
+log = logging.getLogger(__name__)
+
+
+def beat(now: datetime) -> None:
+    """A round is healthy once every source has been read whole since the last ping."""
+    if not settings.HEARTBEAT_URL:
+        return
+    scopes = polled_scopes()
+    times = [scope.polled_at for scope in scopes if scope.polled_at and not fault_of(scope, now)]
+    if not scopes or len(times) < len(scopes):
+        return
+    if AlertClock.objects.exclude(heartbeat_at__gte=min(times)).update(heartbeat_at=now):
+        if error := _ping():
+            log.warning("The heartbeat failed. %s", error)
+        AlertClock.objects.update(heartbeat_error=error)
+
+
+def _ping() -> str:
+    try:
+        status = request(settings.HEARTBEAT_URL).status
+    except DeliveryError as error:
+        return str(error)
+    return "" if 200 <= status < 300 else f"It answered HTTP {status}."

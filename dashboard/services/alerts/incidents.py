@@ -1,0 +1,125 @@
+"""Compares incidents with what each channel has been told, and queues the difference.
+
+It works from state rather than from events, so news that one round misses the next one finds.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from capacity.core.codec import from_json, to_json
+from dashboard.models import Channel, Incident, Mention, Route, Scope, Silence, Source, Thread
+from dashboard.services.alerts import outbox
+from dashboard.services.alerts.decision import News, Present, Told, decide, remember
+from dashboard.services.alerts.facts import facts_of
+from dashboard.services.alerts.routing import covers
+
+JOIN_WITHIN = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Item:
+    incident: Incident
+    mention: Mention
+    before: Told | None
+    after: Told
+
+
+def queue_news(channels: Sequence[Channel], now: datetime, scope: Scope | None = None) -> None:
+    """Reminders wait for a call without a scope, which sees all the incidents of a thread."""
+    unfinished = Mention.objects.filter(ended=False, thread__channel__in=channels)
+    rows = Incident.objects.filter(
+        Q(state=Incident.State.OPEN) | Q(pk__in=unfinished.values("incident")),
+        scope__source__kind=Source.Kind.AWS,
+    )
+    rows = rows.filter(scope=scope) if scope else rows
+    incidents = list(rows.select_related("scope__source").defer("evidence").order_by("pk"))
+    if not incidents:
+        return
+    silences = list(Silence.objects.filter(expires_at__gt=now))
+    states = [(incident, _present(incident, silences, now)) for incident in incidents]
+    mentions = Mention.objects.filter(incident__in=rows, thread__channel__in=channels)
+    known = {(m.thread.channel_id, m.incident_id): m for m in mentions.select_related("thread")}
+    for channel in channels:
+        speaker = Speaker(channel, now, reminders=scope is None)
+        for incident, present in states:
+            speaker.consider(incident, present, known.get((channel.pk, incident.pk)))
+        speaker.speak()
+
+
+def silences_over(incident: Incident, silences: Sequence[Silence]) -> list[Silence]:
+    return [
+        silence
+        for silence in silences
+        if silence.incident_id in (None, incident.pk) and _covered(silence, incident)
+    ]
+
+
+class Speaker:
+    """Collects one round's news for one channel, and makes one message of each kind per thread."""
+
+    def __init__(self, channel: Channel, now: datetime, *, reminders: bool) -> None:
+        self.channel, self.now, self.reminders = channel, now, reminders
+        self.batches: dict[tuple[Thread, News], list[Item]] = defaultdict(list)
+        self.threads: dict[str, Thread] = {}  # for openings, by cause
+
+    def consider(self, incident: Incident, present: Present, mention: Mention | None) -> None:
+        if incident.is_open and not _covered(self.channel, incident):
+            return
+        before = from_json(Told, mention.told) if mention else None
+        news = decide(present, before, self.now, mention.thread.reminded_at if mention else None)
+        if news is News.REMINDER and not self.reminders:
+            return
+        after = remember(present, before, news, self.now)
+        if after is None or (news is None and after == before):
+            return
+        mention = mention or Mention(thread=self._thread_for(incident), incident=incident)
+        mention.told, mention.ended = to_json(after), after.ended
+        mention.save()
+        if news:
+            self.batches[mention.thread, news].append(Item(incident, mention, before, after))
+
+    def speak(self) -> None:
+        for (thread, news), items in self.batches.items():
+            thread.refresh_from_db()
+            others = thread.mentions.exclude(pk__in=[item.mention.pk for item in items])
+            whole = not others.filter(ended=False).exists()
+            facts = [facts_of(x.incident, x.before, x.after, self.now) for x in items]
+            gather = not whole and news is not News.REMINDER
+            outbox.queue_news(thread, news, facts, self.now, gather=gather)
+            if not gather:
+                thread.reminded_at = self.now
+                thread.save(update_fields=["reminded_at"])
+
+    def _thread_for(self, incident: Incident) -> Thread:
+        cause = f"{incident.rule} in scope {incident.scope_id}"
+        if incident.shared_cause:
+            cause = f"{incident.shared_cause} in {incident.region}"
+        if cause not in self.threads:
+            recent = self.channel.threads.filter(
+                cause=cause, started_at__gt=self.now - JOIN_WITHIN, mentions__ended=False
+            )
+            self.threads[cause] = recent.last() or outbox.start_thread(
+                self.channel, cause, self.now
+            )
+        return self.threads[cause]
+
+
+def _covered(route: Route, incident: Incident) -> bool:
+    return covers(route, incident.scope.source.name, incident.subject, incident.tags)
+
+
+def _present(incident: Incident, silences: Sequence[Silence], now: datetime) -> Present:
+    return Present(
+        rule=incident.rule,
+        gap=incident.gap,
+        ended_at=None if incident.is_open else incident.resolved_at or now,
+        seen=not (incident.frozen_since or incident.clear_since or incident.scope.is_stale(now)),
+        acknowledged=incident.acknowledged_at is not None,
+        silenced=bool(silences_over(incident, silences)),
+    )

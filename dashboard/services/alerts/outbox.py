@@ -1,0 +1,106 @@
+"""Writes to the outbox. Callers hold the lock, in the transaction that made the news."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+
+from capacity.core.codec import from_json, to_json
+from dashboard.channels.message import Message, printable
+from dashboard.models import AlertClock, Channel, Delivery, Thread
+from dashboard.services.alerts.decision import News
+from dashboard.services.alerts.facts import Facts
+from dashboard.services.alerts.wording import about_incidents, clock
+from dashboard.templatetags.ui import duration
+
+TEST = "test"
+LATE = timedelta(minutes=5)
+
+
+def lock(now: datetime) -> AlertClock:
+    """Until the transaction ends, so that two schedulers cannot both decide to speak."""
+    return AlertClock.objects.select_for_update().get_or_create(pk=1, defaults={"digest_at": now})[
+        0
+    ]
+
+
+def start_thread(channel: Channel, cause: str, now: datetime) -> Thread:
+    return channel.threads.create(cause=cause, started_at=now, spoke_at=now, reminded_at=now)
+
+
+def queue_message(
+    channel: Channel, kind: str, message: Message, now: datetime, thread: Thread | None = None
+) -> Delivery:
+    return channel.deliveries.create(
+        thread=thread,
+        kind=kind,
+        title=printable(message.title),
+        content={"message": to_json(message)},
+        created_at=now,
+        due_at=now,
+    )
+
+
+def queue_news(
+    thread: Thread, news: News, incidents: Sequence[Facts], now: datetime, *, gather: bool
+) -> None:
+    """With `gather`, a thread that has just spoken waits a little for more of the same."""
+    waiting = thread.deliveries.filter(state=Delivery.State.PENDING, attempts=0)
+    if not gather:
+        waiting.filter(due_at__gt=now).update(due_at=now)
+        thread.spoke_at = now
+    delivery = _open_for_more(waiting, news, incidents)
+    if delivery is None:
+        if gather and thread.spoke_at <= now:
+            thread.spoke_at = max(
+                now, thread.spoke_at + timedelta(seconds=settings.PENDING_SECONDS)
+            )
+        delivery = Delivery(
+            channel_id=thread.channel_id,
+            thread=thread,
+            kind=news,
+            content={"incidents": {}},
+            created_at=now,
+            due_at=thread.spoke_at,
+        )
+    delivery.content["incidents"] |= {str(x.incident): to_json(x) for x in incidents}
+    delivery.title = printable(message_of(delivery, now).title)
+    delivery.save()
+    delivery.incidents.add(*(x.incident for x in incidents))
+    thread.save(update_fields=["spoke_at"])
+
+
+def message_of(delivery: Delivery, now: datetime) -> Message:
+    """As it reads at `now`, with the true age of its data."""
+    if "incidents" in delivery.content:
+        incidents = [from_json(Facts, data) for data in delivery.content["incidents"].values()]
+        message = about_incidents(News(delivery.kind), incidents, now)
+    else:
+        message = from_json(Message, delivery.content["message"])
+    if (delay := now - delivery.created_at) < LATE:
+        return message
+    late = f"This was written at {clock(delivery.created_at)}, and sent {duration(delay)} later."
+    return replace(message, footer=f"{message.footer} {late}".strip())
+
+
+def prune(now: datetime) -> None:
+    """Only what has been dealt with."""
+    old = now - timedelta(days=settings.RETENTION_DAYS)
+    done = Q(state__in=[Delivery.State.SENT, Delivery.State.DISMISSED])
+    Delivery.objects.filter(done, created_at__lt=old).delete()
+
+
+def _open_for_more(
+    waiting: QuerySet[Delivery], news: News, incidents: Sequence[Facts]
+) -> Delivery | None:
+    """An untried message that these can join without overtaking earlier news of theirs."""
+    # The row lock makes a sender's claim wait, or this miss a row that was claimed first.
+    latest = waiting.filter(kind=news).select_for_update().order_by("pk").last()
+    if latest is None:
+        return None
+    later = Delivery.objects.filter(thread_id=latest.thread_id, pk__gt=latest.pk)
+    return None if later.filter(incidents__in=[x.incident for x in incidents]).exists() else latest

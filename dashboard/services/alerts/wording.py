@@ -1,0 +1,215 @@
+"""The message is the diagnosis: what is said about one incident, or several with one cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from django.conf import settings
+from django.urls import reverse
+
+from capacity.rules import rule_title
+from dashboard.channels.message import Message, Section, Tone, shorten
+from dashboard.models import Incident
+from dashboard.services.alerts.decision import SETTLE, News
+from dashboard.services.alerts.facts import Facts, place
+from dashboard.templatetags.ui import duration
+
+NAME_LIMIT = 70  # a longer name would push the numbers out of the title
+MOST_QUOTES = 3
+MOST_EVIDENCE = 4
+OPENERS = {  # the title's prefix, and the label
+    News.OPENED: ("", "New incident"),
+    News.REOPENED: ("Back again: ", "Reopened"),
+    News.CAUSE_CHANGED: ("New cause: ", "Cause changed"),
+    News.GREW: ("Worse: ", "Gap grew"),
+    News.UNSILENCED: ("Still open: ", "Silence ended"),
+    News.REMINDER: ("Still open: ", "Not acknowledged"),
+}
+ENDINGS: dict[str, tuple[str, str]] = {
+    Incident.Ending.RECOVERED: ("Recovered", "The error is gone, and has stayed gone."),
+    Incident.Ending.REQUEST_LOWERED: (
+        "Request lowered",
+        "The request was lowered, not met. The cause may return when it is raised.",
+    ),
+    Incident.Ending.RESOURCE_DELETED: ("Resource deleted", "It was deleted, not repaired."),
+    Incident.Ending.UNWATCHED: (
+        "No longer watched",
+        "Its source was removed from nodegap. The trouble may go on.",
+    ),
+}
+
+
+def about_incidents(news: News, incidents: Sequence[Facts], now: datetime) -> Message:
+    ranked = sorted(
+        incidents, key=lambda x: (-(x.finding.usd_per_hour or 0), -x.gap, x.finding.subject)
+    )
+    first, alone = ranked[0], len(ranked) == 1
+    if news is News.ENDED:
+        title, label, tone, sections = _ending(ranked)
+    else:
+        prefix, label = OPENERS[news]
+        title = prefix + (_headline(first) if alone else _group_headline(ranked))
+        tone, sections = Tone.PROBLEM, tuple(_diagnosis(news, ranked))
+    return Message(
+        title=title,
+        label=label if alone else label.replace("New incident", "New incidents"),
+        tone=tone,
+        place=_place(ranked),
+        sections=sections,
+        link=link("incident", first.incident) if alone else link("incidents"),
+        link_text=f"Open incident {first.incident}" if alone else "Open the incidents",
+        footer=data_age(min(x.data_at for x in ranked), now),
+        prominent=news is not News.GREW,
+    )
+
+
+def link(route: str, *args: Any) -> str:
+    return f"{settings.BASE_URL}{reverse(route, args=args)}"
+
+
+def clock(moment: datetime) -> str:
+    utc = moment.astimezone(UTC)
+    return f"{utc.day} {utc:%b %H:%M} UTC"
+
+
+def data_age(read_at: datetime, now: datetime) -> str:
+    return f"Data read {duration(now - read_at)} ago, at {clock(read_at)}."
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.0f}" if usd >= 100 else f"${usd:,.2f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def names(first: str, count: int) -> str:
+    return shorten(first, NAME_LIMIT) + (f" and {count - 1:,} more" if count > 1 else "")
+
+
+def _headline(facts: Facts) -> str:
+    return f"{names(facts.finding.subject, 1)}: {_state(facts)}"
+
+
+def _state(facts: Facts) -> str:
+    what = rule_title(facts.finding.rule) + ","
+    if facts.gap:
+        what = f"{facts.obtained:,} of {facts.requested:,} {facts.unit}"
+    return ", ".join([f"{what} for {_lasted([facts])}", *_waste([facts])])
+
+
+def _group_headline(group: Sequence[Facts]) -> str:
+    missing = sum(x.nodes_missing for x in group)
+    what = f"{counted(missing, 'node')} missing" if missing else "in trouble"
+    numbers = ", ".join([f"{what} for {_lasted(group)}", *_waste(group)])
+    cause = f". {rule_title(group[0].finding.rule)}" if _one_rule(group) else ""
+    return f"{names(group[0].finding.subject, len(group))}: {numbers}{cause}"
+
+
+def _one_rule(group: Sequence[Facts]) -> bool:
+    return len({x.finding.rule for x in group}) == 1
+
+
+def _lasted(group: Sequence[Facts]) -> str:
+    return duration(max(x.until - x.started_at for x in group))
+
+
+def _waste(group: Sequence[Facts]) -> Iterator[str]:
+    if idle := sum(x.finding.idle_slots for x in group):
+        yield f"{idle:,} reserved idle"
+    if hourly := _total(x.finding.usd_per_hour for x in group):
+        yield f"{hourly}/h"
+
+
+def _total(amounts: Iterable[float | None]) -> str:
+    """Empty when nothing is known to be paid."""
+    given = list(amounts)
+    total = sum(amount or 0 for amount in given)
+    return f"{'at least ' if None in given else ''}{dollars(total)}" if total else ""
+
+
+def _place(group: Sequence[Facts]) -> str:
+    places = list(dict.fromkeys(place(x.source, x.account, x.region) for x in group))
+    return places[0] if len(places) == 1 else f"{len(places)} accounts or regions"
+
+
+def _listing(group: Sequence[Facts], states: Iterable[str]) -> Section:
+    scattered = len({(x.source, x.region) for x in group}) > 1
+    lines = []
+    for facts, state in zip(group, states, strict=True):
+        notes = [place(facts.source, facts.account, facts.region)] if scattered else []
+        notes += [] if _one_rule(group) else [rule_title(facts.finding.rule)]
+        lines.append(f"{facts.finding.subject}: {state}" + "".join(f" ({n})" for n in notes))
+    return Section(counted(len(group), "incident"), tuple(lines), listed=True)
+
+
+def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
+    """For several incidents, that of the costliest, and then the list."""
+    first = group[0]
+    finding, fix = first.finding, first.finding.fix
+    whose = f" for {finding.subject}" if len(group) > 1 or len(finding.subject) > NAME_LIMIT else ""
+    if changes := tuple(_changes(news, group)):
+        yield Section("Status", changes)
+    yield Section(f"Cause{whose} ({finding.confidence})", (finding.summary,), remark=_rate(first))
+    for quote in [x for x in finding.evidence if x.quoted][:MOST_QUOTES]:
+        times = "once" if quote.count == 1 else f"{quote.count:,} times"
+        latest = f", latest {clock(quote.at)}" if quote.at else ""
+        yield Section(f"Reported {times}{latest}", (quote.text,), quoted=True)
+    if not any(x.quoted for x in finding.evidence) and finding.evidence:
+        evidence = tuple(x.text for x in finding.evidence[:MOST_EVIDENCE])
+        yield Section("Evidence", evidence, listed=True)
+    caution = "This replaces running nodes." if fix.replaces_nodes else ""
+    yield Section("Next step", (fix.summary,), code=fix.snippet, remark=caution)
+    if len(group) > 1:
+        yield _listing(group, map(_state, group))
+
+
+def _changes(news: News, group: Sequence[Facts]) -> Iterator[str]:
+    if news is News.CAUSE_CHANGED:
+        earlier = dict.fromkeys(rule_title(x.earlier_rule) for x in group)
+        yield f"The cause was: {'; '.join(earlier)}."
+    if news is News.GREW and len(group) == 1:
+        yield f"The gap grew from {group[0].earlier_gap:,} to {group[0].gap:,}."
+    if news is News.REMINDER:
+        yield "Nobody has acknowledged this. Doing so stops the reminders."
+    if any(x.flapping for x in group):
+        yield f"This keeps coming back, so its end is told once it has held {duration(SETTLE)}."
+    if any(x.frozen for x in group):
+        yield "It cannot be checked at present. This is what was last seen."
+
+
+def _rate(facts: Facts) -> str:
+    rate, hourly = facts.finding.rate, facts.finding.usd_per_hour
+    if not (rate and hourly):
+        return "The cost is unknown: there is no price." if facts.finding.idle_slots else ""
+    return f"${hourly:,.2f} an hour{', estimated' if rate.estimate else ''}. Rate: {rate.source}."
+
+
+def _ending(group: Sequence[Facts]) -> tuple[str, str, Tone, tuple[Section, ...]]:
+    first, kinds = group[0], list(dict.fromkeys(x.ending for x in group))
+    label = ENDINGS[first.ending][0] if len(kinds) == 1 else "Ended"
+    title = f"{label}: {names(first.finding.subject, len(group))} {_outcome(group)}"
+    tone = Tone.GOOD if kinds == [Incident.Ending.RECOVERED] else Tone.NEUTRAL
+    span = f"From {clock(min(x.started_at for x in group))} to {clock(max(x.until for x in group))}"
+    lines = [ENDINGS[first.ending][1]] if len(kinds) == 1 else []
+    if len(group) == 1 and first.counts_at_end:
+        lines.append(f"It now has {first.counts_at_end}.")
+    whose = f" for {first.finding.subject}" if len(group) > 1 else ""
+    sections = [
+        Section("What happened", (" ".join([*lines, f"{span}."]),)),
+        Section(f"Cause{whose} was", (first.finding.summary,), remark=_rate(first)),
+    ]
+    if len(group) > 1:
+        states = (f"{ENDINGS[x.ending][0].lower()} {_outcome([x])}" for x in group)
+        sections.append(_listing(group, states))
+    return title, label, tone, tuple(sections)
+
+
+def _outcome(group: Sequence[Facts]) -> str:
+    cost = _total(x.cost for x in group)
+    unpriced = any(x.cost is None and x.finding.idle_slots for x in group)
+    words = f"cost {cost}" if cost else "cost unknown" if unpriced else "no known cost"
+    return f"after {_lasted(group)}, {words}"
