@@ -5,15 +5,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('dashboard', '0002_recovery'),
+        ("dashboard", "0002_recovery"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='outage',
-            name='noticed_at',
+            model_name="outage",
+            name="noticed_at",
             field=models.DateTimeField(default=django.utils.timezone.now),
         ),
     ]

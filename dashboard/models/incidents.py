@@ -40,6 +40,8 @@ class Incident(Counts):
     checked_at = models.DateTimeField()  # the latest data that showed it, or showed it gone
     frozen_since = models.DateTimeField(null=True)  # it cannot be checked
     clear_since = models.DateTimeField(null=True)  # the error is gone; once resolved, its end
+    clear_seconds = models.FloatField(default=0)  # the observed part of the time since then
+    likely_ending = models.CharField(max_length=20, blank=True)  # as seen when it first cleared
     resolved_at = models.DateTimeField(null=True)
     ending = models.CharField(max_length=20, choices=Ending, blank=True)
     acknowledged_at = models.DateTimeField(null=True)
@@ -149,8 +151,6 @@ class IncidentEvent(Counts):
     author = models.CharField(max_length=254, blank=True)
     rule = models.CharField(max_length=60, blank=True)
     usd_per_hour = models.FloatField(null=True)
-    # Written True by polls of AWS sources. Whoever queues the alert sets it False.
-    unannounced = models.BooleanField(default=False, db_index=True)
 
     class Meta:
         ordering = ["at", "id"]

@@ -20,7 +20,9 @@ class Counts(models.Model):
 
     requested = models.IntegerField(null=True)
     obtained = models.IntegerField(null=True)
-    reserved = models.IntegerField(null=True)  # what it holds in reservations, plus their free slots
+    reserved = models.IntegerField(
+        null=True
+    )  # what it holds in reservations, plus their free slots
     ready = models.IntegerField(null=True)  # Ready Kubernetes nodes
 
     class Meta:

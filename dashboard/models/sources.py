@@ -82,7 +82,8 @@ class Scope(models.Model):
     problem = models.TextField(blank=True)  # names the denied action or the expired login
     coverage_json = models.JSONField(default=dict)
     not_checked_json = models.JSONField(default=list)  # the entries that concern every subject
-    pending = models.JSONField(default=dict)  # subject -> since when its error has held
+    pending = models.JSONField(default=dict)  # subject -> its error's rule, and since when
+    reconstructed = models.BooleanField(default=False)  # the time before the first poll
 
     objects: ClassVar[Watched[Scope]] = Watched()
     with_removed: ClassVar[models.Manager[Scope]] = models.Manager()

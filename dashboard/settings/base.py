@@ -53,7 +53,7 @@ PENDING_SECONDS = environment.number("NODEGAP_PENDING_SECONDS", 120)
 RECOVERY_SECONDS = environment.number("NODEGAP_RECOVERY_SECONDS", 300)
 RETENTION_DAYS = environment.number("NODEGAP_RETENTION_DAYS", 90, least=1, most=36_500)
 POLL_CONCURRENCY = environment.number("NODEGAP_POLL_CONCURRENCY", 8, least=1, most=256)
-LEASE_SECONDS = environment.number("NODEGAP_LEASE_SECONDS", 90, least=2, most=120)
+LEASE_SECONDS = environment.number("NODEGAP_LEASE_SECONDS", 30, least=2, most=120)
 
 REDIS_URL = environment.url("REDIS_URL", ("redis", "rediss"))
 

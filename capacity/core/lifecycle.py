@@ -1,0 +1,151 @@
+"""When an incident opens, changes and ends: one pure step for each subject and poll."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from enum import Enum, StrEnum, auto
+
+from capacity.core.diagnosis import Diagnosis, Health
+from capacity.core.findings import Confidence, Finding, Severity
+
+RELAPSE_WINDOW = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Timing:
+    pending: timedelta = timedelta()
+    recovery: timedelta = timedelta()
+    interval: timedelta = timedelta()  # between polls: the most that one poll alone vouches for
+    longest_silence: timedelta = timedelta.max  # beyond it, the time between polls is unobserved
+
+
+class Sight(Enum):
+    """What one poll shows of a subject that had an error."""
+
+    ERROR = auto()
+    CLEAR = auto()  # gone, on whole data
+    UNSETTLED = auto()  # no error, but nodes are still booting, or it was missed just once
+    BLIND = auto()
+
+
+class Change(StrEnum):
+    OPENED = "opened"
+    CAUSE_CHANGED = "cause-changed"
+    GAP_GREW = "gap-grew"
+    FROZEN = "frozen"
+    RESUMED = "resumed"
+    REOPENED = "reopened"
+    RESOLVED = "resolved"
+
+
+@dataclass(frozen=True)
+class Observation:
+    at: datetime
+    sight: Sight
+    rule: str = ""
+    gap: int = 0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where an open incident stands."""
+
+    rule: str
+    announced_gap: int
+    checked_at: datetime  # the latest poll that was not blind
+    frozen_since: datetime | None = None
+    clear_since: datetime | None = None
+    clear_seconds: float = 0  # the observed part of the time since then
+
+
+def has_held(since: datetime, now: datetime, timing: Timing) -> bool:
+    return now - since >= timing.pending
+
+
+def is_relapse(resolved_at: datetime, error_since: datetime) -> bool:
+    return error_since - resolved_at <= RELAPSE_WINDOW
+
+
+def joins_on(progress: Progress, at: datetime, timing: Timing) -> bool:
+    """Whether the time since the incident was last checked counts as observed."""
+    return progress.frozen_since is None and at - progress.checked_at <= timing.longest_silence
+
+
+def advance(before: Progress, seen: Observation, timing: Timing) -> tuple[Progress, list[Change]]:
+    if seen.sight is Sight.BLIND:
+        if before.frozen_since:
+            return before, []
+        return replace(before, frozen_since=seen.at), [Change.FROZEN]
+
+    changes = [Change.RESUMED] if before.frozen_since else []
+    after = replace(before, checked_at=seen.at, frozen_since=None)
+    if seen.sight is Sight.ERROR:
+        after = replace(after, rule=seen.rule, clear_since=None, clear_seconds=0)
+        if seen.rule != before.rule:
+            changes.append(Change.CAUSE_CHANGED)
+        if seen.gap >= max(before.announced_gap * 1.5, before.announced_gap + 2):
+            after = replace(after, announced_gap=seen.gap)
+            changes.append(Change.GAP_GREW)
+    elif seen.sight is Sight.CLEAR:
+        after = replace(
+            after,
+            clear_since=before.clear_since or seen.at,
+            clear_seconds=before.clear_seconds + _credit(before, seen.at, timing).total_seconds(),
+        )
+        if after.clear_seconds >= timing.recovery.total_seconds():
+            changes.append(Change.RESOLVED)
+    return after, changes
+
+
+def _credit(before: Progress, at: datetime, timing: Timing) -> timedelta:
+    """Polls that lie far apart, as from cron, still add up to a recovery in the end."""
+    if before.clear_since is None or before.frozen_since:
+        return timedelta()
+    elapsed = at - before.checked_at
+    return elapsed if joins_on(before, at, timing) else min(elapsed, timing.interval)
+
+
+def sight_without_error(diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool) -> Sight:
+    """`whole` says that no required call was denied, failed or cut short."""
+    if not whole or _unchecked(diagnosis, subject, rule):
+        return Sight.BLIND
+    if diagnosis.health.get(subject) is Health.WAITING:
+        return Sight.UNSETTLED
+    return Sight.CLEAR if diagnosis.clears(subject, rule) else Sight.BLIND
+
+
+def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:
+    """Whether `found` says less than the known cause, and only for lack of data."""
+    subject = known.subject
+    ruled_out = any(entry.rule == known.rule for entry in diagnosis.ruled_out.get(subject, ()))
+    if not _unchecked(diagnosis, subject, known.rule) and (whole or ruled_out):
+        return False
+    if found.rule == known.rule:
+        return _strength(found) < _strength(known)
+    return found.confidence is Confidence.POSSIBLE or _strength(found) <= _strength(known)
+
+
+def is_unconfirmed(diagnosis: Diagnosis, known: Finding) -> bool:
+    """Whether an earlier finding's absence means nothing, since its rule could not look."""
+    has_cause = known.severity is Severity.ERROR and (
+        diagnosis.health.get(known.subject) is Health.ERROR
+    )
+    return not has_cause and _unchecked(diagnosis, known.subject, known.rule)
+
+
+def _unchecked(diagnosis: Diagnosis, subject: str, rule: str) -> bool:
+    return rule in diagnosis.blind_rules or any(
+        entry.rule == rule for entry in diagnosis.unchecked_for(subject)
+    )
+
+
+def _strength(finding: Finding) -> tuple[int, int]:
+    return finding.explains, -list(Confidence).index(finding.confidence)
+
+
+def was_lowered(wanted_before: int | None, wanted: int | None, obtained: int | None) -> bool:
+    """Whether a gap closed because less is asked for, not because the nodes came."""
+    if wanted_before is None or wanted is None or obtained is None:
+        return False
+    return wanted < wanted_before and obtained < wanted_before

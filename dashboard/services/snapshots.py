@@ -1,0 +1,64 @@
+"""A scope's latest documents and its collector's cache, kept compressed between polls."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from capacity.core.codec import from_json, to_json
+from capacity.core.coverage import Data, Reading
+from capacity.core.documents import Collection, Document
+from capacity.core.snapshot import Snapshot
+from capacity.readers.assemble import read_collection
+from dashboard.models import Scope, ScopeData
+
+
+def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot | None:
+    """What the latest poll that read anything saw, with config files added."""
+    lines = _unpack(scope, "documents")
+    if not lines or scope.observed_at is None:
+        return None
+    head, *documents = lines
+    collection = Collection(
+        account=head["account"],
+        region=scope.region,
+        at=scope.observed_at,
+        documents=[Document(*document) for document in documents],
+        coverage={Data(kind): from_json(Reading, data) for kind, data in head["coverage"].items()},
+    )
+    return read_collection(collection, extra_documents)
+
+
+def cache_of(scope: Scope) -> dict[str, Any]:
+    return next(iter(_unpack(scope, "cache")), {})
+
+
+def pack_documents(collection: Collection) -> bytes:
+    documents = ([d.origin, d.data, d.format] for d in collection.documents)
+    coverage = {kind: to_json(replace(r, read_at=None)) for kind, r in collection.coverage.items()}
+    return pack([{"account": collection.account, "coverage": coverage}, *documents])
+
+
+def pack(values: Iterable[object]) -> bytes:
+    """One line of JSON each, so that a large account is never in memory as one text."""
+    compressor = zlib.compressobj(level=1)
+    lines = (f"{json.dumps(value, default=str)}\n".encode() for value in values)
+    return b"".join([*map(compressor.compress, lines), compressor.flush()])
+
+
+def keep(scope: Scope, **packed: bytes) -> None:
+    """An equal value is not written again, which spares the database its log and its vacuum."""
+    ScopeData.objects.bulk_create([ScopeData(scope=scope)], ignore_conflicts=True)
+    for column, value in packed.items():
+        ScopeData.objects.filter(scope=scope).exclude(**{column: value}).update(**{column: value})
+
+
+def _unpack(scope: Scope, column: str) -> list[Any]:
+    packed = ScopeData.objects.filter(scope=scope).values_list(column, flat=True).first()
+    try:
+        return [json.loads(line) for line in zlib.decompress(packed or b"").splitlines()]
+    except (zlib.error, ValueError):
+        return []  # the next poll makes it anew
