@@ -2,28 +2,86 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import datetime
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from dashboard.cli.inputs import Account, Input, account_options, at_option, live_option, read_input
+
+if TYPE_CHECKING:
+    from capacity.reports.diagnosis.result import Result
+
 
 @click.command("diagnose")
-@click.argument("paths", nargs=-1)
-@click.option("--at")
-@click.option("--region")
-@click.option("--format", "form", type=click.Choice(["json"]), default="json")
-def command(paths: tuple[str, ...], at: str | None, region: str | None, form: str) -> None:
-    """Name the cause of each shortfall."""
-    from capacity.readers.assemble import assemble
-    from capacity.readers.load import load_paths
-    from capacity.reports.diagnosis import as_json
-    from capacity.reports.diagnosis.result import Result
-    from capacity.rules import diagnose
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@live_option
+@account_options
+@at_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "markdown", "sarif"]),
+    default="text",
+    show_default=True,
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    show_default=True,
+    help="The least severity that exits 1.",
+)
+@click.option("--ignore", multiple=True, metavar="RULE", help="Leave out a rule. May be repeated.")
+def command(
+    paths: tuple[str, ...],
+    live: bool,
+    at: datetime | None,
+    form: str,
+    fail_on: str,
+    ignore: tuple[str, ...],
+    **account: Any,
+) -> None:
+    """Name the cause of each shortfall, in an account or in files.
 
-    loaded = load_paths(paths)
-    moment = datetime.fromisoformat(at) if at else datetime.now(UTC)
-    result = Result(
-        [diagnose(s) for s in assemble(loaded.documents, moment, region)], notes=loaded.notes
-    )
-    click.echo(as_json.render(result))
-    raise SystemExit(int(any(f.severity == "error" for _, f in result.findings())))
+    PATHs are AWS CLI output and config files, or folders of them, and - is standard input. With no
+    PATH, the account is read. Exits 1 on an error finding, and 2 if the input cannot be used.
+    """
+    ignored = _rule_ids(ignore)
+    result = _diagnose(read_input(paths, live, at, Account(**account)), ignored)
+    text = import_module(f"capacity.reports.diagnosis.as_{form}").render(result)
+    click.echo(text)
+    if any(finding.severity in ("error", fail_on) for _, finding in result.findings()):
+        raise SystemExit(1)
+
+
+def _rule_ids(given: tuple[str, ...]) -> set[str]:
+    from difflib import get_close_matches
+
+    from capacity.rules import RULES
+
+    known = [rule.id for rule in RULES]
+    names = {name.strip() for text in given for name in text.split(",")} - {""}
+    for name in sorted(names.difference(known)):
+        nearest = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
+        raise click.BadParameter(f"no rule is called {name!r}.{nearest}", param_hint="--ignore")
+    return names
+
+
+def _diagnose(given: Input, ignored: set[str]) -> Result:
+    from capacity.readers.assemble.missing import missing_commands
+    from capacity.reports.diagnosis.result import Result
+    from capacity.rules import RULES, diagnose
+
+    result = Result([], {rule.id: rule.title for rule in RULES}, given.notes)
+    for snapshot in given.snapshots:
+        diagnosis = diagnose(snapshot)
+        kept = [finding for finding in diagnosis.findings if finding.rule not in ignored]
+        result.ignored += len(diagnosis.findings) - len(kept)
+        diagnosis.findings = kept
+        diagnosis.not_checked = [e for e in diagnosis.not_checked if e.rule not in ignored]
+        result.diagnoses.append(diagnosis)
+        if not given.live:
+            result.commands += missing_commands(diagnosis, given.loaded.documents)
+    return result

@@ -1,0 +1,56 @@
+"""What the redactor replaces, and what it must keep for a diagnosis to stay the same."""
+
+import re
+
+TOOL_PREFIXES = ("eksctl-", "terraform-")  # they decide which tool a fix speaks
+ARN_WORDS = {"autoScalingGroupName", "launchConfigurationName", "root", "ec2"}
+LABEL_MAPS = {"labels", "tags", "nodeSelector", "matchLabels", "annotations", "nodeLabels"}
+MOST_PIECES = 60
+
+# Values that are the same for everybody.
+PUBLIC = re.compile(
+    r"|-?\d{1,11}(?:\.\d+)?(?:[mkKMGTP]i?)?"
+    r"|[a-z]{1,8}(?:-attach|-assoc)?-(?:[0-9a-f]{17}|[0-9a-f]{8})"
+    r"|(?:[a-z]{1,4}\d|u-)[a-z0-9-]*\.(?:nano|micro|small|medium|\d*x?large|metal[\w-]*)"
+    r"|[a-z]{2}(?:-gov)?-[a-z]+-\d[a-z]?|[a-z]{3,5}\d-az\d|L-[0-9A-F]{8}"
+    r"|\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\$Latest|\$Default"
+    r"|(?i:true|false|yes|no|owned|shared|enabled|terraform|opentofu|spot|on[-_]demand|reserved"
+    r"|capacity[-_]block|linux|windows|amd64|arm64|default|kube-system|cpu|memory|pods"
+    r"|ephemeral-storage|hugepages-\w+|cluster-autoscaler)"
+    r"|(?:nvidia\.com|amd\.com|aws\.amazon\.com|vpc\.amazonaws\.com)/[\w.-]+|metadata\.name"
+)
+KEPT_FIELD = re.compile(
+    r"^(?:PriceList|InstanceTypes|InstanceTypeOfferings|Quotas?Name|QuotaCode|ZoneName|RegionName"
+    r"|ProcessName|DeviceName|ServiceName|PlatformDetails|InstancePlatform|Tenancy|Strategy|code"
+    r"|StatusCode|LifecycleState|InstanceLifecycle|InstanceMatchCriteria|apiVersion|kind|action"
+    r"|operator|effect|phase|answers|Architecture|ReservationType|MarketType|DesiredCapacityType"
+    r"|TargetCapacityTypes|CapacityReservationPreference|\w+Strategy|amiType|capacityType)$"
+)
+NAME_FIELD = re.compile(
+    r"(?:Names?|^name|^namespace|^hostname|^values|^UserId|^ImageLocation|^VersionDescription"
+    r"|^PlacementGroup|^ClientToken|^clientRequestToken|^endpoint|^issuer|^ec2SshKey|^image"
+    r"|^IamInstanceProfile|^SecurityGroups|^clusterQueue|^cohort|^Ipv6Address|^Ipv6CidrBlock"
+    r"|^serviceIpv6Cidr|^MacAddress|^data|^serviceAccount|^ImageOwnerAlias)$"
+)
+KNOWN_LABEL = re.compile(
+    r"(?:aws|eks|nodegap|parallelcluster):|ray-|Name$|terraform-aws-modules$|(?i:terraform)$"
+    r"|(?:[\w-]+\.)*(?:kubernetes\.io|k8s\.io|x-k8s\.io|k8s\.aws|amazonaws\.com|karpenter\.sh"
+    r"|eksctl\.io|nvidia\.com|ray\.io|amazon\.com)/"
+)
+LABEL_WITH_LABEL = re.compile(r"(k8s\.io/cluster-autoscaler/node-template/\w+/)(.+)")
+LABEL_WITH_NAME = re.compile(r"(kubernetes\.io/cluster/|k8s\.io/cluster-autoscaler/)(.+)")
+KEPT_LABEL = re.compile(
+    r"^(?:nodegap:(?:standby|intended)|parallelcluster:node-type|ray-node-type|ray-node-status"
+    r"|karpenter\.k8s\.aws/instance-[\w-]+|[\w.]*eksctl\.io/eksctl-version)$"
+)
+
+# Words of AWS's and Kubernetes' own messages. A resource that is named one of these is replaced in
+# its fields, in ARNs and between quotes, and stays where it is a bare word of a sentence.
+AWS_WORDS = frozenset(
+    """a active address addresses an and at available availability aws block capacity client cluster
+    configuration demand desired ec2 eks error failed free group groups health iam id image in
+    instance instances is key kms kubernetes launch limit max min name new node nodegroup nodes of on
+    open placement pod policy pool price quota ready request reservation reservations role running
+    scaling security server service standby state status subnet target template the to type user
+    value vcpu volume vpc warm zone zones""".split()  # noqa: SIM905
+)

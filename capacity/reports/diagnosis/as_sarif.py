@@ -1,0 +1,71 @@
+"""SARIF 2.1.0, for code scanning."""
+
+from __future__ import annotations
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from capacity.core.documents import Location
+from capacity.core.findings import Finding, Severity
+from capacity.reports.diagnosis import wording
+from capacity.reports.diagnosis.result import Result, unchecked_by_reason
+
+_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
+
+
+def render(result: Result) -> str:
+    findings = [finding for _, finding in result.findings()]
+    rules = sorted({finding.rule for finding in findings})
+    unchecked = [
+        f"Not checked: {reason} ({wording.unchecked_line(entries)})"
+        for diagnosis in result.diagnoses
+        for reason, entries in unchecked_by_reason(diagnosis).items()
+    ]
+    notices = [{"level": "note", "message": _message(text)} for text in (*unchecked, *result.notes)]
+    driver = {
+        "name": "nodegap",
+        "version": version("nodegap"),
+        "rules": [{"id": rule, "shortDescription": _message(result.title(rule))} for rule in rules],
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
+        "results": [_result(finding, rules.index(finding.rule)) for finding in findings],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message, square brackets make links."""
+    return {"text": wording.printable(text).replace("[", r"\[").replace("]", r"\]")}
+
+
+def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
+    place: dict[str, Any] = {"logicalLocations": [{"name": finding.subject, "kind": "resource"}]}
+    if finding.location:
+        place["physicalLocation"] = _physical(finding.location)
+    fix = f" Fix: {finding.fix.summary}" if finding.fix.summary else ""
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": rule_index,
+        "level": _LEVELS[finding.severity],
+        "message": _message(f"{finding.subject}: {finding.summary}{fix}"),
+        "locations": [place],
+        "properties": {"confidence": finding.confidence, "usd_per_hour": finding.usd_per_hour},
+    }
+
+
+def _physical(location: Location) -> dict[str, Any]:
+    """Code scanning wants paths from the checkout's root, which is where CI runs the command."""
+    path = Path(location.file)
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
+    physical: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    if location.line:
+        physical["region"] = {"startLine": location.line, "snippet": {"text": location.text}}
+    return physical

@@ -1,0 +1,80 @@
+"""Phrases that the text and Markdown formats share."""
+
+from __future__ import annotations
+
+import unicodedata
+
+from capacity.core.diagnosis import Diagnosis
+from capacity.core.findings import Evidence, Finding, NotChecked, TemplateChange
+from capacity.core.pools import Pool
+
+REPLACES_NODES = "This replaces running nodes."
+_HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_SUBJECTS_SHOWN = 5
+
+
+def printable(text: object) -> str:
+    """One line. Control and direction characters are spelled out, so a terminal obeys none."""
+    line = str(text).replace("\n", " ").replace("\t", " ")
+    if line.isprintable():
+        return line
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _HIDDEN else c for c in line)
+
+
+def standing(finding: Finding) -> str:
+    parts = [finding.rule, finding.confidence.value]
+    if finding.usd_per_hour:
+        estimate = " (estimate)" if finding.rate and finding.rate.estimate else ""
+        parts.append(f"${finding.usd_per_hour:,.2f} an hour{estimate}")
+    if finding.since:
+        parts.append(f"since {finding.since:%Y-%m-%d %H:%M} UTC")
+    return ", ".join(parts)
+
+
+def evidence_line(evidence: Evidence) -> str:
+    details = [
+        f"{evidence.count} times" if evidence.count > 1 else "",
+        f"{evidence.at:%Y-%m-%d %H:%M} UTC" if evidence.at else "",
+        str(evidence.location or ""),
+    ]
+    aside = ", ".join(filter(None, details))
+    text = f'"{evidence.text}"' if evidence.quoted else evidence.text
+    return f"{text} ({aside})" if aside else text
+
+
+def change_line(change: TemplateChange) -> str:
+    differences = "; ".join(
+        f"{setting}: {before or 'unset'} -> {after or 'unset'}"
+        for setting, before, after in change.differences
+    )
+    return (
+        f"Template {change.template} went from version {change.from_version} to "
+        f"{change.to_version} at {change.at:%Y-%m-%d %H:%M} UTC"
+        f"{f', by {change.by}' if change.by else ''}: {differences}"
+    )
+
+
+def unchecked_line(entries: list[NotChecked]) -> str:
+    rules = ", ".join(dict.fromkeys(entry.rule for entry in entries))
+    subjects = list(dict.fromkeys(filter(None, (entry.subject for entry in entries))))
+    if not subjects or any(entry.subject is None for entry in entries):
+        return rules
+    more = len(subjects) - _SUBJECTS_SHOWN
+    named = ", ".join(subjects[:_SUBJECTS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    where = entries[0].location if len(entries) == 1 else None
+    return f"{rules} for {named}" + (f" ({where})" if where else "")
+
+
+POOL_COLUMNS = ("Pool", "Requested", "Obtained", "State")
+
+
+def pool_rows(diagnosis: Diagnosis, pools: list[Pool]) -> list[tuple[str, ...]]:
+    """Pools in trouble first."""
+    order = ("error", "warning", "unknown", "waiting", "healthy")
+
+    def row(pool: Pool) -> tuple[str, ...]:
+        unit = "" if pool.unit == "instances" else f" {pool.unit}"
+        counts = ("-" if n is None else f"{n}{unit}" for n in (pool.requested, pool.obtained))
+        return pool.name, *counts, diagnosis.health.get(pool.name) or f"in {pool.location}"
+
+    return sorted(map(row, pools), key=lambda r: order.index(r[3]) if r[3] in order else len(order))

@@ -1,0 +1,198 @@
+"""The input that diagnose, explain and capture share: saved files, a live account, or both."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from capacity.core.documents import Collection
+    from capacity.core.snapshot import Snapshot
+    from capacity.readers.load import Loaded
+
+F = TypeVar("F", bound=Callable[..., Any])
+_NOTES_SHOWN = 20
+
+
+class Unusable(click.ClickException):
+    exit_code = 2
+
+
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    from capacity.core.documents import InputError
+    from capacity.reports.diagnosis.wording import printable
+
+    try:
+        yield
+    except InputError as error:
+        raise Unusable(printable(error)) from error
+
+
+def tell(notes: list[str]) -> None:
+    """Print notes to standard error. In a repository, skipped files would drown the rest."""
+    from capacity.reports.diagnosis.wording import printable
+
+    unshown = set([note for note in notes if ": skipped: it is no " in note][_NOTES_SHOWN:])
+    for note in notes:
+        if note not in unshown:
+            click.echo(f"note: {printable(note)}", err=True)
+    if unshown:
+        click.echo(f"note: {len(unshown)} more unrelated files were skipped", err=True)
+
+
+def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.now(UTC) if text == "now" else datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (OverflowError, ValueError) as error:
+        raise click.BadParameter(f"{text!r} is no time like 2026-03-02T12:00:00Z") from error
+
+
+at_option = click.option(
+    "--at",
+    metavar="TIME",
+    callback=_moment,
+    help="The moment that the files describe: ISO 8601 (UTC unless it says otherwise), or now.",
+)
+live_option = click.option("--live", is_flag=True, help="Read the account as well as the PATHs.")
+
+
+def account_options(command: F) -> F:
+    """Options that a command passes on to `Account`."""
+    options = (
+        click.option("--profile", help="The AWS profile to read with."),
+        click.option("--region", help="The region to read, or to pick among the files."),
+        click.option("--kubernetes", is_flag=True, help="Read the account's EKS clusters too."),
+        click.option(
+            "--kubeconfig",
+            type=click.Path(exists=True, dir_okay=False),
+            help="Read Kubernetes through this file.",
+        ),
+        click.option("--ray-url", metavar="URL", help="Read this Ray dashboard too."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Account:
+    profile: str | None
+    region: str | None
+    kubernetes: bool
+    kubeconfig: str | None
+    ray_url: str | None
+
+    def collect(self) -> Collection:
+        from capacity.collect.access import Access
+        from capacity.collect.aws import collect
+
+        access, region = Access(profile=self.profile), self._region()
+        tell([f"Reading {region}"])
+        collection = collect(access, region)
+        _require_some_state(collection)
+        if self.kubernetes or self.kubeconfig:
+            from capacity.collect.kubernetes import add_clusters
+
+            add_clusters(collection, access, self.kubeconfig)
+        if self.ray_url:
+            from capacity.collect.ray import add_ray
+
+            add_ray(collection, self.ray_url)
+        tell(_unread(collection))
+        return collection
+
+    def _region(self) -> str:
+        import boto3
+        from botocore.exceptions import BotoCoreError
+
+        try:
+            session = boto3.Session(profile_name=self.profile)
+            region = self.region or os.environ.get("AWS_REGION") or session.region_name
+        except BotoCoreError as error:
+            raise Unusable(str(error)) from error
+        if not region:
+            raise Unusable("no region is set: pass --region, or give saved files as PATH")
+        return region
+
+
+def _unread(collection: Collection) -> list[str]:
+    from capacity.core.coverage import Status
+
+    return [
+        f"{reading.action or kind}: {reading.status}. {reading.detail}".strip()
+        for kind, reading in collection.coverage.items()
+        if reading.status not in (Status.OK, Status.ABSENT)
+    ]
+
+
+def _require_some_state(collection: Collection) -> None:
+    from capacity.core.coverage import Status
+    from capacity.core.engine import POOL_DATA
+    from capacity.reports.diagnosis.wording import printable
+
+    state = [collection.coverage[kind] for kind in POOL_DATA if kind in collection.coverage]
+    if not any(reading.status in (Status.OK, Status.PARTIAL) for reading in state):
+        why = next((reading.detail for reading in state if reading.detail), "no answer")
+        raise Unusable(
+            f"nothing could be read in {printable(collection.region)}: {printable(why)}\n"
+            "Check the credentials (`aws sts get-caller-identity`) and their permissions "
+            "(`nodegap iam-policy`), or work from saved files."
+        )
+
+
+@dataclass
+class Input:
+    snapshots: list[Snapshot]
+    loaded: Loaded
+    live: bool
+    notes: list[str]
+
+
+def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account: Account) -> Input:
+    from capacity.readers import aws
+    from capacity.readers.assemble import read_collection
+    from capacity.readers.load import load_paths
+
+    live = live or not paths
+    if live and at:
+        raise click.UsageError("--at is for saved files. An account is read as it is now.")
+    if not live and (account.kubernetes or account.kubeconfig or account.ray_url):
+        raise click.UsageError("--kubernetes, --kubeconfig and --ray-url need --live.")
+    with refusing_bad_input():
+        loaded = load_paths(paths)
+        if live:
+            dumps = sorted({d.origin for d in loaded.documents if aws.recognises(d)})
+            loaded.notes += [f"{name}: skipped: the live account is read instead" for name in dumps]
+            configs = [document for document in loaded.documents if not aws.recognises(document)]
+            snapshots = [read_collection(account.collect(), configs)]
+        else:
+            snapshots = _assemble(loaded, at, account.region)
+    snapshots[0].unresolved += loaded.unresolved
+    notes = [*loaded.notes, *(note for snapshot in snapshots for note in snapshot.notes)]
+    notes = list(dict.fromkeys(notes))
+    tell(notes)
+    return Input(snapshots, loaded, live, notes)
+
+
+def _assemble(loaded: Loaded, at: datetime | None, region: str | None) -> list[Snapshot]:
+    from capacity.core.snapshot import Snapshot
+    from capacity.readers.assemble import NothingUsable, assemble
+    from capacity.readers.load import saved_at
+
+    try:
+        return assemble(loaded.documents, at, region, saved_at(loaded.documents))
+    except NothingUsable:
+        if loaded.unresolved:  # only templates: not checked, which fails nobody's build
+            return [Snapshot(at or datetime.now(UTC), region=region)]
+        tell(loaded.notes)
+        raise
