@@ -1,0 +1,190 @@
+"""The kinds of node that the pools of a snapshot can supply."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from capacity.core import catalogue, node_labels
+from capacity.core.allocatable import Band, estimate
+from capacity.core.kubernetes import Node, NodePool
+from capacity.core.node_labels import CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, OLD_INSTANCE_TYPE
+from capacity.core.pools import NodeSettings, Pool, PoolKind, Taint
+from capacity.core.quantities import CPU, MEMORY
+from capacity.core.resources import InstanceType
+from capacity.core.scheduling import NODE_NAME, Labels, LabelValues, Match
+from capacity.core.snapshot import Snapshot
+
+_PER_NODE_LABELS = (HOSTNAME, "topology.k8s.aws/network-node-layer", "alpha.eksctl.io/instance-id")
+_TYPE_LISTS = (
+    INSTANCE_TYPE,
+    "karpenter.k8s.aws/instance-family",
+    "eks.amazonaws.com/instance-family",
+)
+
+
+@dataclass(eq=False)
+class Offer:
+    """Nodes of one pool that are alike."""
+
+    pool: str
+    cluster: str | None
+    instance_type: str | None  # None: the pool may launch types that we do not know
+    labels: Labels
+    taints: tuple[Taint, ...] = ()
+    doubtful_taints: tuple[Taint, ...] = ()  # seen on its nodes, and not in the pool's settings
+    allocatable: dict[str, Band] = field(default_factory=dict)  # a resource not here is not known
+    nodes: frozenset[str] = frozenset()  # those that were observed; empty for an estimate
+    karpenter_memory: int | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.instance_type or 'a node'} in {self.pool}"
+
+
+def offers(snapshot: Snapshot) -> list[Offer]:
+    """Use through `snapshot.derived`."""
+    nodes = defaultdict(list)
+    for node in snapshot.kubernetes.nodes:
+        nodes[node.pool].append(node)
+    found: list[Offer] = []
+    karpenter = {node_pool.pool for node_pool in snapshot.kubernetes.node_pools}
+    for node_pool in snapshot.kubernetes.node_pools:
+        found += _of_node_pool(snapshot, node_pool)
+    for pool in snapshot.pools:
+        inferred = pool.live and pool.name in snapshot.kubernetes.inferred_pools
+        if pool.node and pool.name not in karpenter:
+            if pool.kind is PoolKind.KARPENTER:
+                labels = Labels(node_labels.of_pool(pool, pool.node), complete=False)
+                found.append(Offer(pool.name, pool.cluster, None, labels))
+            elif not inferred:
+                found += _of_pool(snapshot, pool, pool.node)
+
+    planned = defaultdict(list)
+    for offer in found:
+        planned[offer.pool, offer.instance_type].append(offer)
+    seen = [offer for members in nodes.values() for offer in _of_nodes(snapshot, members, planned)]
+    return seen + _not_superseded(found, seen)
+
+
+def _of_pool(snapshot: Snapshot, pool: Pool, settings: NodeSettings) -> Iterator[Offer]:
+    shared = node_labels.of_pool(pool, settings)
+    listed = dict.fromkeys(launch.instance_type for launch in pool.launches) or {None: None}
+    for name in listed:
+        info = snapshot.type_info(name) or (InstanceType(name) if name else None)
+        values = {**shared, **(node_labels.of_type(info) if info else {})}
+        size = info and estimate(info, settings)
+        labels = Labels(values, settings.labels_complete)
+        bands = size.bands if size else {}
+        yield Offer(pool.name, pool.cluster, name, labels, settings.taints, allocatable=bands)
+
+
+def _of_node_pool(snapshot: Snapshot, node_pool: NodePool) -> Iterator[Offer]:
+    settings, requirements = node_pool.settings, node_pool.requirements
+    shared: dict[str, tuple[str | None, ...]] = {CAPACITY_TYPE: ()}
+    shared |= {r.key: () for r in requirements}
+    shared |= {r.key: r.values for r in requirements if r.operator == "In"}
+    shared |= node_labels.of_settings(settings)
+    blank = Offer(node_pool.pool, node_pool.cluster, None, Labels(shared), settings.taints)
+    unmet = {
+        value
+        for r in requirements
+        if r.key in _TYPE_LISTS and r.operator == "In"
+        for value in r.values
+    }
+    any_found = False
+    for name in dict.fromkeys([*catalogue.type_names(), *snapshot.instance_types]):
+        info = snapshot.type_info(name)
+        if info is None or not (info.vcpus and info.memory_mib):
+            continue
+        unmet -= {name, name.partition(".")[0]}
+        own = node_labels.of_karpenter_type(info)
+        if Labels(own, complete=False).match_all(requirements) is Match.NO:
+            continue
+        if size := estimate(info, settings):
+            any_found = True
+            yield replace(
+                blank,
+                instance_type=name,
+                labels=Labels({**shared, **own}, settings.labels_complete),
+                allocatable=size.bands,
+                karpenter_memory=size.karpenter_memory,
+            )
+    if unmet or not any_found:
+        yield blank
+
+
+def _of_nodes(
+    snapshot: Snapshot, nodes: list[Node], planned: dict[tuple[str, str | None], list[Offer]]
+) -> Iterator[Offer]:
+    alike = defaultdict(list)
+    for node in nodes:
+        labels = {k: v for k, v in node.labels.items() if not k.startswith(_PER_NODE_LABELS)}
+        if CPU in node.allocatable or MEMORY in node.allocatable:
+            alike[frozenset(labels.items()), node.taints].append(node)
+    for members in alike.values():
+        first = members[0]
+        instance = snapshot.instances.get(first.instance_id or "")
+        name = first.labels.get(INSTANCE_TYPE) or first.labels.get(OLD_INSTANCE_TYPE)
+        name = name or (instance.instance_type if instance else None)
+        plans = planned.get((first.pool, name), [])
+        plan = plans[0] if plans else None
+        settled = [
+            t for t in first.taints if not plan or not plan.labels.complete or t in plan.taints
+        ]
+        yield Offer(
+            pool=first.pool,
+            cluster=first.cluster,
+            instance_type=name,
+            labels=Labels(_seen_labels(members, plan), observed=True),
+            taints=tuple(dict.fromkeys([*settled, *(plan.taints if plan else ())])),
+            doubtful_taints=tuple(taint for taint in first.taints if taint not in settled),
+            allocatable=_seen_allocatable(members),
+            nodes=frozenset(node.name for node in members),
+        )
+
+
+def _seen_labels(nodes: list[Node], plan: Offer | None) -> LabelValues:
+    keys = {key for node in nodes for key in node.labels}
+    seen = {key: tuple({node.labels.get(key): None for node in nodes}) for key in keys}
+    planned = plan.labels.values if plan else {}
+    # Every kubelet sets these, so a listing that lacks them was trimmed.
+    always = dict.fromkeys(("kubernetes.io/os", "kubernetes.io/arch", OLD_INSTANCE_TYPE), ())
+    return {**always, **planned, **seen, NODE_NAME: tuple(node.name for node in nodes)}
+
+
+def _seen_allocatable(nodes: list[Node]) -> dict[str, Band]:
+    """The roomiest node counts: a pod that fits any of them is not impossible."""
+    names = {name for node in nodes for name in node.allocatable}
+    return {
+        name: Band.exactly(max(node.allocatable.get(name, 0) for node in nodes)) for name in names
+    }
+
+
+def _not_superseded(planned: list[Offer], seen: list[Offer]) -> list[Offer]:
+    """Planned nodes take the size of observed ones, and keep their own zones and labels."""
+    by_kind = {(offer.pool, offer.instance_type): offer for offer in seen}
+    return [
+        _sized_like(offer, twin)
+        if offer.instance_type and (twin := by_kind.get((offer.pool, offer.instance_type)))
+        else offer
+        for offer in planned
+    ]
+
+
+def _sized_like(plan: Offer, seen: Offer) -> Offer:
+    # A device plugin that has not started yet reports nothing, so the type's devices stand.
+    devices = {name: band for name, band in plan.allocatable.items() if band.high}
+    present = {name: band for name, band in seen.allocatable.items() if band.high}
+    stated = {key: values for key, values in plan.labels.values.items() if values}
+    unplaced = dict.fromkeys((*node_labels.ZONES, node_labels.ZONE_ID, CAPACITY_TYPE), ())
+    return replace(
+        seen,
+        labels=Labels({**seen.labels.values, **unplaced, **stated}, observed=True),
+        taints=plan.taints if plan.labels.complete else seen.taints,
+        doubtful_taints=tuple(
+            t for t in seen.taints + seen.doubtful_taints if t not in plan.taints
+        ),
+        allocatable=devices | present,
+    )

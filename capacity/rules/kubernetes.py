@@ -1,3 +1,0 @@
-from capacity.core.rule import Rule
-
-RULES: tuple[Rule, ...] = ()

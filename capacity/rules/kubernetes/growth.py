@@ -1,0 +1,239 @@
+"""Pools that cannot grow for the pods that wait on them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from shlex import join
+
+from capacity.core.coverage import Data
+from capacity.core.failures import Kind, classify
+from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
+from capacity.core.fit import Fit, Fitter, Verdict
+from capacity.core.kubernetes import FailedClaim, NodePool, Workload
+from capacity.core.pools import Pool, PoolKind, Tool
+from capacity.core.quantities import CPU, MEMORY, MIB, describe, spell, total
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules.kubernetes.supply import FIT_DATA, counted, few, said_of, unseen_supply
+
+AT_MAX, CLAIM_FAILING = "pool-at-max", "node-claim-failing"
+
+GRACE = timedelta(minutes=5)  # pods wait that long in any rollout
+# The scheduler's words for what no new node would cure.
+_NOT_ABOUT_ROOM = re.compile(
+    r"persistentvolume|volume node affinity|volume zone|resourceclaim|match pod affinity", re.I
+)
+_CLAIM_ADVICE = {
+    Kind.NO_CAPACITY: "AWS has no capacity: allow more instance types or zones in the NodePool",
+    Kind.UNFULFILLABLE: "Allow more instance types, zones or capacity types in the NodePool",
+    Kind.NO_SPOT_CAPACITY: "AWS has no Spot capacity: allow more types, or on-demand",
+    Kind.VCPU_QUOTA: "Ask for a higher vCPU quota in Service Quotas",
+    Kind.SPOT_QUOTA: "Ask for a higher Spot vCPU quota in Service Quotas",
+    Kind.NO_ADDRESSES: "The subnets are full: select more subnets in the EC2NodeClass",
+    Kind.RESERVATION_FULL: "The reservation is full: enlarge it, or allow on-demand",
+    Kind.INVALID_TEMPLATE: "Correct the EC2NodeClass setting that the message names",
+}
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    workload: Workload
+    fit: Fit
+    ceiling: str  # what stops the pool: "its maximum of 4 instances"
+
+
+def _check_maximum(snapshot: Snapshot) -> Iterator[Answer]:
+    by_pool = defaultdict(list)
+    live = {pool.name: pool for pool in snapshot.pools if pool.live}
+    for workload in snapshot.kubernetes.workloads:
+        fits = _new_nodes_for(snapshot, workload)
+        ceilings = [_ceiling(snapshot, live.get(fit.offer.pool), fit) for fit in fits]
+        if not fits or "" in ceilings:
+            continue  # a pool can still grow for it
+        offers = snapshot.derived(Fitter).offers_in(workload.cluster)
+        if doubt := unseen_supply(snapshot, workload.cluster, offers) or _doubt(fits, ceilings):
+            yield from (NotChecked(AT_MAX, doubt, fit.offer.pool) for fit in fits)
+            continue
+        for fit, ceiling in zip(fits, ceilings, strict=True):
+            if fit.verdict is Verdict.FITS and ceiling:
+                by_pool[fit.offer.pool].append(_Waiting(workload, fit, ceiling))
+    for name, waiting in by_pool.items():
+        yield _at_maximum(snapshot, live[name], waiting)
+
+
+def _new_nodes_for(snapshot: Snapshot, workload: Workload) -> list[Fit]:
+    """The best kind of node of each pool that might hold a pod which has waited for room."""
+    waited = workload.since is None or snapshot.at - workload.since >= GRACE
+    if not (workload.unschedulable and waited and workload.shapes):
+        return []
+    if _NOT_ABOUT_ROOM.search(workload.message):
+        return []
+    fits = snapshot.derived(Fitter).judge(workload, workload.shapes[0]).fits
+    best = {fit.offer.pool: fit for fit in sorted(fits, key=lambda fit: fit.verdict) if fit.verdict}
+    planned = {pool.name for pool in snapshot.pools} - {p.name for p in snapshot.pools if p.live}
+    return [fit for name, fit in best.items() if name not in planned]
+
+
+def _doubt(fits: list[Fit], ceilings: list[str | None]) -> str | None:
+    unknown = [fit.offer.pool for fit, ceiling in zip(fits, ceilings, strict=True) if not ceiling]
+    if not unknown:
+        return None
+    return f"pods wait, and the maximum of {few(unknown)} is not known: add --live"
+
+
+def _ceiling(snapshot: Snapshot, pool: Pool | None, fit: Fit) -> str | None:
+    """What keeps the pool from growing. Empty if nothing does, and None if that is not known."""
+    if pool is None:
+        return None
+    if node_pool := _node_pool(snapshot, pool):
+        reached = _limit_reached(snapshot, node_pool, fit)
+        return reached and f"its limit of {describe(reached, node_pool.limits[reached])}"
+    if pool.max_size is None or pool.obtained is None:
+        return None
+    booting = pool.ready is not None and pool.ready < sum(m.in_service for m in pool.members)
+    if (
+        booting
+        or min(pool.obtained, pool.obtained if pool.requested is None else pool.requested)
+        < pool.max_size
+    ):
+        return ""
+    return f"its maximum of {pool.max_size} {pool.unit.removesuffix('s' if pool.max_size == 1 else '')}"
+
+
+def _node_pool(snapshot: Snapshot, pool: Pool) -> NodePool | None:
+    named = (each for each in snapshot.kubernetes.node_pools if each.pool == pool.name)
+    return max(named, key=lambda each: bool(each.in_use), default=None)
+
+
+def _limit_reached(snapshot: Snapshot, node_pool: NodePool, fit: Fit) -> str:
+    """A resource of which too little is left for any node that holds the pod."""
+    if any(n.pool == node_pool.pool and not n.ready for n in snapshot.kubernetes.nodes):
+        return ""
+    for resource, limit in node_pool.limits.items():
+        left = limit - node_pool.in_use.get(resource, 0)
+        needed = fit.requests.get(resource, 0) or resource in (CPU, MEMORY, "nodes")
+        if left < needed:
+            return resource
+    return ""
+
+
+def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Finding:
+    first = min(waiting, key=lambda each: each.workload.since or snapshot.at)
+    owners = sorted({each.workload.name for each in waiting})
+    pods = "1 pod waits" if len(waiting) == 1 else f"{len(waiting)} pods wait"
+    return Finding(
+        rule=AT_MAX,
+        subject=pool.name,
+        severity=Severity.WARNING
+        if all(w.workload.expendable for w in waiting)
+        else Severity.ERROR,
+        confidence=Confidence.CONFIRMED,
+        summary=f"{pods} that a new node would hold, and the pool is at {first.ceiling}",
+        evidence=(
+            *said_of(first.workload),
+            Evidence(f"Waiting: {few(owners)}"),
+            Evidence(f"{first.workload.name} fits an empty {first.fit.offer.label}", ref=pool.name),
+        ),
+        fix=_raise_maximum(snapshot, pool, waiting),
+        since=first.workload.since,
+    )
+
+
+def _nodes_needed(waiting: list[_Waiting]) -> int:
+    """Filled in the order given, of the kind of node that holds the first pod."""
+    bands = waiting[0].fit.room.bands
+    nodes: list[dict[str, int]] = []
+    for each in waiting:
+        last = total(nodes[-1], each.fit.requests) if nodes else None
+        if last is not None and all(r not in bands or v <= bands[r].low for r, v in last.items()):
+            nodes[-1] = last
+        else:
+            nodes.append(each.fit.requests)
+    return len(nodes)
+
+
+def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Fix:
+    more, fit = _nodes_needed(waiting), waiting[0].fit
+    summary = f"Make room for about {counted(more, 'more node')}"
+    if node_pool := _node_pool(snapshot, pool):
+        resource = _limit_reached(snapshot, node_pool, fit)
+        info = snapshot.type_info(fit.offer.instance_type)
+        sizes = (
+            {CPU: (info.vcpus or 0) * 1000, MEMORY: (info.memory_mib or 0) * MIB} if info else {}
+        )
+        each = sizes.get(resource) or fit.requests.get(resource, 1)
+        limit = spell(resource, node_pool.limits[resource] + more * each)
+        return Fix(summary, f'spec:\n  limits:\n    {resource}: "{limit}"', "yaml", Tool.KARPENTER)
+    size = (pool.max_size or 0) + more * (snapshot.units_of(pool, fit.offer.instance_type) or 1)
+    group = pool.name.rpartition("/")[2]
+    if pool.tool in (Tool.TERRAFORM, Tool.TERRAFORM_EKS_MODULE):
+        return Fix(summary, f"max_size = {size}", "hcl", pool.tool)
+    if pool.tool is Tool.CLOUDFORMATION:
+        return Fix(summary, f"MaxSize: {size}", "yaml", pool.tool)
+    if pool.tool is Tool.EKSCTL:
+        return Fix(summary, f"maxSize: {size}", "yaml", pool.tool)
+    if pool.kind is PoolKind.EKS_NODE_GROUP:
+        command = ["eks", "update-nodegroup-config", "--cluster-name", pool.cluster or "CLUSTER"]
+        command += ["--nodegroup-name", group, "--scaling-config", f"maxSize={size}"]
+    else:
+        command = ["autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name"]
+        command += [pool.group_name or group, "--max-size", str(size)]
+    region = ["--region", snapshot.region] if snapshot.region else []
+    return Fix(summary, join(["aws", *command, *region]))
+
+
+def _check_claims(snapshot: Snapshot) -> Iterator[Answer]:
+    by_pool = defaultdict(list)
+    for claim in snapshot.kubernetes.failed_claims:
+        by_pool[claim.pool].append(claim)
+    return (_failing(snapshot, pool, claims) for pool, claims in by_pool.items())
+
+
+def _failing(snapshot: Snapshot, pool: str, claims: list[FailedClaim]) -> Finding:
+    claims = sorted(claims, key=lambda claim: claim.since or snapshot.at, reverse=True)
+    latest = claims[0]
+    kind = classify(latest.message).kind
+    cause = "" if kind is Kind.UNKNOWN else f": {kind.replace('-', ' ')}"
+    return Finding(
+        rule=CLAIM_FAILING,
+        subject=pool,
+        severity=Severity.ERROR,
+        confidence=Confidence.CONFIRMED,
+        summary=f"Karpenter cannot launch {counted(len(claims), 'NodeClaim')}{cause}",
+        evidence=tuple(
+            Evidence(c.message, quoted=True, at=c.since, ref=c.name) for c in claims[:3]
+        ),
+        fix=Fix(
+            _CLAIM_ADVICE.get(kind, "Read the claim's events, and correct what they name"),
+            join(["kubectl", "describe", "nodeclaim", latest.name]),
+            tool=Tool.KARPENTER,
+        ),
+        since=claims[-1].since,
+    )
+
+
+RULES = (
+    Rule(
+        id=AT_MAX,
+        title="The pool is at its maximum",
+        meaning="Pods have waited five minutes that a new node would hold, and every pool open to "
+        "them is at its maximum size or its Karpenter limit.",
+        evidence="The scheduler's words, the waiting workloads and the node that would hold them.",
+        fix="Raise the pool's maximum.",
+        check=_check_maximum,
+        uses=FIT_DATA,
+    ),
+    Rule(
+        id=CLAIM_FAILING,
+        title="Karpenter cannot launch a node",
+        meaning="A NodeClaim's launch has failed.",
+        evidence="The claim's Launched condition, which carries AWS's own words.",
+        fix="As the message says: widen the NodePool, raise a quota or mend the EC2NodeClass.",
+        check=_check_claims,
+        uses=(Data.KUBERNETES,),
+    ),
+)

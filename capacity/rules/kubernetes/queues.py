@@ -1,0 +1,198 @@
+"""Kueue's quotas, against the nodes behind them and the jobs before them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from capacity.core.allocatable import Band
+from capacity.core.coverage import Data
+from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
+from capacity.core.fit import Fitter
+from capacity.core.kubernetes import ClusterQueue, Quota, Workload
+from capacity.core.offers import Offer
+from capacity.core.pools import Tool
+from capacity.core.quantities import describe, spell, spelled_exactly, total
+from capacity.core.rule import Rule
+from capacity.core.scheduling import selector_of
+from capacity.core.snapshot import Snapshot
+from capacity.rules.kubernetes.supply import FIT_DATA, said_of, unseen_supply
+
+OVERSOLD, OVER_QUOTA = "queue-quota-exceeds-nodes", "workload-exceeds-quota"
+
+
+class _Unknown(Exception):
+    """Why a flavor's capacity cannot be added up."""
+
+
+def _check_quotas(snapshot: Snapshot) -> Iterator[Answer]:
+    for queue in snapshot.kubernetes.cluster_queues:
+        subject = "/".join(filter(None, (queue.cluster, "clusterqueue", queue.name)))
+        for quota in () if queue.remote else queue.quotas:
+            try:
+                capacities = _capacities(snapshot, queue, quota) if quota.nominal else {}
+            except _Unknown as unknown:
+                yield NotChecked(OVERSOLD, str(unknown), subject)
+                continue
+            if quota.nominal > sum(band.high for band, _ in capacities.values()):
+                yield _oversold(subject, quota, capacities)
+
+
+def _capacities(
+    snapshot: Snapshot, queue: ClusterQueue, quota: Quota
+) -> dict[str, tuple[Band, str]]:
+    """For each pool of the flavor: what it holds at its maximum, and how that comes about."""
+    flavor = snapshot.kubernetes.flavor(quota.flavor, queue.cluster)
+    if flavor is None:
+        raise _Unknown(
+            f"ResourceFlavor {quota.flavor} is not in the input, or differs between files"
+        )
+    offers = snapshot.derived(Fitter).offers_in(queue.cluster)
+    by_pool = defaultdict(list)
+    for offer in offers:
+        if offer.labels.match_all(selector_of(flavor.labels)):
+            by_pool[offer.pool].append(offer)
+    if not by_pool:
+        raise _Unknown(f"no pool in the input has the labels of flavor {flavor.name}")
+    if reason := unseen_supply(snapshot, queue.cluster, offers):
+        raise _Unknown(reason)
+    return {
+        pool: max(
+            (_at_maximum(snapshot, offer, quota.resource) for offer in kinds),
+            key=lambda capacity: capacity[0].high,
+        )
+        for pool, kinds in by_pool.items()
+    }
+
+
+def _at_maximum(snapshot: Snapshot, offer: Offer, resource: str) -> tuple[Band, str]:
+    band = offer.allocatable.get(resource)
+    if band and not band.high:
+        return band, f"has no {resource}"
+    limits = [
+        p.limits.get(resource) for p in snapshot.kubernetes.node_pools if p.pool == offer.pool
+    ]
+    if limits and None not in limits:
+        limit = max(value or 0 for value in limits)
+        return Band.exactly(limit), f"is limited to {describe(resource, limit)}"
+    if band is None:
+        raise _Unknown(f"how much {resource} {offer.pool} offers is not known")
+    sizes = [
+        None if pool.max_size is None or not units else -(-pool.max_size // units)
+        for pool in snapshot.pools
+        if pool.name == offer.pool
+        for units in [snapshot.units_of(pool, offer.instance_type)]
+    ]
+    if not sizes or None in sizes:
+        raise _Unknown(f"{offer.pool} has no known maximum for {resource}")
+    nodes = max(size or 0 for size in sizes)
+    each = f"{'' if band.low == band.high else 'about '}{describe(resource, band.likely)}"
+    at_most = Band(nodes * band.low, nodes * band.likely, nodes * band.high)
+    return at_most, f"has at most {nodes} × {offer.instance_type}, each with {each} allocatable"
+
+
+def _oversold(subject: str, quota: Quota, capacities: dict[str, tuple[Band, str]]) -> Finding:
+    resource, bands = quota.resource, [band for band, _ in capacities.values()]
+    likely = spell(resource, sum(band.likely for band in bands), quota.written)
+    safe = spell(resource, sum(band.low for band in bands), quota.written)
+    return Finding(
+        rule=OVERSOLD,
+        subject=subject,
+        severity=Severity.WARNING,
+        confidence=Confidence.CONFIRMED,
+        summary=f"The {resource} quota of flavor {quota.flavor} is {quota.written}, and its pools "
+        f"hold {'' if likely == safe else 'about '}{likely} at their maximum size",
+        evidence=(
+            Evidence(f"nominalQuota is {quota.written}", location=quota.location),
+            *(Evidence(f"{pool} {how}", ref=pool) for pool, (_, how) in sorted(capacities.items())),
+        ),
+        fix=Fix(
+            "Lower the quota, or raise the pools' maximum, so that Kueue admits only what can run",
+            f'- name: {resource}\n  nominalQuota: "{safe}"',
+            "yaml",
+            Tool.KUBERNETES,
+        ),
+        location=quota.location,
+    )
+
+
+def _check_workloads(snapshot: Snapshot) -> Iterator[Answer]:
+    reported = set()
+    for workload in sorted(snapshot.kubernetes.workloads, key=lambda w: not w.queued):
+        queue = snapshot.kubernetes.queue_of(workload)
+        if (
+            queue is None
+            or workload.subject in reported
+            or not (workload.queued or workload.as_one)
+        ):
+            continue
+        if finding := _over_quota(workload, queue):
+            reported.add(workload.subject)
+            yield finding
+
+
+def _over_quota(workload: Workload, queue: ClusterQueue) -> Finding | None:
+    """Each set of pods takes one flavor for a resource, and the sets share all of the flavors."""
+    sets = [{r: value * s.count for r, value in s.requests.items()} for s in workload.shapes]
+    for resource, asked in total(*sets).items():
+        quotas = [quota for quota in queue.quotas if quota.resource == resource]
+        ceilings = [quota.ceiling for quota in quotas if quota.ceiling is not None]
+        if not quotas or len(ceilings) < len(quotas):
+            continue
+        largest = max(one.get(resource, 0) for one in sets)
+        if largest > max(ceilings):
+            return _never_admitted(workload, queue, quotas, largest, max(ceilings))
+        if asked > sum(ceilings):
+            return _never_admitted(workload, queue, quotas, asked, sum(ceilings))
+    return None
+
+
+def _never_admitted(
+    workload: Workload, queue: ClusterQueue, quotas: list[Quota], asked: int, most: int
+) -> Finding:
+    resource, like = quotas[0].resource, quotas[0].written
+    needed = spelled_exactly(resource, asked, like)
+    return Finding(
+        rule=OVER_QUOTA,
+        subject=workload.subject,
+        severity=Severity.ERROR if workload.queued else Severity.WARNING,
+        confidence=Confidence.CONFIRMED if workload.queued else Confidence.LIKELY,
+        summary=f"Kueue can never admit it: it needs {needed} {resource} at once, and queue "
+        f"{queue.name} grants at most {spell(resource, most, like)}",
+        evidence=(
+            *said_of(workload),
+            *(Evidence(f"Flavor {q.flavor} has {q.written}", location=q.location) for q in quotas),
+        ),
+        fix=Fix(
+            "Run fewer or smaller pods at once, or raise the quota",
+            f'- name: {resource}\n  nominalQuota: "{needed}"',
+            "yaml",
+            Tool.KUBERNETES,
+        ),
+        location=workload.location,
+        since=workload.since,
+    )
+
+
+RULES = (
+    Rule(
+        id=OVERSOLD,
+        title="The queue's quota exceeds its nodes",
+        meaning="A Kueue quota is more than its pools can allocate at their maximum size, "
+        "so Kueue admits jobs that then wait for nodes.",
+        evidence="The quota and its line, and each pool's maximum and allocatable.",
+        fix="Lower the quota, or raise the pools' maximum.",
+        check=_check_quotas,
+        uses=FIT_DATA,
+    ),
+    Rule(
+        id=OVER_QUOTA,
+        title="The job exceeds its queue's quota",
+        meaning="A job needs more at once than its ClusterQueue can ever grant, borrowing included. "
+        "An error while Kueue holds such a Workload, and a warning for a manifest.",
+        evidence="The sum of the job's requests, each flavor's quota, and Kueue's words.",
+        fix="Run fewer or smaller pods at once, or raise the quota.",
+        check=_check_workloads,
+        uses=(Data.KUBERNETES,),
+    ),
+)

@@ -1,0 +1,122 @@
+"""Pods that fit no node, or may not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from capacity.core.findings import Answer, Finding, NotChecked, Severity
+from capacity.core.fit import Fitter, Judgement, Verdict
+from capacity.core.kubernetes import PodShape, Workload
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules.kubernetes import misfits
+from capacity.rules.kubernetes.misfits import EXCEEDS, NEAR
+from capacity.rules.kubernetes.supply import FIT_DATA, few, only_nodes, unseen_supply
+
+_NO_POOLS = (
+    "no node pools in the input: add an eksctl, Terraform, CloudFormation or Karpenter config, "
+    "add `kubectl get nodes -o json`, or read the account with --live"
+)
+
+
+def _answers(snapshot: Snapshot) -> list[Answer]:
+    """One for each subject, however many pods it has: the gravest."""
+    answers: dict[tuple[str | None, str], Answer] = {}
+    workloads = sorted(snapshot.kubernetes.workloads, key=lambda w: not w.unschedulable)
+    for workload in workloads:
+        queue = snapshot.kubernetes.queue_of(workload)
+        for shape in () if queue and queue.remote else workload.shapes:
+            if answer := _judge(snapshot, workload, shape):
+                # Files for several environments may each define the same name.
+                source = workload.location.file if workload.location and not workload.since else ""
+                key = (answer.subject, source if answer.subject else "")
+                answers[key] = min(answers.get(key, answer), answer, key=_gravity)
+    return list(answers.values())
+
+
+def _gravity(answer: Answer) -> int:
+    return list(Severity).index(answer.severity) if isinstance(answer, Finding) else len(Severity)
+
+
+def _judge(snapshot: Snapshot, workload: Workload, shape: PodShape) -> Answer | None:
+    fitter = snapshot.derived(Fitter)
+    offers = fitter.offers_in(workload.cluster)
+    if not offers:
+        return NotChecked(EXCEEDS, _NO_POOLS)
+    judgement = fitter.judge(workload, shape)
+    if judgement.verdict is Verdict.FITS:
+        return None
+    doubt = _unknown(judgement) or unseen_supply(snapshot, workload.cluster, offers)
+    from_nodes = only_nodes(snapshot, offers)
+    if not doubt and not judgement.fits:
+        doubt = _may_be_elsewhere(workload, shape, judgement, from_nodes)
+    if doubt:
+        return NotChecked(EXCEEDS, doubt, workload.subject, location=workload.location)
+    if not judgement.fits:
+        finding = misfits.shut_out(workload, shape, judgement)
+    elif judgement.verdict is Verdict.NEVER:
+        finding = misfits.too_large(workload, shape, judgement, from_nodes)
+    else:
+        finding = misfits.near_limit(workload, shape, judgement)
+    idle = workload.dormant or not shape.count
+    return replace(finding, severity=Severity.WARNING) if idle else finding
+
+
+def _unknown(judgement: Judgement) -> str | None:
+    fit = next((fit for fit in judgement.fits if fit.verdict is Verdict.UNKNOWN), None)
+    if fit is None:
+        return None
+    offer = fit.offer
+    if offer.instance_type is None and not offer.nodes:
+        return f"the instance types of {offer.pool} are not known: add its config or its NodePool"
+    if not offer.allocatable:
+        return f"{offer.instance_type} is not in the catalogue: read the account with --live"
+    advice = "add `kubectl get nodes -o json` while it has a node"
+    if fit.tight:
+        return f"how much {few(fit.tight)} {offer.pool} offers is not known: {advice}"
+    return f"the labels or taints of {offer.pool} are not all known: {advice}"
+
+
+def _may_be_elsewhere(
+    workload: Workload, shape: PodShape, judgement: Judgement, from_nodes: bool
+) -> str | None:
+    """A pod that no pool here takes may be meant for a pool that the input lacks."""
+    if workload.unschedulable and not from_nodes:
+        return None
+    if judgement.tainted:
+        return None
+    wanted = few([str(r) for r in shape.placement.requirements]) or "its queue's flavors"
+    return f"no pool in the input matches {wanted}: add the pool that it is meant for"
+
+
+def _exceeds(snapshot: Snapshot) -> Iterator[Answer]:
+    return (answer for answer in snapshot.derived(_answers) if answer.rule == EXCEEDS)
+
+
+def _near(snapshot: Snapshot) -> Iterator[Answer]:
+    return (answer for answer in snapshot.derived(_answers) if answer.rule == NEAR)
+
+
+RULES = (
+    Rule(
+        id=EXCEEDS,
+        title="The request fits no node",
+        meaning="A pod or job fits no node that any pool open to it can supply, after system "
+        "reservations and DaemonSets. Observed allocatable beats an estimate.",
+        evidence="The request and its line, what each pool offers, and the scheduler's words.",
+        fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
+        check=_exceeds,
+        uses=FIT_DATA,
+    ),
+    Rule(
+        id=NEAR,
+        title="The request may not fit",
+        meaning="A request lies within the uncertainty of the estimated allocatable, or Karpenter "
+        "would refuse it by its own model of the node.",
+        evidence="The request and its line, and the estimate with its band.",
+        fix="Ask for no more than the largest safe request, or add a real node to the input.",
+        check=_near,
+        uses=FIT_DATA,
+    ),
+)

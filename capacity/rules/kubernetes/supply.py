@@ -1,0 +1,75 @@
+"""What the rules on fit share: whether we see every pool, and words for nodes."""
+
+from __future__ import annotations
+
+from capacity.core.coverage import Data, Status
+from capacity.core.findings import Evidence
+from capacity.core.fit import Fit
+from capacity.core.kubernetes import Workload, same_cluster
+from capacity.core.offers import Offer
+from capacity.core.quantities import describe
+from capacity.core.snapshot import Snapshot
+
+# An error on fit rests on these, so it is not gone while one of them cannot be read.
+FIT_DATA = (Data.KUBERNETES, Data.GROUPS, Data.NODE_GROUPS, Data.INSTANCES)
+
+
+def unseen_supply(snapshot: Snapshot, cluster: str | None, offers: list[Offer]) -> str | None:
+    """Why the cluster may get nodes that `offers` do not show."""
+    state = snapshot.kubernetes
+    for other, reason in state.other_supply.items():
+        if same_cluster(other, cluster):
+            return reason
+    for kind in (Data.GROUPS, Data.NODE_GROUPS):
+        if _failed(snapshot, kind):
+            return f"the {kind.replace('-', ' ')} were not read whole, so there may be other pools"
+    if only_nodes(snapshot, offers):
+        advice = "add the node groups' config, or read the account with --live"
+        if any(same_cluster(other, cluster) for other in state.autoscaled):
+            return f"cluster-autoscaler may start nodes of a pool that has none now: {advice}"
+        if _failed(snapshot, Data.KUBERNETES):
+            return f"the input shows only some nodes: {advice}"
+    return None
+
+
+def only_nodes(snapshot: Snapshot, offers: list[Offer]) -> bool:
+    """Whether nothing but their nodes shows these pools."""
+    described = {pool.name for pool in snapshot.pools if not pool.live}
+    return {offer.pool for offer in offers} <= snapshot.kubernetes.inferred_pools - described
+
+
+def said_of(workload: Workload) -> tuple[Evidence, ...]:
+    if not workload.message:
+        return ()
+    return (Evidence(workload.message, quoted=True, at=workload.since, ref=workload.name),)
+
+
+def room_of(fit: Fit, resource: str) -> Evidence:
+    offer, band = fit.offer, fit.offer.allocatable.get(resource)
+    if band is None or not band.high:
+        return Evidence(f"{offer.label} has no {resource}", ref=offer.pool)
+    size = describe(resource, band.likely)
+    if offer.nodes:
+        text = f"{offer.label} has {size} allocatable, as node {min(offer.nodes)} reports"
+    elif band.low == band.high:
+        text = f"{offer.label} has {size} allocatable, by EKS's formulas"
+    else:
+        span = f"{describe(resource, band.low)} to {describe(resource, band.high)}"
+        text = f"{offer.label} has about {size} allocatable ({span}), by EKS's formulas"
+    if taken := fit.room.taken(resource):
+        names = sorted(d.name for d in fit.room.daemons if d.shape.requests.get(resource))
+        text += f"; DaemonSets take {describe(resource, taken)} of that ({few(names)})"
+    return Evidence(text, ref=offer.pool)
+
+
+def few(names: list[str], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _failed(snapshot: Snapshot, kind: Data) -> bool:
+    return snapshot.reading(kind).status not in (Status.OK, Status.ABSENT)
