@@ -14,6 +14,15 @@ from capacity.core.quantities import Resources
 from capacity.core.scheduling import Placement, Requirement, Toleration
 
 CLUSTER_KEY = "nodegapCluster"  # a poll adds this to each list that it reads
+POLLED = "kubernetes:"  # and starts the origin of such a document with this
+
+KUBELET_SIGNS = ("reserved", "eviction", "maxpods", "max-pods")
+LABEL_SIGNS = ("node-labels", "taints")
+
+
+def signs_in_user_data(user_data: str) -> list[str]:
+    """The words that show it to change the kubelet's settings. Only these are ever kept."""
+    return [sign for sign in (*KUBELET_SIGNS, *LABEL_SIGNS) if sign in user_data.lower()]
 
 
 def same_cluster(one: str | None, other: str | None) -> bool:

@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from capacity.core.kubernetes import FailedClaim, NodePool, same_cluster
+from capacity.core.kubernetes import (
+    KUBELET_SIGNS,
+    LABEL_SIGNS,
+    FailedClaim,
+    NodePool,
+    same_cluster,
+    signs_in_user_data,
+)
 from capacity.core.node_labels import NODE_POOL, PROVISIONER
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
@@ -23,8 +30,6 @@ from capacity.readers.kubernetes.objects import (
 GROUP, AWS_GROUP = "karpenter.sh", "karpenter.k8s.aws"
 
 _FAMILIES = {"al2": "AL2", "al2023": "AL2023", "bottlerocket": "Bottlerocket"}
-_KUBELET_IN_USER_DATA = ("reserved", "eviction", "maxpods", "max-pods")
-_LABELS_IN_USER_DATA = ("node-labels", "taints")
 
 
 def pool_name(cluster: str | None, node_pool: str) -> str:
@@ -89,12 +94,11 @@ def _running_cluster(node_pool: str, snapshot: Snapshot) -> str | None:
 
 
 def _settings(spec: Record, node_class: Record | None) -> NodeSettings:
-    """User data is searched for signs of kubelet settings, and is not kept."""
     kubelet = record(
         dig(node_class, "kubelet") or spec.get("kubelet") or spec.get("kubeletConfiguration")
     )
     family = _family(node_class or {})
-    user_data = str(dig(node_class, "userData") or "").lower()
+    signs = set(signs_in_user_data(str(dig(node_class, "userData") or "")))
     max_pods = kubelet.get("maxPods")
     return NodeSettings(
         taints=taints(spec.get("taints")),
@@ -103,10 +107,10 @@ def _settings(spec: Record, node_class: Record | None) -> NodeSettings:
         kube_reserved=_written(kubelet.get("kubeReserved")),
         system_reserved=_written(kubelet.get("systemReserved")),
         eviction_hard=_written(kubelet.get("evictionHard")),
-        labels_complete=not any(word in user_data for word in _LABELS_IN_USER_DATA),
+        labels_complete=signs.isdisjoint(LABEL_SIGNS),
         kubelet_known=family is not None
         and not kubelet.get("podsPerCore")
-        and not any(word in user_data for word in _KUBELET_IN_USER_DATA),
+        and signs.isdisjoint(KUBELET_SIGNS),
     )
 
 

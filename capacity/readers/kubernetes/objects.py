@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
+from capacity.core.kubernetes import POLLED
 from capacity.core.pools import Taint
 from capacity.core.quantities import Resources, amount
 from capacity.core.scheduling import Requirement, Toleration
@@ -32,7 +33,7 @@ class Object:
 
     def locate(self, *path: str | int) -> Location | None:
         """None for what a poll read, which stands in no file."""
-        if not self.document.source_lines and self.document.origin.startswith("kubernetes:"):
+        if self.document.origin.startswith(POLLED):
             return None
         return self.document.locate(*self.path, *path)
 

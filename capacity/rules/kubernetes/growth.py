@@ -101,7 +101,8 @@ def _ceiling(snapshot: Snapshot, pool: Pool | None, fit: Fit) -> str | None:
         < pool.max_size
     ):
         return ""
-    return f"its maximum of {pool.max_size} {pool.unit.removesuffix('s' if pool.max_size == 1 else '')}"
+    unit = pool.unit.removesuffix("s") if pool.max_size == 1 else pool.unit
+    return f"its maximum of {pool.max_size} {unit}"
 
 
 def _node_pool(snapshot: Snapshot, pool: Pool) -> NodePool | None:

@@ -188,7 +188,7 @@ RULES = (
     Rule(
         id=OVER_QUOTA,
         title="The job exceeds its queue's quota",
-        meaning="A job needs more at once than its ClusterQueue can ever grant, borrowing included. "
+        meaning="A job needs more at once than its ClusterQueue can grant, borrowing included. "
         "An error while Kueue holds such a Workload, and a warning for a manifest.",
         evidence="The sum of the job's requests, each flavor's quota, and Kueue's words.",
         fix="Run fewer or smaller pods at once, or raise the quota.",

@@ -1,0 +1,102 @@
+"""Keeps only the fields that the reader uses, so that no secret in an object is ever stored."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from capacity.core.kubernetes import signs_in_user_data
+
+# True keeps a value whole. A mapping keeps those keys, of an object or of each object in a list.
+Shape = bool | dict[str, Any]
+
+
+def _keys(*names: str) -> dict[str, Shape]:
+    return dict.fromkeys(names, True)
+
+
+_METADATA = {
+    **_keys("name", "generateName", "namespace", "uid", "creationTimestamp", "deletionTimestamp"),
+    "ownerReferences": _keys("kind", "name", "controller"),
+}
+_POD_LABELS = _keys(
+    "pod-template-hash", "kueue.x-k8s.io/queue-name", "eks.amazonaws.com/fargate-profile"
+)
+_CONDITIONS = _keys("type", "status", "reason", "message", "lastTransitionTime")
+_CONTAINER = _keys("name", "image", "resources", "restartPolicy")
+_POD_SPEC = {
+    **_keys("nodeName", "nodeSelector", "tolerations", "overhead", "resources", "priority"),
+    "affinity": {"nodeAffinity": _keys("requiredDuringSchedulingIgnoredDuringExecution")},
+    "containers": _CONTAINER,
+    "initContainers": _CONTAINER,
+}
+_KUBELET = _keys("maxPods", "podsPerCore", "kubeReserved", "systemReserved", "evictionHard")
+_LABELLED = {**_METADATA, "labels": True}
+_SHAPES: dict[str, dict[str, Shape]] = {
+    "Node": {
+        "metadata": _LABELLED,
+        "spec": _keys("providerID", "taints"),
+        "status": {"allocatable": True, "conditions": _CONDITIONS},
+    },
+    "Pod": {
+        "metadata": {**_METADATA, "labels": _POD_LABELS},
+        "spec": _POD_SPEC,
+        "status": {**_keys("phase", "nominatedNodeName"), "conditions": _CONDITIONS},
+    },
+    "DaemonSet": {"spec": {"template": {"spec": _POD_SPEC}}},
+    "ResourceFlavor": {"spec": _keys("nodeLabels", "tolerations")},
+    "ClusterQueue": {
+        "spec": _keys(
+            "resourceGroups", "cohort", "cohortName", "admissionChecks", "admissionChecksStrategy"
+        )
+    },
+    "LocalQueue": {"spec": _keys("clusterQueue")},
+    "Workload": {
+        "spec": {
+            **_keys("queueName", "active"),
+            "podSets": {**_keys("name", "count", "minCount"), "template": {"spec": _POD_SPEC}},
+        },
+        "status": {"conditions": _CONDITIONS},
+    },
+    "NodePool": {
+        "spec": {
+            "limits": True,
+            "template": {
+                "metadata": _keys("labels"),
+                "spec": {**_keys("requirements", "taints", "nodeClassRef"), "kubelet": _KUBELET},
+            },
+        },
+        "status": _keys("resources"),
+    },
+    "EC2NodeClass": {
+        "spec": {"amiFamily": True, "amiSelectorTerms": _keys("alias"), "kubelet": _KUBELET}
+    },
+    "NodeClaim": {"metadata": _LABELLED, "status": {"providerID": True, "conditions": _CONDITIONS}},
+}
+
+
+def slim(kind: str, item: dict[str, Any]) -> dict[str, Any]:
+    kept: dict[str, Any] = _keep(item, {"metadata": _METADATA} | _SHAPES[kind])
+    if kind == "EC2NodeClass" and (user_data := (item.get("spec") or {}).get("userData")):
+        kept["spec"]["userData"] = " ".join(signs_in_user_data(str(user_data)))
+    return kept
+
+
+def matters(kind: str, item: dict[str, Any]) -> bool:
+    """Of the pods that have a node, only daemons and cluster-autoscaler tell us anything."""
+    if kind != "Pod" or not item["spec"].get("nodeName"):
+        return True
+    owners = item["metadata"].get("ownerReferences") or []
+    return any(owner.get("kind") in ("DaemonSet", "Node") for owner in owners) or any(
+        "cluster-autoscaler" in container.get("image", "")
+        for container in item["spec"]["containers"]
+    )
+
+
+def _keep(value: Any, shape: Shape) -> Any:
+    if not isinstance(shape, dict):
+        return value
+    if isinstance(value, list):
+        return [_keep(item, shape) for item in value]
+    if not isinstance(value, dict):
+        return None
+    return {key: _keep(value[key], inner) for key, inner in shape.items() if key in value}

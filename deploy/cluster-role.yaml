@@ -1,0 +1,37 @@
+# All that nodegap reads from a cluster. It only lists, and never asks for Secrets or ConfigMaps.
+# On EKS, put the role that polls into the group:
+#   aws eks create-access-entry --cluster-name CLUSTER --principal-arn ROLE_ARN --kubernetes-groups nodegap
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodegap
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
+  # Keep these even without Kueue or Karpenter: a refusal does not tell that they are absent.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors, clusterqueues, localqueues, workloads]
+    verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims]
+    verbs: [list]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nodegap
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: nodegap
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: nodegap
