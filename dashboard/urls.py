@@ -2,10 +2,30 @@
 
 from django.urls import URLPattern, URLResolver, path
 
-from dashboard.views import access, alerts, api, overview, reports, reservations, sources
+from dashboard.views import (
+    access,
+    alerts,
+    api,
+    checks,
+    explain,
+    incidents,
+    overview,
+    pools,
+    reports,
+    reservations,
+    sources,
+)
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
+    path("findings/", overview.findings, name="findings"),
+    path("incidents/", incidents.incident_list, name="incidents"),
+    path("incidents/<int:pk>/", incidents.incident, name="incident"),
+    path("pools/<int:pk>/", pools.pool, name="pool"),
+    path("pools/<int:pk>/intended/", pools.set_intended, name="pool-intended"),
+    path("explain/", explain.explain, name="explain"),
+    path("check/", checks.check, name="check"),
+    path("upload/", checks.upload, name="upload"),
     *access.urlpatterns,
     *alerts.urlpatterns,
     *api.urlpatterns,

@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString
 register = template.Library()
 
 SECTIONS = (  # label, route, and the other routes that belong to the section
-    ("Overview", "overview", ("pool", "warnings")),
+    ("Overview", "overview", ("pool", "findings")),
     ("Incidents", "incidents", ("incident",)),
     ("Reservations", "reservations", ("reservation", "explain")),
     ("Ledger", "ledger", ()),
@@ -144,4 +144,4 @@ def sections(context: template.Context) -> list[tuple[str, str, bool]]:
 
 @register.simple_tag
 def is_demo() -> bool:
-    return bool(getattr(settings, "NODEGAP_DEMO", False))
+    return bool(settings.DEMO)

@@ -10,6 +10,8 @@ from django.core.paginator import Page, Paginator
 from django.db.models import F, OrderBy, Q, QuerySet
 from django.http import HttpRequest
 
+from dashboard.models import Source
+
 MAX_SEARCH_WORDS = 8
 
 
@@ -67,3 +69,9 @@ class Table:
             return []
         column = F(self.sorts[sort.removeprefix("-")])
         return [(column.desc if sort.startswith("-") else column.asc)(nulls_last=True)]
+
+
+def source_filter(sources: Sequence[Source]) -> list[Filter]:
+    """For rows that have a scope. With one source there is nothing to choose."""
+    options = {source.name: (source.name, Q(scope__source=source)) for source in sources}
+    return [Filter("source", "All sources", options)] if len(sources) > 1 else []

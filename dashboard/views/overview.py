@@ -1,8 +1,66 @@
-"""The first page."""
+"""The first page, and the list of every finding."""
 
+from __future__ import annotations
+
+from dataclasses import replace
+
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
+
+from capacity.core.findings import Severity
+from dashboard.models import Incident
+from dashboard.services import fleet, freshness
+from dashboard.views.listing import Filter, Table, source_filter
+
+INCIDENTS_SHOWN = 10
+FINDINGS_SHOWN = 6
+
+POOL_STATES = {"attention": ("Not healthy", ~Q(state="healthy"))} | {
+    str(state): (state.capitalize(), Q(state=state)) for state in fleet.STATES
+}
+POOLS = Table(
+    search=("name", "instance_type", "summary", "scope__region", "scope__source__name"),
+    filters=[Filter("state", "All states", POOL_STATES)],
+    sorts={
+        "state": "urgency",
+        "name": "name",
+        "type": "instance_type",
+        "obtained": "obtained",
+        "source": "scope__source__name",
+    },
+    order=("urgency", fleet.BY_COST[0], "-nodes_missing", "name"),
+)
+SEVERITIES = {str(name): (name.capitalize(), Q(severity=name)) for name in Severity}
+FINDINGS = Table(
+    search=("subject", "rule", "summary"),
+    filters=[Filter("severity", "All severities", SEVERITIES)],
+    order=("weight", fleet.BY_COST[0], "subject", "position"),
+    per_page=25,
+)
 
 
 def overview(request: HttpRequest) -> HttpResponse:
-    return render(request, "base.html")
+    fresh = freshness.everywhere(timezone.now())
+    table = replace(POOLS, filters=[*POOLS.filters, *source_filter(fresh.sources)])
+    incidents = fleet.incidents().filter(state=Incident.State.OPEN).order_by(*fleet.BY_COST)
+    totals = fleet.totals(fresh)
+    context = {
+        "freshness": fresh,
+        "totals": totals,
+        "partial": not fresh.complete or totals["unknown"],
+        "idle": fleet.idle(),
+        "incidents": list(incidents[:INCIDENTS_SHOWN]),
+        "incident_count": incidents.count(),
+        "findings": list(fleet.findings_beyond_pools()[:FINDINGS_SHOWN]),
+        "listing": table.read(request, fleet.pools(fresh)),
+    }
+    return render(request, "overview/page.html", context)
+
+
+def findings(request: HttpRequest) -> HttpResponse:
+    fresh = freshness.everywhere(timezone.now())
+    table = replace(FINDINGS, filters=[*FINDINGS.filters, *source_filter(fresh.sources)])
+    context = {"freshness": fresh, "listing": table.read(request, fleet.findings())}
+    return render(request, "findings/list.html", context)

@@ -1,0 +1,177 @@
+"""What a poll of one made-up account would collect at one moment."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+
+from capacity.core import catalogue
+from capacity.core.coverage import Data, Reading, Status
+from capacity.core.documents import Collection, Document
+from capacity.core.kubernetes import CLUSTER_KEY
+from capacity.readers.aws.resources import BLOCK_SIZE_TAG
+from capacity.readers.load import load_bytes
+from dashboard.demo import story
+from dashboard.demo.groups import Clock, GroupRecords, Record, tag_list
+from dashboard.demo.script import Account, Slots, made_up_id
+
+FILES = Path(__file__).parent / "files"
+
+
+def collect(account: Account, clock: Clock) -> Collection:
+    groups = [GroupRecords(g, account, clock) for g in account.groups if g.turns_until(clock.hour)]
+    answers = [*_of_groups(groups, account), *_of_region(account, clock)]
+    unread = {Data.RAY} if account.cluster else {Data.RAY, Data.KUBERNETES}
+    if account.cluster:
+        answers.append(_nodes(account.cluster, groups))
+    documents = [Document(f"demo:{index}", answer) for index, answer in enumerate(answers)]
+    if clock.hour >= story.FILES_SINCE:
+        documents += _files(account)
+    at = clock.origin + timedelta(hours=clock.hour)
+    coverage = {kind: Reading(Status.OK, at) for kind in Data if kind not in unread}
+    return Collection(account.id, account.region, at, documents, coverage)
+
+
+def _files(account: Account) -> list[Document]:
+    ids = {f"SUBNET_{n}": account.subnet(zone) for n, zone in enumerate(account.zones, 1)}
+    return _loaded(account.name, tuple((ids | {"BLOCK_ID": story.NEXT_BLOCK.id}).items()))
+
+
+@cache
+def _loaded(folder: str, ids: tuple[tuple[str, str], ...]) -> list[Document]:
+    documents = []
+    for path in sorted(path for path in (FILES / folder).rglob("*") if path.is_file()):
+        text = path.read_text(encoding="utf-8")
+        for placeholder, made_up in ids:
+            text = text.replace(placeholder, made_up)
+        name = path.relative_to(FILES / folder).as_posix()
+        documents += load_bytes(name, text.encode()).documents
+    return documents
+
+
+def _of_groups(groups: list[GroupRecords], account: Account) -> Iterator[Record]:
+    scaled = [group for group in groups if not group.group.managed_by_tags]
+    images = {group.image: group.architecture for group in groups}
+    yield {"Reservations": [{"Instances": list(group.instances())} for group in groups]}
+    yield {"AutoScalingGroups": [group.auto_scaling_group() for group in scaled]}
+    yield {"Activities": [record for group in scaled for record in group.activities()]}
+    yield {"LaunchTemplateVersions": [v for group in scaled for v in group.template_versions()]}
+    yield from ({"nodegroup": group.node_group()} for group in scaled if group.cluster)
+    yield {
+        "Images": [
+            {"ImageId": image, "Architecture": architecture, "PlatformDetails": "Linux/UNIX"}
+            for image, architecture in images.items()
+        ]
+    }
+    yield {
+        "PlacementGroups": [
+            {
+                "GroupName": name,
+                "GroupId": made_up_id("pg", account.id, name),
+                "Strategy": "cluster",
+            }
+            for name in (group.placement_group for group in groups)
+            if name
+        ]
+    }
+
+
+def _of_region(account: Account, clock: Clock) -> Iterator[Record]:
+    quotas = story.QUOTAS | story.TIGHT_QUOTAS.get(account.id, {})
+    yield {"Account": account.id}
+    yield {"AvailabilityZones": [{"ZoneId": i, "ZoneName": n} for i, n in account.zones.items()]}
+    yield {"Subnets": [_subnet(account, zone_id, clock) for zone_id in account.zones]}
+    yield {
+        "CapacityReservations": [
+            _reservation(slots, account, clock)
+            for slots in account.reservations
+            if slots.block or slots.starts <= clock.hour
+        ]
+    }
+    yield {
+        "InstanceTypeOfferings": [
+            {"InstanceType": name, "LocationType": "availability-zone", "Location": zone}
+            for name in story.PRICES
+            for zone in account.zones.values()
+        ]
+    }
+    yield {"PriceList": [_price(name, usd, account.region) for name, usd in story.PRICES.items()]}
+    yield {"Quotas": [{"QuotaCode": code, "Value": value} for code, value in quotas.items()]}
+
+
+def _subnet(account: Account, zone_id: str, clock: Clock) -> Record:
+    full = zone_id in account.full_subnets and account.full_subnets[zone_id] <= clock.hour
+    return {
+        "SubnetId": account.subnet(zone_id),
+        "VpcId": made_up_id("vpc", account.id),
+        "AvailabilityZone": account.zones[zone_id],
+        "AvailabilityZoneId": zone_id,
+        "AvailableIpAddressCount": 0 if full else 7000,
+    }
+
+
+def _reservation(slots: Slots, account: Account, clock: Clock) -> Record:
+    owner = next(other for other in story.ACCOUNTS if slots in other.reservations)
+    users = (g for other in story.ACCOUNTS for g in other.groups if g.reservation is slots)
+    ended = slots.ends is not None and slots.ends <= clock.hour
+    state = "expired" if ended else "active" if slots.starts <= clock.hour else "scheduled"
+    total = slots.total if state == "active" else 0
+    tags = {"Name": slots.name, **slots.tags} if owner is account else {}
+    return {
+        "CapacityReservationId": slots.id,
+        "CapacityReservationArn": (
+            f"arn:aws:ec2:{owner.region}:{owner.id}:capacity-reservation/{slots.id}"
+        ),
+        "OwnerId": owner.id,
+        "InstanceType": slots.instance_type,
+        "InstancePlatform": "Linux/UNIX",
+        "AvailabilityZone": account.zones[slots.zone_id],
+        "AvailabilityZoneId": slots.zone_id,
+        "TotalInstanceCount": total,
+        "AvailableInstanceCount": total - sum(group.obtained_at(clock.hour) for group in users),
+        "State": state,
+        "StartDate": clock.stamp(slots.starts),
+        **({"EndDate": clock.stamp(slots.ends)} if slots.ends is not None else {}),
+        "InstanceMatchCriteria": "targeted",
+        "ReservationType": "capacity-block" if slots.block else "default",
+        "Tags": tag_list(tags | ({BLOCK_SIZE_TAG: str(slots.total)} if slots.block else {})),
+    }
+
+
+def _price(instance_type: str, usd: float, region: str) -> str:
+    about = {"instanceType": instance_type, "regionCode": region, "operatingSystem": "Linux"}
+    term = {"priceDimensions": {"RATE": {"unit": "Hrs", "pricePerUnit": {"USD": str(usd)}}}}
+    return json.dumps({"product": {"attributes": about}, "terms": {"OnDemand": {"TERM": term}}})
+
+
+def _nodes(cluster: str, groups: list[GroupRecords]) -> Record:
+    members = (group for group in groups if group.cluster == cluster)
+    items = [_node(group, instance_id) for group in members for instance_id in group.running]
+    return {"apiVersion": "v1", "kind": "List", CLUSTER_KEY: cluster, "items": items}
+
+
+def _node(group: GroupRecords, instance_id: str) -> Record:
+    described = catalogue.instance_type(group.instance_type)
+    assert described and described.vcpus and described.memory_mib
+    labels = {
+        "eks.amazonaws.com/nodegroup": group.short_name,
+        "node.kubernetes.io/instance-type": group.instance_type,
+    }
+    allocatable = {
+        "cpu": f"{described.vcpus * 1000 - 230}m",
+        "memory": f"{int(described.memory_mib * 0.95)}Mi",
+        "nvidia.com/gpu": str(described.gpus),
+        "pods": "110",
+    }
+    since = group.clock.stamp(group.running[instance_id])
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": since}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": f"{instance_id}.ec2.internal", "labels": labels},
+        "spec": {"providerID": f"aws:///{group.zone}/{instance_id}"},
+        "status": {"allocatable": allocatable, "conditions": [ready]},
+    }

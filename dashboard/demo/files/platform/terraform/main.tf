@@ -1,0 +1,21 @@
+provider "aws" {
+  region = "us-east-1"
+}
+
+locals {
+  simulation_types = var.simulation_types
+}
+
+resource "aws_eks_node_group" "simulation" {
+  cluster_name    = "prod"
+  node_group_name = "simulation"
+  node_role_arn   = aws_iam_role.node.arn
+  subnet_ids      = ["SUBNET_1", "SUBNET_2"]
+  instance_types  = local.simulation_types
+
+  scaling_config {
+    min_size     = 0
+    desired_size = 4
+    max_size     = 12
+  }
+}

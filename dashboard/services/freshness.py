@@ -1,0 +1,46 @@
+"""How old the data is, and where it is missing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from dashboard.models import PollRun, Scope, Source
+
+
+@dataclass(frozen=True)
+class Freshness:
+    scopes: list[Scope]
+    now: datetime
+
+    @cached_property
+    def stale_ids(self) -> set[int]:
+        return {scope.pk for scope in self.scopes if scope.is_stale(self.now)}
+
+    @cached_property
+    def troubled(self) -> list[Scope]:
+        """Those that are stale, or that the latest poll could not read whole."""
+        return [
+            scope
+            for scope in self.scopes
+            if scope.pk in self.stale_ids or scope.outcome != PollRun.Outcome.WHOLE
+        ]
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.scopes) and not self.troubled
+
+    @property
+    def oldest(self) -> datetime | None:
+        """The age of the oldest data in use. None while nothing has been read."""
+        return min((s.observed_at for s in self.scopes if s.observed_at), default=None)
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(scope.source for scope in self.scopes))
+
+
+def everywhere(now: datetime) -> Freshness:
+    scopes = Scope.objects.select_related("source").order_by("source__name", "region")
+    return Freshness(list(scopes.defer("coverage_json", "not_checked_json", "pending")), now)

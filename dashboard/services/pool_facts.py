@@ -1,0 +1,79 @@
+"""What one pool's page, or its incident's, says beside the chart."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from capacity.core import pools
+from dashboard.models import Incident, Pool
+
+LEAVING = ("Terminat", "Detach", "Warmed")
+UNIT_NAMES = {"instances": "nodes", "units": "units", "vcpu": "vCPUs", "memory-mib": "MiB"}
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    count: int | None  # None: not observed
+    unit: str
+    whole: int | None  # what it is a share of, where their units agree
+
+    @property
+    def tone(self) -> str:
+        short = self.count is not None and self.whole is not None and self.count < self.whole
+        return "error" if short else "ok"
+
+
+@dataclass(frozen=True)
+class TypeUse:
+    position: int | None  # None: it runs, and the pool no longer lists it
+    instance_type: str | None
+    weight: int | None
+    running: int
+    markets: str
+
+
+def unit_name(unit: str) -> str:
+    return UNIT_NAMES.get(unit, unit)
+
+
+def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:
+    """Requested, launched, in service, in reservation, Ready. Stages that do not apply are cut."""
+    unit, wanted = unit_name(counts.unit), counts.requested
+    nodes_wanted = wanted if counts.unit == "instances" else None
+    stages = [Stage("Requested", wanted, unit, wanted)]
+    if core and counts.obtained is not None:
+        stages.append(Stage("Launched", _launched(core), unit, wanted))
+    stages.append(Stage("In service", counts.obtained, unit, wanted))
+    if counts.reserved or counts.in_reservation:
+        stages.append(Stage("In reservation", counts.in_reservation, "nodes", nodes_wanted))
+    if counts.ready is not None or (core and core.node):
+        stages.append(Stage("Ready", counts.ready, "nodes", nodes_wanted))
+    return stages
+
+
+def _launched(pool: pools.Pool) -> int:
+    if pool.group_name:
+        return sum(m.units for m in pool.members if not m.state.startswith(LEAVING))
+    return sum(instance.alive for instance in pool.instances)
+
+
+def type_use(pool: pools.Pool) -> list[TypeUse]:
+    """The ordered type list against what came."""
+    alive = [instance for instance in pool.instances if instance.alive]
+    running = Counter[str | None](instance.instance_type for instance in alive) or Counter(
+        member.instance_type for member in pool.members
+    )
+    weights = {launch.instance_type: launch.weight for launch in pool.launches}
+    rows = []
+    for position, name in enumerate({**weights, **running}, 1):
+        markets = Counter(
+            "reserved" if instance.reservation_id else instance.market
+            for instance in alive
+            if instance.instance_type == name
+        )
+        bought = ", ".join(f"{count} {market}" for market, count in markets.most_common())
+        listed = position if name in weights else None
+        rows.append(TypeUse(listed, name, weights.get(name), running[name], bought))
+    return rows

@@ -1,0 +1,78 @@
+"""Words for what the rules found: `{% load diagnosis %}`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import timedelta
+from itertools import groupby
+
+from django import template
+from django.utils import timezone
+
+from capacity import rules
+from capacity.core.findings import Comparison, NotChecked
+from dashboard.models import Activity, Incident
+from dashboard.services import pool_facts
+
+register = template.Library()
+register.filter("rule_title", rules.rule_title)
+register.filter("unit_name", pool_facts.unit_name)
+
+RUNS_SHOWN = 10
+CONFIDENCE = {
+    "confirmed": "AWS or the scheduler said so, or it follows by arithmetic.",
+    "likely": "The configuration and the symptoms agree.",
+    "possible": "The evidence allows it, and does not prove it.",
+}
+NAMES = {
+    "auto-scaling-group": "Auto Scaling group",
+    "eks-node-group": "EKS node group",
+    "instances": "Instances in no group",
+    "aws-cli": "AWS CLI",
+    "eksctl": "eksctl",
+    "terraform-eks-module": "Terraform EKS module",
+    "cloudformation": "CloudFormation",
+    "parallelcluster": "ParallelCluster",
+}
+
+
+@register.filter
+def confidence_meaning(confidence: str) -> str:
+    return CONFIDENCE.get(confidence, "")
+
+
+@register.filter
+def proper_name(value: str) -> str:
+    """Of a tool, or of a kind of pool."""
+    return NAMES.get(value, value.capitalize())
+
+
+@register.filter
+def by_reason(entries: Iterable[NotChecked]) -> list[tuple[NotChecked, list[str]]]:
+    """One missing input stops many rules. Say it once, with their titles."""
+    groups: dict[object, tuple[NotChecked, list[str]]] = {}
+    for entry in entries:
+        titles = groups.setdefault((entry.reason, entry.location), (entry, []))[1]
+        if (title := rules.rule_title(entry.rule)) not in titles:
+            titles.append(title)
+    return list(groups.values())
+
+
+@register.filter
+def obstacles(comparison: Comparison) -> str:
+    """The attributes that decide a comparison which is no plain match."""
+    deciding = (row for row in comparison.attributes if row.verdict == comparison.verdict)
+    return ", ".join(row.name for row in deciding if row.verdict != "match")
+
+
+@register.filter
+def lasted(incident: Incident) -> timedelta:
+    ended = incident.resolved_at and (incident.clear_since or incident.resolved_at)
+    return (ended or timezone.now()) - incident.started_at
+
+
+@register.filter
+def runs_of_failures(activities: Iterable[Activity]) -> list[list[Activity]]:
+    """Auto Scaling retries every minute or so. Retries that failed alike make one entry."""
+    runs = groupby(activities, lambda a: (a.message, a.zone) if a.is_failed_launch else a.pk)
+    return [list(run) for _, run in runs][:RUNS_SHOWN]

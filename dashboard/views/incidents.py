@@ -1,0 +1,64 @@
+"""The list of incidents, and the page of one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from dashboard import charts
+from dashboard.models import Incident
+from dashboard.services import fleet, freshness, pool_facts, series
+from dashboard.views.listing import Filter, Table, source_filter
+
+EVENTS_SHOWN = 50
+EXPORTS = {
+    "pdf": "PDF",
+    "html": "HTML",
+    "markdown": "Markdown",
+    "json": "JSON",
+    "csv": "CSV timeline",
+    "support": "Text for AWS Support",
+}
+STATES = {
+    "open": ("Open", Q(state="open")),
+    "unacknowledged": ("Not acknowledged", Q(state="open", acknowledged_at=None)),
+    "resolved": ("Resolved", Q(state="resolved")),
+}
+INCIDENTS = Table(
+    search=("subject", "rule", "summary", "instance_type", "region", "account_id"),
+    filters=[Filter("state", "All states", STATES)],
+    sorts={"subject": "subject", "started": "started_at", "cost": "usd_per_hour"},
+    order=("state", "-resolved_at", *fleet.BY_COST),
+)
+
+
+def incident_list(request: HttpRequest) -> HttpResponse:
+    fresh = freshness.everywhere(timezone.now())
+    table = replace(INCIDENTS, filters=[*INCIDENTS.filters, *source_filter(fresh.sources)])
+    context = {"freshness": fresh, "listing": table.read(request, fleet.incidents())}
+    return render(request, "incidents/list.html", context)
+
+
+def incident(request: HttpRequest, pk: int) -> HttpResponse:
+    now = timezone.now()
+    row = get_object_or_404(Incident.objects.select_related("scope__source", "pool"), pk=pk)
+    unit = pool_facts.unit_name(row.unit)
+    # An ended incident shows the counts that it had, which today's pool would contradict.
+    live = row.pool.core if row.pool and row.is_open and not row.clear_since else None
+    context = {
+        "incident": row,
+        "finding": row.finding,
+        "pool": row.pool,
+        "freshness": freshness.Freshness([row.scope], now),
+        "unit": unit,
+        "figure": charts.step_chart(series.incident_series(row, now), charts.POOL_LINES, unit),
+        "funnel": pool_facts.funnel(row, live),
+        "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),
+        "events": row.events.reverse()[:EVENTS_SHOWN],
+        "exports": EXPORTS,
+    }
+    return render(request, "incidents/page.html", context)

@@ -1,0 +1,65 @@
+"""The page of one pool, and its intended count."""
+
+from __future__ import annotations
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard import charts
+from dashboard.models import Finding, Pool
+from dashboard.services import audit, explaining, fleet, freshness, pool_facts, series
+from dashboard.views.permissions import operator_required
+from dashboard.views.ranges import chosen_range
+
+ACTIVITIES_READ = 100
+INCIDENTS_SHOWN = 5
+RESERVATIONS_SHOWN = 4
+MOST_INTENDED = 1_000_000_000
+
+
+class IntendedForm(forms.Form):
+    intended = forms.IntegerField(min_value=0, max_value=MOST_INTENDED, required=False)
+
+
+def pool(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(explaining.watched_pools(), pk=pk)
+    span, unit = chosen_range(request), pool_facts.unit_name(row.unit)
+    fresh = freshness.Freshness([row.scope], span.end)
+    history = series.pool_series(row, span.start, span.end)
+    context = {
+        "pool": row,
+        "core": row.core,
+        "state": fleet.state_of(row, fresh),
+        "freshness": fresh,
+        "unit": unit,
+        "range": span,
+        "figure": charts.step_chart(history, charts.POOL_LINES, unit),
+        "funnel": pool_facts.funnel(row, row.core),
+        "types": pool_facts.type_use(row.core),
+        "findings": Finding.objects.filter(scope=row.scope, subject=row.name).order_by("position"),
+        "incidents": fleet.incidents().filter(pool=row).order_by("-opened_at")[:INCIDENTS_SHOWN],
+        "activities": row.activities[:ACTIVITIES_READ],
+        "explanations": explaining.candidates(
+            explaining.Subject(row), RESERVATIONS_SHOWN, near_only=True
+        ),
+    }
+    return render(request, "pools/page.html", context)
+
+
+@require_POST
+@operator_required
+def set_intended(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(explaining.watched_pools(), pk=pk)
+    form = IntendedForm(request.POST)
+    if not form.is_valid():
+        messages.error(request, f"The intended count is unchanged. {form.errors['intended'][0]}")
+        return redirect("pool", pk)
+    intended = form.cleaned_data["intended"]
+    Pool.objects.filter(pk=pk).update(intended=intended)
+    change = "cleared" if intended is None else f"set to {intended}"
+    audit.record(request.user, "set intended count", row.name, f"{change}, in {row.scope}")
+    messages.success(request, f"The intended count is {change}. The next poll applies it.")
+    return redirect("pool", pk)
