@@ -12,6 +12,17 @@ from dashboard.services.series import Sample, Series
 
 Figure = dict[str, Any]
 GRID = "rgba(135,145,160,0.2)"
+CLEAR = "rgba(0,0,0,0)"
+HATCHED: Figure = {
+    "fillcolor": CLEAR,
+    "fillpattern": {
+        "shape": "/",
+        "size": 8,
+        "solidity": 0.1,
+        "fgcolor": "#8791a0",
+        "fgopacity": 0.5,
+    },
+}
 RED = "#e5534b"
 LABEL_SPACING = 0.055  # of the axis; labels that are closer would overlap
 
@@ -43,8 +54,8 @@ def step_chart(
     top = max(1, *known)
     drawn = sorted(enumerate(lines), key=lambda entry: -entry[1].width)  # thin ones on top
     traces = [
-        _band(series, "Not observed", "/", lambda sample: sample.values is None),
-        _band(series, "Reconstructed", ".", lambda sample: sample.reconstructed),
+        _band(series, "Not observed", lambda sample: sample.values is None) | HATCHED,
+        _band(series, "Reconstructed from activities", lambda sample: sample.reconstructed),
         _shortfall(series, shortfall),
         *(_line(series, index, line) for index, line in drawn),
         _failures(series),
@@ -105,15 +116,9 @@ def _boxes(name: str, boxes: list[tuple[datetime, datetime, float, float]]) -> F
     }
 
 
-def _band(series: Series, name: str, pattern: str, holds: Callable[[Sample], bool]) -> Figure:
+def _band(series: Series, name: str, holds: Callable[[Sample], bool]) -> Figure:
     boxes = [(s.at, until, 0.0, 1.0) for s, until in _periods(series) if holds(s)]
-    hatch = {"shape": pattern, "size": 7, "solidity": 0.1, "fgcolor": "rgba(135,145,160,0.6)"}
-    clear = "rgba(0,0,0,0)"
-    return _boxes(name, boxes) | {
-        "yaxis": "y2",
-        "fillcolor": clear,
-        "fillpattern": hatch | {"bgcolor": clear},
-    }
+    return _boxes(name, boxes) | {"yaxis": "y2", "fillcolor": "rgba(135,145,160,0.14)"}
 
 
 def _shortfall(series: Series, name: str) -> Figure:
@@ -136,6 +141,7 @@ def _failures(series: Series) -> Figure:
         "yaxis": "y2",
         "customdata": [count for _, count in series.failures],
         "hovertemplate": "%{customdata}",
+        "cliponaxis": False,
         "marker": {"symbol": "x-thin", "size": 6, "line": {"color": RED, "width": 1.5}},
     }
 
@@ -146,14 +152,15 @@ def _last_values(series: Series, top: int) -> list[Figure]:
         if value is not None and all(abs(value - other) > LABEL_SPACING * top for other in shown):
             shown.append(value)
     beside = {"xref": "paper", "x": 1, "xanchor": "left", "xshift": 4, "showarrow": False}
-    return [beside | {"y": value, "text": f"<b>{value:,}</b>"} for value in shown]
+    bold = {"font": {"weight": 700}}  # <b> would need a style attribute, which the CSP forbids
+    return [beside | bold | {"y": value, "text": f"{value:,}"} for value in shown]
 
 
 def _layout(series: Series, top: int, unit: str) -> Figure:
     return {
         "margin": {"l": 8, "r": 20 + 8 * len(f"{top:,}"), "t": 8, "b": 8},
-        "paper_bgcolor": "rgba(0,0,0,0)",
-        "plot_bgcolor": "rgba(0,0,0,0)",
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
         "hovermode": "x unified",
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "showlegend": True,
@@ -165,7 +172,7 @@ def _layout(series: Series, top: int, unit: str) -> Figure:
             "hoverformat": "%b %-d, %H:%M",
         },
         "yaxis": {
-            "title": {"text": escape(unit), "standoff": 6},
+            "title": {"text": escape(unit), "standoff": 6, "font": {"size": 11}},
             "range": [-0.02 * top, 1.1 * top],
             "fixedrange": True,
             "automargin": True,

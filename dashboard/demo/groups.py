@@ -16,6 +16,7 @@ from dashboard.demo.script import Account, Group, Turn, made_up_id
 Record = dict[str, Any]
 RETRY_HOURS = 0.1
 RETRIES_SHOWN = 40
+SECOND = 1 / 3600
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,8 @@ class GroupRecords:
     def _failures(self, turn: Turn, end: float) -> Iterator[Record]:
         last = int((end - turn.hour) / RETRY_HOURS)
         for attempt in sorted({0, *range(max(0, last - RETRIES_SHOWN), last + 1)}):
-            hour = turn.hour + attempt * RETRY_HOURS
-            if hour < end or turn is self.turns[-1]:
+            hour = turn.hour + attempt * RETRY_HOURS + SECOND
+            if hour < end:
                 text = f"Launching a new EC2 instance.  Status Reason: {turn.failure}"
                 activity = self._activity(hour, text, self._difference(hour, turn.obtained, turn))
                 yield {**activity, "StatusCode": "Failed", "StatusMessage": turn.failure}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from capacity.core import pools
 from dashboard.models import Incident, Pool
 
+IN_RESERVATION = "In reservation"
 LEAVING = ("Terminat", "Detach", "Warmed")
 UNIT_NAMES = {"instances": "nodes", "units": "units", "vcpu": "vCPUs", "memory-mib": "MiB"}
 
@@ -18,11 +19,7 @@ class Stage:
     count: int | None  # None: not observed
     unit: str
     whole: int | None  # what it is a share of, where their units agree
-
-    @property
-    def tone(self) -> str:
-        short = self.count is not None and self.whole is not None and self.count < self.whole
-        return "error" if short else "ok"
+    lost: int = 0  # against the stage before
 
 
 @dataclass(frozen=True)
@@ -47,10 +44,22 @@ def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:
         stages.append(Stage("Launched", _launched(core), unit, wanted))
     stages.append(Stage("In service", counts.obtained, unit, wanted))
     if counts.reserved or counts.in_reservation:
-        stages.append(Stage("In reservation", counts.in_reservation, "nodes", nodes_wanted))
+        stages.append(Stage(IN_RESERVATION, counts.in_reservation, "nodes", nodes_wanted))
     if counts.ready is not None or (core and core.node):
         stages.append(Stage("Ready", counts.ready, "nodes", nodes_wanted))
-    return stages
+    return _with_losses(stages)
+
+
+def _with_losses(stages: list[Stage]) -> list[Stage]:
+    """Ready follows from In service: a node outside its reservation may be Ready all the same."""
+    marked, before = [], None
+    for stage in stages:
+        comparable = stage.count is not None and stage.whole is not None
+        lost = (before or 0) - (stage.count or 0) if comparable else 0
+        marked.append(replace(stage, lost=max(0, lost)))
+        if comparable and stage.name != IN_RESERVATION:
+            before = stage.count
+    return marked
 
 
 def _launched(pool: pools.Pool) -> int:

@@ -10,7 +10,7 @@ from django import template
 from django.utils import timezone
 
 from capacity import rules
-from capacity.core.findings import Comparison, NotChecked
+from capacity.core.findings import Comparison, Finding, NotChecked
 from dashboard.models import Activity, Incident
 from dashboard.services import pool_facts
 
@@ -59,6 +59,12 @@ def by_reason(entries: Iterable[NotChecked]) -> list[tuple[NotChecked, list[str]
 
 
 @register.filter
+def names_its_rate(finding: Finding) -> bool:
+    rate = finding.rate
+    return rate is not None and any(rate.source in item.text for item in finding.evidence)
+
+
+@register.filter
 def obstacles(comparison: Comparison) -> str:
     """The attributes that decide a comparison which is no plain match."""
     deciding = (row for row in comparison.attributes if row.verdict == comparison.verdict)
@@ -72,7 +78,13 @@ def lasted(incident: Incident) -> timedelta:
 
 
 @register.filter
-def runs_of_failures(activities: Iterable[Activity]) -> list[list[Activity]]:
-    """Auto Scaling retries every minute or so. Retries that failed alike make one entry."""
-    runs = groupby(activities, lambda a: (a.message, a.zone) if a.is_failed_launch else a.pk)
+def in_runs(activities: Iterable[Activity]) -> list[list[Activity]]:
+    """Retries that failed alike make one entry, and so do the instances of one scaling."""
+
+    def likeness(activity: Activity) -> tuple[str, ...]:
+        if activity.is_failed_launch:
+            return activity.message, activity.zone
+        return activity.description.partition(":")[0], activity.status, activity.cause
+
+    runs = groupby(activities, likeness)
     return [list(run) for _, run in runs][:RUNS_SHOWN]
