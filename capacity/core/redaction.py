@@ -32,14 +32,14 @@ _ARN = re.compile(r"\barn:[\w-]+:[\w-]+:[\w-]*:(?:\d{12}|aws)?:([^\s\"',)]+)")
 _NAMED_IN_TEXT = re.compile(
     r"monitor alarm (.{1,255}?) in state|triggered policy (.{1,255}?) changing"
     r"|scheduled action (?!update )(.{1,255}?) (?:executed|changing)"
-    r"|(?:[Pp]lacement [Gg]roup|[Ss]ecurity [Gg]roup|key pair|[Pp]rofile|[Tt]emplate) '([^']{1,255})'"
+    r"|(?:[Gg]roup|key pair|[Pp]rofile|[Tt]emplate) '([^']{1,255})'"
     r"|https?://([\w.-]+)|([\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)|failure message: ([\w-]{20,})"
     r"|--profile[ =]([\w.-]+)|Value \(([^)]{1,255})\) for parameter"
 )
 
 
 class Redactor:
-    """Learns what is private from `samples` (JSON-like values) and `names`, and then replaces it."""
+    """Learns what is private from `samples` (JSON-like values) and `names`, and replaces it."""
 
     def __init__(self, samples: Iterable[Any] = (), names: Iterable[str] = ()) -> None:
         self._seen_names: set[str] = set()

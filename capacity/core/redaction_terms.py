@@ -47,10 +47,10 @@ KEPT_LABEL = re.compile(
 # Words of AWS's and Kubernetes' own messages. A resource that is named one of these is replaced in
 # its fields, in ARNs and between quotes, and stays where it is a bare word of a sentence.
 AWS_WORDS = frozenset(
-    """a active address addresses an and at available availability aws block capacity client cluster
-    configuration demand desired ec2 eks error failed free group groups health iam id image in
-    instance instances is key kms kubernetes launch limit max min name new node nodegroup nodes of on
-    open placement pod policy pool price quota ready request reservation reservations role running
-    scaling security server service standby state status subnet target template the to type user
-    value vcpu volume vpc warm zone zones""".split()  # noqa: SIM905
+    """a active address addresses an and at available availability aws block capacity client
+    cluster configuration demand desired ec2 eks error failed free group groups health iam
+    id image in instance instances is key kms kubernetes launch limit max min name new node
+    nodegroup nodes of on open placement pod policy pool price quota ready request
+    reservation reservations role running scaling security server service standby state
+    status subnet target template the to type user value vcpu volume vpc warm zone zones""".split()  # noqa: SIM905
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -94,9 +93,13 @@ class Account:
 
     def collect(self) -> Collection:
         from capacity.collect.access import Access
-        from capacity.collect.aws import collect
+        from capacity.collect.aws import collect, default_region
 
-        access, region = Access(profile=self.profile), self._region()
+        access = Access(profile=self.profile)
+        region = self.region or default_region(access)
+        if not region:
+            where = f"the profile {self.profile!r}" if self.profile else "your AWS settings"
+            raise Unusable(f"found no region in {where}: pass --region, or give saved files")
         tell([f"Reading {region}"])
         collection = collect(access, region)
         _require_some_state(collection)
@@ -110,19 +113,6 @@ class Account:
             add_ray(collection, self.ray_url)
         tell(_unread(collection))
         return collection
-
-    def _region(self) -> str:
-        import boto3
-        from botocore.exceptions import BotoCoreError
-
-        try:
-            session = boto3.Session(profile_name=self.profile)
-            region = self.region or os.environ.get("AWS_REGION") or session.region_name
-        except BotoCoreError as error:
-            raise Unusable(str(error)) from error
-        if not region:
-            raise Unusable("no region is set: pass --region, or give saved files as PATH")
-        return region
 
 
 def _unread(collection: Collection) -> list[str]:
@@ -143,6 +133,8 @@ def _require_some_state(collection: Collection) -> None:
     state = [collection.coverage[kind] for kind in POOL_DATA if kind in collection.coverage]
     if not any(reading.status in (Status.OK, Status.PARTIAL) for reading in state):
         why = next((reading.detail for reading in state if reading.detail), "no answer")
+        if any(reading.status is Status.EXPIRED for reading in state):
+            why = f"the login has expired. Renew it: {why}"
         raise Unusable(
             f"nothing could be read in {printable(collection.region)}: {printable(why)}\n"
             "Check the credentials (`aws sts get-caller-identity`) and their permissions "

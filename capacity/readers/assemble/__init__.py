@@ -56,6 +56,16 @@ def assemble(
     Without `at`, each snapshot takes its capture's time, or one inferred from the events in it and
     `saved_at`, the files' date. `region` picks among several, and stands in where none is named.
     """
+    return [snapshot for snapshot, _ in assemble_with_documents(documents, at, region, saved_at)]
+
+
+def assemble_with_documents(
+    documents: Sequence[Document],
+    at: datetime | None,
+    region: str | None = None,
+    saved_at: datetime | None = None,
+) -> list[tuple[Snapshot, list[Document]]]:
+    """As `assemble`, with the documents that each snapshot was read from."""
     ordered = sorted(documents, key=lambda document: document.origin)
     dumps = [d for d in ordered if _is_dump(d)]
     configs = [d for d in ordered if not _is_dump(d) and _is_config(d)]
@@ -68,7 +78,7 @@ def assemble(
     scopes = join_configs(_in_region(sort_aws(dumps, notes), region, notes), configs, notes)
     snapshots = [_read_scope(scope, at, region, saved_at) for scope in scopes]
     snapshots[0].notes[:0] = dict.fromkeys(notes)
-    return snapshots
+    return [(snapshot, scope.documents) for snapshot, scope in zip(snapshots, scopes, strict=True)]
 
 
 def read_collection(collection: Collection, extra_documents: Iterable[Document] = ()) -> Snapshot:
@@ -151,9 +161,6 @@ def _read_scope(
     configs = [document for document in scope.documents if not _is_dump(document)]
     for reader in CONFIG_READERS:
         _run(reader, configs, snapshot)
-    if manifest and Data.KUBERNETES in manifest.coverage:
-        recorded = _recorded_coverage(manifest, scope.documents)
-        snapshot.coverage[Data.KUBERNETES] = recorded[Data.KUBERNETES]
     return snapshot
 
 

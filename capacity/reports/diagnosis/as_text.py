@@ -74,7 +74,8 @@ def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[list[str]]:
 
 def _finding(result: Result, finding: Finding) -> Iterator[str]:
     severity = style(finding.severity.upper(), fg=_COLOURS[finding.severity], bold=True)
-    yield f"{severity} {style(printable(f'{finding.subject}: {result.title(finding.rule)}'), bold=True)}"
+    heading = printable(f"{finding.subject}: {result.title(finding.rule)}")
+    yield f"{severity} {style(heading, bold=True)}"
     yield style(_wrap(wording.standing(finding), "  "), dim=True)
     yield _wrap(finding.summary, "  ")
     if where := finding.location:
