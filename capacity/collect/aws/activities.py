@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from itertools import takewhile
 
 from capacity.collect.aws.calls import Call, Record
 from capacity.collect.aws.client import Answer, Client, Limit
 from capacity.collect.aws.groups import Attention
 from capacity.collect.aws.shelf import Outcome
 from capacity.collect.aws.threads import fan_out
+from capacity.core.coverage import Status
+from capacity.core.shortfall import BREAK_IN_A_RUN
 
-HISTORY = Limit(records=50_000, spare=60)  # a long past must not cost us the present
+HISTORY = Limit(records=50_000, spare=0.25)  # a long past must not cost us the present
+HISTORY_ATTEMPTS = 3  # polls
 ONE_PAGE = Limit(records=100)  # a history this small costs no more than asking what is new
 OVERLAP = timedelta(minutes=10)  # covers late records, and a clock that differs from AWS's
 RECENT = timedelta(hours=2)
@@ -28,30 +30,34 @@ class Activities:
     """Begins with the region-wide read, which needs nothing else and may be the longest."""
 
     def __init__(self, client: Client, memory: Record | None, now: datetime) -> None:
-        self._client, self._now, self._memory = client, now, memory
-        self._known: dict[str, Record] = {
-            a["ActivityId"]: a for a in (memory or {}).get("kept", [])
-        }
+        self._client, self._now, self._memory = client, now, memory or {}
+        self._known: dict[str, Record] = {a["ActivityId"]: a for a in self._memory.get("kept", [])}
         self._answers: list[Answer] = []
         self._whole = False
-        if memory and not memory["small"]:
-            self._read_since(min(now, datetime.fromtimestamp(memory["at"], UTC)) - OVERLAP)
+        self._history_owed = self._memory.get("history_owed", True)
+        self._has_history = False
+        if "at" in self._memory and not self._memory["small"]:
+            self._read_since(min(now, datetime.fromtimestamp(self._memory["at"], UTC)) - OVERLAP)
         else:
             self._read_history()
 
     def finish(self, attention: Attention) -> Outcome:
-        doubtful = set() if self._whole else self._look_closer(attention)
-        error = next((answer.error for answer in self._answers if answer.error), None)
+        # The past is rebuilt from today's counts, so it is of use only in a poll that has both.
+        if self._history_owed and attention.whole and not self._has_history:
+            self._read_history()
+        doubtful = [] if self._whole else sorted(self._look_closer(attention))
         records = list(self._known.values())
-        if error:
-            memory = self._memory and self._memory | {"doubtful": sorted(doubtful)}
+        if error := next((answer.error for answer in self._answers if answer.error), None):
+            failures = self._memory.get("failures", 0) + (error.status is Status.FAILED)
+            memory = self._memory | {"doubtful": doubtful, "failures": failures}
             partly = any(answer.records for answer in self._answers)
-            return Outcome(Call.ACTIVITIES, records, error, memory and memory["at"], partly, memory)
+            return Outcome(Call.ACTIVITIES, records, error, memory.get("at"), partly, memory)
         memory = {
             "at": self._now.timestamp(),
             "small": self._whole and len(records) <= ONE_PAGE.records,
-            "kept": worth_keeping(records, set(attention.marks), self._now),
-            "doubtful": sorted(doubtful),
+            "history_owed": self._history_owed and not attention.whole,
+            "kept": worth_keeping(records, attention, self._now),
+            "doubtful": doubtful,
         }
         return Outcome(Call.ACTIVITIES, records, memory=memory)
 
@@ -64,6 +70,10 @@ class Activities:
         self._known |= {record["ActivityId"]: record for record in answer.records}
 
     def _read_history(self) -> None:
+        self._has_history = True
+        if self._memory.get("failures", 0) >= HISTORY_ATTEMPTS and not self._memory.get("small"):
+            self._read_since(self._now - RECENT)  # AWS warns that the whole listing may time out
+            return
         answer = self._read(HISTORY)
         self._whole = not answer.error and not answer.more
         if self._whole:
@@ -84,7 +94,7 @@ class Activities:
 
     def _look_closer(self, attention: Attention) -> set[str]:
         """Reread the groups that changed, short ones first. Returns those still to be reread."""
-        doubtful = {*attention.changed, *(self._memory or {}).get("doubtful", [])}
+        doubtful = {*attention.changed, *self._memory.get("doubtful", [])}
         doubtful &= attention.groups.keys()
         names = sorted(doubtful, key=lambda name: (name not in attention.short, name))
         names = names[:CLOSER_LOOKS]
@@ -103,7 +113,7 @@ class Activities:
         self._learn(answer)
 
 
-def worth_keeping(records: list[Record], groups: set[str], now: datetime) -> list[Record]:
+def worth_keeping(records: list[Record], attention: Attention, now: datetime) -> list[Record]:
     """For each group: the recent, the unfinished, the current run of failures, and the last few."""
     by_group = defaultdict(list)
     for record in sorted(records, key=_started, reverse=True):
@@ -111,10 +121,10 @@ def worth_keeping(records: list[Record], groups: set[str], now: datetime) -> lis
     kept = []
     for name, history in by_group.items():
         count = sum(now - _started(record) <= RECENT for record in history)
-        run = list(takewhile(lambda record: not _launched(record), history))
-        failures = [index for index, a in enumerate(run) if a["StatusCode"] in _FAILED]
-        if name in groups:
-            count = max(count, KEPT_LATEST, failures[-1] + 2 if failures else 0)
+        if name in attention.marks or not attention.whole:
+            count = max(count, KEPT_LATEST)
+        if name in attention.short or any(a["StatusCode"] in _FAILED for a in history[:count]):
+            count = max(count, _end_of_run(history) + 1)  # and what came just before it
         span = history[:count]
         if count > KEPT_MOST:  # the oldest say when the trouble began
             span = span[: KEPT_MOST - KEPT_LATEST] + span[-KEPT_LATEST:]
@@ -130,6 +140,12 @@ def _under_way(record: Record) -> bool:
     return "EndTime" not in record and record["StatusCode"] not in ("Successful", *_FAILED)
 
 
-def _launched(record: Record) -> bool:
-    description = str(record.get("Description"))
-    return record["StatusCode"] == "Successful" and description.startswith("Launching")
+def _end_of_run(history: list[Record]) -> int:
+    """How many records reach back to the first of the latest unbroken run of failures."""
+    end, previous = 0, None
+    for index, record in enumerate(history):
+        if record["StatusCode"] in _FAILED:
+            if previous and previous - _started(record) > BREAK_IN_A_RUN:
+                break
+            end, previous = index + 1, _started(record)
+    return end

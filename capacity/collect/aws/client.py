@@ -29,6 +29,14 @@ _BY_NAME = {
     Call.RESERVATION_GROUPS,
     Call.TEMPLATES,
 }
+# Calls made one for each thing stop with this share of the time left, so that what they have read
+# is kept, and an account too large for one poll is read whole after a few.
+_STOP_EARLY = {
+    Call.NODE_GROUP_NAMES: 0.4,
+    Call.NODE_GROUP: 0.4,
+    Call.TEMPLATES: 0.2,
+    Call.RESERVATION_GROUPS: 0.05,
+}
 
 
 @dataclass
@@ -43,7 +51,7 @@ class Answer:
 @dataclass(frozen=True)
 class Limit:
     records: int
-    spare: float = 0  # seconds of the poll to leave for other calls
+    spare: float = 0  # the share of the poll's time to leave for other calls
 
 
 class RateCap:
@@ -103,9 +111,12 @@ class Client:
             answer.records += found if isinstance(found, list) else [found]
             if not page.get(token):
                 return answer
-            if limit and (len(answer.records) >= limit.records or self.seconds_left < limit.spare):
+            if limit and (len(answer.records) >= limit.records or self._within(limit.spare)):
                 return Answer(answer.records, more=True)
             arguments[token] = page[token]
+
+    def _within(self, last_share: float) -> bool:
+        return self.seconds_left <= last_share * self._seconds
 
     def _page(self, call: Call, arguments: Record) -> Record:
         if call not in self._worked and self._failures[call] >= HOPELESS_AFTER:
@@ -138,7 +149,8 @@ class Client:
                 raise error
 
     def _wait(self, seconds: float, call: Call) -> None:
-        if seconds >= self.seconds_left or self._closed.wait(seconds):
+        late = seconds >= self.seconds_left or self._within(_STOP_EARLY.get(call, 0))
+        if late or self._closed.wait(seconds):
             raise self.out_of_time(call.action)
 
     def _send(self, call: Call, arguments: Record) -> Record:

@@ -14,6 +14,7 @@ from capacity.collect.aws.calls import Record
 @dataclass(frozen=True)
 class Attention:
     groups: dict[str, Record]  # by name
+    whole: bool  # whether those are all
     short: set[str]
     changed: set[str]  # since the last poll: new, different or gone
     marks: dict[str, int]  # to compare the next poll with
@@ -25,7 +26,8 @@ class Attention:
         marks = {} if whole else dict(before)
         marks |= {name: fingerprint(_settled(group)) for name, group in groups.items()}
         changed = {name for name in {*marks, *before} if marks.get(name) != before.get(name)}
-        return cls(groups, {name for name in groups if _is_short(groups[name])}, changed, marks)
+        short = {name for name, group in groups.items() if _is_short(group)}
+        return cls(groups, whole, short, changed, marks)
 
 
 def fingerprint(value: Any) -> int:

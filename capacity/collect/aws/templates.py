@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from capacity.collect.aws.calls import Call, Record
@@ -13,6 +12,7 @@ from capacity.collect.aws.shelf import Outcome, Shelf
 LIFETIME = timedelta(hours=6)  # a version never changes, but may be deleted
 NEW = timedelta(hours=24)
 EARLIER_VERSIONS = 3
+NEWLY_EDITED = 20  # groups
 
 
 class Templates:
@@ -33,16 +33,17 @@ class Templates:
         current = self._current
         if current.error:  # alone, an older version would pass for the latest
             return Outcome(Call.TEMPLATES, error=current.error, memory=memory)
+        suspects = attention.short | self._newly_edited(attention, now)
         wanted = {
             name: [
                 key
                 for reference in template_references(group)
-                for key in self._keys(reference, group, name in attention.short, now)
+                for key in self._keys(reference, group if name in suspects else None)
             ]
             for name, group in attention.groups.items()
         }
         keys = [key for keys in wanted.values() for key in keys]
-        keys += [key for source in sources for key in self._keys(source, {}, False, now)]
+        keys += [key for source in sources for key in self._keys(source, {})]
         shelf = Shelf(memory, keys, now)
         shelf.expire(key for name in attention.changed & attention.short for key in wanted[name])
         shelf.refresh_each(shelf.due(LIFETIME), self._read_version)
@@ -52,19 +53,32 @@ class Templates:
         outcome.read_at, outcome.cut_short = None, True
         return outcome
 
-    def _keys(self, reference: Record, group: Record, short: bool, now: datetime) -> Iterator[str]:
+    def _newly_edited(self, attention: Attention, now: datetime) -> set[str]:
+        """A new version can do harm in a full group too: it may miss a reservation, or churn."""
+        edits = {
+            name: version["CreateTime"]
+            for name, group in attention.groups.items()
+            for reference in template_references(group)
+            for number, version in self._listed(reference).items()
+            if number > 1 and group.get("DesiredCapacity") and _is_new(version, now)
+        }
+        return set(sorted(edits, key=lambda name: (edits[name], name))[-NEWLY_EDITED:])
+
+    def _listed(self, reference: Record) -> dict[int, Record]:
         name = reference.get("LaunchTemplateId") or reference.get("LaunchTemplateName")
-        listed = self._by_template.get(str(name))
-        if not listed:
-            return
+        return self._by_template.get(str(name), {})
+
+    def _keys(self, reference: Record, suspect: Record | None) -> list[str]:
+        """The versions to read besides those listed; for a suspect group, earlier ones too."""
+        if not (listed := self._listed(reference)):
+            return []
         template = next(iter(listed.values()))["LaunchTemplateId"]
         in_use = _version_number(str(reference.get("Version") or "$Default"), listed)
         numbers = {in_use}
-        # A new version can also do harm in a full group: it may miss a reservation, or churn.
-        if short or (group.get("DesiredCapacity") and _is_new(listed.get(in_use), now)):
-            older = sorted(n for n in _member_versions(group, template) if n < in_use)
+        if suspect is not None:
+            older = sorted(n for n in _member_versions(suspect, template) if n < in_use)
             numbers |= {in_use - 1, *older[-EARLIER_VERSIONS:]}
-        yield from (f"{template} {n}" for n in sorted(numbers) if n > 0 and n not in listed)
+        return [f"{template} {n}" for n in sorted(numbers) if n > 0 and n not in listed]
 
     def _read_version(self, key: str) -> Answer:
         # One call each, since a single deleted version would fail a call for several.
@@ -82,8 +96,8 @@ def _version_number(version: str, listed: dict[int, Record]) -> int:
     return max(listed) if version == "$Latest" else next(defaults, 0)
 
 
-def _is_new(version: Record | None, now: datetime) -> bool:
-    created = version and version.get("CreateTime")
+def _is_new(version: Record, now: datetime) -> bool:
+    created = version.get("CreateTime")
     return bool(created and now - datetime.fromisoformat(created) < NEW)
 
 
