@@ -95,7 +95,7 @@ class Pool(Counts):
 
 
 class Reservation(models.Model):
-    """One scope's view of a reservation. A shared one has a row for each, with the same `aws_id`."""
+    """One scope's view of a reservation. A shared one has a row in each, with one `aws_id`."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="reservations", db_index=False)
     aws_id = models.CharField(max_length=100, db_index=True)

@@ -42,6 +42,7 @@ class Source(models.Model):
     kubernetes = models.BooleanField(default=False)
     kubeconfig = models.CharField(max_length=1024, blank=True)  # a path
     ray_url = models.CharField(max_length=1024, blank=True)
+    ray_config = models.CharField(max_length=1024, blank=True)  # a path; it has the node types
     created_at = models.DateTimeField(default=timezone.now)
     removed_at = models.DateTimeField(null=True)
 

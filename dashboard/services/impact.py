@@ -15,7 +15,7 @@ class Impact:
     end: datetime
     node_hours: float
     gpu_hours: float
-    usd: float | None  # None: no rate is known
+    usd: float | None  # None: not known, for want of a rate or of an observed time
     usd_complete: bool  # False: some of the time has no known cost, so `usd` is "at least"
     unobserved: list[tuple[datetime, datetime]]  # these count for nothing in the totals
 
@@ -46,7 +46,7 @@ def of(incident: Incident, now: datetime) -> Impact:
         if not step.observed:
             joins = unobserved and unobserved[-1][1] == begin
             unobserved.append((unobserved.pop()[0] if joins else begin, finish))
-    priced = any(step.usd_per_hour for step in steps)
+    priced = usd > 0 or (complete and any(step.usd_per_hour for step in steps))
     return Impact(
         start=start,
         end=end,

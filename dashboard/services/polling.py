@@ -14,10 +14,11 @@ from capacity.collect.access import Access
 from capacity.collect.kubernetes import add_clusters
 from capacity.collect.ray import add_ray
 from capacity.core.coverage import Data, Reading, Status
-from capacity.core.documents import Collection
+from capacity.core.documents import Collection, InputError
 from capacity.core.engine import POOL_DATA
 from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
+from capacity.readers.load import load_paths
 from dashboard.models import PollRun, Scope, Source
 from dashboard.services import claims, snapshots, storing
 
@@ -58,7 +59,14 @@ def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
     packed = {"cache": snapshots.pack([cache])}
     if collection.documents and any(collection.coverage[kind].ok for kind in POOL_DATA):
         packed["documents"] = snapshots.pack_documents(collection)
-    return read_collection(collection), packed
+    try:
+        paths = [scope.source.ray_config] if scope.source.ray_config else []
+        return read_collection(collection, load_paths(paths).documents), packed
+    except InputError as error:
+        if not scope.source.ray_config:
+            raise
+        collection.coverage[Data.RAY] = Reading(Status.FAILED, detail=str(error))
+        return read_collection(collection), packed
 
 
 def _collect(source: Source, region: str, cache: dict[str, Any]) -> Collection:

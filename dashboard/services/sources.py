@@ -69,6 +69,7 @@ def add(
     kubernetes: bool = False,
     kubeconfig: str = "",
     ray_url: str = "",
+    ray_config: str = "",
     replace: bool = False,
 ) -> Source:
     """Calls nothing: the first poll checks the account id, or learns it. A removed name revives."""
@@ -82,6 +83,7 @@ def add(
         "kubernetes": kubernetes or bool(kubeconfig),
         "kubeconfig": kubeconfig,
         "ray_url": ray_url,
+        "ray_config": ray_config,
     }
     _check(Source(name=name, **fields), wanted)
     if earlier := Source.with_removed.filter(name=name).first():
@@ -147,9 +149,12 @@ def _check(source: Source, regions: list[str]) -> None:
         raise SourceError(f"{source.account_id!r} is not an account id, which has 12 digits.")
     if role and role[1] != source.account_id:
         raise SourceError(f"The role is in account {role[1]}, not {source.account_id}.")
-    for name, most in (("profile", 200), ("kubeconfig", 1024), ("ray_url", 1024)):
+    for name in ("profile", "kubeconfig", "ray_url", "ray_config"):
+        most = 200 if name == "profile" else 1024
         if len(value := getattr(source, name)) > most or not value.isprintable():
             raise SourceError(f"The {name} must be at most {most} printable characters.")
+    if source.ray_config and not source.ray_url:
+        raise SourceError("A Ray config needs the URL of its cluster's dashboard.")
     if source.ray_url and not _is_plain_url(source.ray_url):
         raise SourceError("The Ray URL looks like http://host:8265, with no password in it.")
 
@@ -165,12 +170,12 @@ def _is_plain_url(text: str) -> bool:
 def _check_successor(earlier: Source, account_id: str, replace: bool) -> None:
     if earlier.kind != Source.Kind.AWS or not (replace or earlier.removed_at):
         raise SourceError(f"There is already a source named {earlier.name!r}.")
-    if account_id and earlier.account_id not in ("", account_id):
-        if Scope.with_removed.filter(source=earlier, observed_at__isnull=False).exists():
-            raise SourceError(
-                f"The name {earlier.name!r} holds the history of account {earlier.account_id}. "
-                "Choose another."
-            )
+    has_history = Scope.with_removed.filter(source=earlier, observed_at__isnull=False).exists()
+    if has_history and account_id and earlier.account_id not in ("", account_id):
+        raise SourceError(
+            f"The name {earlier.name!r} holds the history of account {earlier.account_id}. "
+            "Choose another."
+        )
 
 
 def _retire(scopes: QuerySet[Scope]) -> None:

@@ -55,7 +55,7 @@ def store_diagnosis(
     scope.refresh_from_db(from_queryset=Scope.with_removed.select_for_update(no_key=True))
     snapshot = diagnosis.snapshot
     if scope.polled_at and snapshot.at < scope.polled_at:
-        raise OutOfOrder(f"{scope} already holds later data, of {scope.polled_at:%F %T} UTC")
+        raise OutOfOrder(f"{scope} already holds later data, of {scope.polled_at:%F %T} UTC.")
     timing = _timing(scope)
     if continuous:
         timing = replace(timing, longest_silence=timedelta.max)

@@ -1,0 +1,105 @@
+"""`nodegap source`: the accounts to poll."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dashboard.cli.inputs import Unusable
+from dashboard.cli.startup import setup_django
+from dashboard.cli.tables import format_option, show
+
+FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
+COLUMNS = ("name", "kind", "account_id", "regions", "profile", "role_arn", "polled_at", "status")
+
+
+@click.group("source")
+def command() -> None:
+    """Add, list and remove the accounts to poll."""
+
+
+@command.command("add")
+@click.argument("name", required=False)
+@click.argument("more_regions", nargs=-1, metavar="")
+@click.option("--region", "regions", multiple=True, help="Repeat it, or list several after it.")
+@click.option("--profile", help="The AWS profile to read with.")
+@click.option("--role-arn", help="A role to assume.")
+@click.option("--external-id", help="The role's external id.")
+@click.option("--account-id", help="Read nothing if the credentials lead to another account.")
+@click.option("--kubernetes", is_flag=True, help="Read the account's EKS clusters too.")
+@click.option("--kubeconfig", type=FILE, help="Read Kubernetes through this file.")
+@click.option("--ray-url", metavar="URL", help="Read this Ray dashboard too.")
+@click.option("--ray-config", type=FILE, help="That Ray cluster's YAML, for its node types.")
+@click.option(
+    "--replace", is_flag=True, help="Change the source if it exists, keeping its history."
+)
+@click.option(
+    "--file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Add or change every source that this YAML or JSON file lists.",
+)
+def add(
+    name: str | None,
+    regions: tuple[str, ...],
+    more_regions: tuple[str, ...],
+    file: Path | None,
+    **options: Any,
+) -> None:
+    """Watch an account in one or more regions."""
+    given = {key: value for key, value in options.items() if value}
+    if (file and (name or regions or given)) or not (file or (name and regions)):
+        raise click.UsageError("Give NAME and --region, or else only --file.")
+    setup_django()
+    from dashboard.services import source_files, sources
+
+    listed = [region.strip() for text in (*regions, *more_regions) for region in text.split(",")]
+    try:
+        added = source_files.add_all(file) if file else [sources.add(name or "", listed, **given)]
+    except sources.SourceError as error:
+        raise Unusable(str(error)) from error
+    for source in added:
+        places = ", ".join(sorted(scope.region for scope in source.scopes.all()))
+        click.echo(f"Watching {source.name} in {places}.")
+
+
+@command.command("list")
+@format_option
+def list_sources(form: str) -> None:
+    """Show each source, and how its latest polls went."""
+    setup_django()
+    from django.utils import timezone
+
+    from dashboard.models import Source
+
+    rows: list[dict[str, object]] = []
+    for source in Source.objects.prefetch_related("scopes"):
+        scopes = sorted(source.scopes.all(), key=lambda scope: scope.region)
+        times = [scope.polled_at for scope in scopes if scope.polled_at]
+        status = "ok" if len(times) == len(scopes) else "not polled yet"
+        polled = source.kind == Source.Kind.AWS and status == "ok"
+        if polled and any(scope.is_stale(timezone.now()) for scope in scopes):
+            status = "stale"
+        problems = "; ".join(f"{s.region}: {s.problem}" for s in scopes if s.problem)
+        fields = ("name", "kind", "account_id", "profile", "role_arn")
+        rows.append(
+            {name: getattr(source, name) or None for name in fields}
+            | {"regions": [scope.region for scope in scopes]}
+            | {"polled_at": min(times, default=None), "status": problems or status}
+        )
+    show(rows, form, COLUMNS, "No sources yet. Add one: nodegap source add NAME --region REGION")
+
+
+@command.command("remove")
+@click.argument("name")
+def remove(name: str) -> None:
+    """Stop watching a source. Its incidents and ledger are kept."""
+    setup_django()
+    from dashboard.models import Source
+    from dashboard.services import sources
+
+    if not (source := Source.objects.filter(name=name).first()):
+        raise Unusable(f"There is no source named {name!r}. `nodegap source list` shows them.")
+    sources.remove(source)
+    click.echo(f"No longer watching {source.name}. Its incidents and ledger are kept.")
