@@ -113,14 +113,14 @@ def _section_text(section: Section) -> str:
 
 def _hand_over(mail: EmailMultiAlternatives) -> Refusals:
     """Like the backend's send_messages, which does not tell when some recipients are refused."""
-    backend = EmailBackend(timeout=transport.TIMEOUT_SECONDS)  # type: ignore[no-untyped-call]
+    backend = EmailBackend(timeout=transport.TIMEOUT_SECONDS)
     try:
         backend.open()
         assert backend.connection
         return backend.connection.sendmail(
             sanitize_address(mail.from_email, "utf-8"),
             [sanitize_address(address, "utf-8") for address in mail.to],
-            mail.message().as_bytes(linesep="\r\n"),
+            mail.message().as_bytes(linesep="\r\n"),  # type: ignore[call-arg]
         )
     finally:
         with suppress(OSError):  # a failed goodbye does not undo the delivery

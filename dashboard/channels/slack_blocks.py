@@ -5,6 +5,7 @@ Text from AWS or users is escaped and sent as plain text, so it can neither form
 
 from __future__ import annotations
 
+import html
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -15,10 +16,9 @@ Block = dict[str, Any]
 
 HEADER_LIMIT = 150
 TEXT_LIMIT = 3000
-LINE_LIMIT = 1000
+LINE_LIMIT = 2000
 BLOCK_LIMIT = 50
 BLOCKS_PER_LIST = 2
-ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
 def payload(message: Message) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def payload(message: Message) -> dict[str, Any]:
 
 
 def escape(text: str) -> str:
-    return text.translate(str.maketrans(ENTITIES))
+    return html.escape(text, quote=False)
 
 
 def fit(text: str, limit: int) -> str:

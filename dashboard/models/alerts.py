@@ -7,6 +7,9 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
+from dashboard.models.incidents import Incident
+from dashboard.models.sources import Source
+
 __all__ = [
     "AlertClock",
     "Announcement",
@@ -78,7 +81,7 @@ class Mention(models.Model):
     """What the channel of a thread has been told of an incident."""
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="mentions")
-    incident = models.ForeignKey("Incident", models.CASCADE, related_name="mentions")
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="mentions")
     told = models.JSONField()
     ended = models.BooleanField(default=False, db_index=True)
 
@@ -94,7 +97,7 @@ class Delivery(models.Model):
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
     thread = models.ForeignKey(Thread, models.CASCADE, null=True, related_name="deliveries")
-    incidents = models.ManyToManyField("Incident", related_name="deliveries")
+    incidents = models.ManyToManyField(Incident, related_name="deliveries")
     uid = models.UUIDField(default=uuid.uuid4)
     kind = models.CharField(max_length=20)
     title = models.TextField()
@@ -112,7 +115,7 @@ class Delivery(models.Model):
 class Silence(Route):
     """Holds back alerts on one incident, or on whatever its patterns match."""
 
-    incident = models.ForeignKey("Incident", models.CASCADE, null=True, related_name="silences")
+    incident = models.ForeignKey(Incident, models.CASCADE, null=True, related_name="silences")
     reason = models.CharField(max_length=500)
     created_by = models.CharField(max_length=254)
     created_at = models.DateTimeField()
@@ -125,7 +128,7 @@ class Silence(Route):
 class Outage(models.Model):
     """A source that cannot be read whole, until it has been readable again for a while."""
 
-    source = models.OneToOneField("Source", models.CASCADE, related_name="outage")
+    source = models.OneToOneField(Source, models.CASCADE, related_name="outage")
     since = models.DateTimeField()
     noticed_at = models.DateTimeField(default=timezone.now)  # later, if nodegap was not running
     clear_since = models.DateTimeField(null=True)

@@ -14,7 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from dashboard.models import AlertClock, Channel, Delivery, Incident, Silence
-from dashboard.services import audit
+from dashboard.services import audit, incidents
 from dashboard.services.alerts import actions, routing
 from dashboard.services.alerts.wording import clock, counted
 from dashboard.views.alerts_forms import CHANNEL_FORMS, IncidentSilenceForm, NoteForm, SilenceForm
@@ -200,8 +200,6 @@ def end_silence(request: HttpRequest, pk: int) -> HttpResponse:
 def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
     incident = get_object_or_404(Incident, pk=pk)
     if incident.is_open and not incident.acknowledged_at:
-        from dashboard.services import incidents
-
         incidents.acknowledge(incident, request.user.get_username())
         audit.record(request.user, "acknowledged incident", str(incident))
     return redirect("incident", pk)
@@ -212,8 +210,6 @@ def acknowledge(request: HttpRequest, pk: int) -> HttpResponse:
 def add_note(request: HttpRequest, pk: int) -> HttpResponse:
     incident = get_object_or_404(Incident, pk=pk)
     if _is_valid(request, form := NoteForm(request.POST)):
-        from dashboard.services import incidents
-
         incidents.add_note(incident, request.user.get_username(), form.cleaned_data["text"])
         audit.record(request.user, "added note", str(incident))
     return redirect("incident", pk)

@@ -21,8 +21,8 @@ __all__ = ["announce", "deliver_due", "queue_for_poll", "tick"]
 @transaction.atomic
 def queue_for_poll(scope: Scope, now: datetime) -> None:
     """Call it in the transaction that stores the poll, after its incidents."""
+    outbox.lock(now)
     if channels := all_channels():
-        outbox.lock(now)
         incidents.queue_news(channels, now, scope)
 
 
@@ -70,11 +70,11 @@ def announce(
     source, now = scope.source, timezone.now()
     if source.kind != Source.Kind.AWS or Announcement.objects.filter(key=key).exists():
         return
+    outbox.lock(now)
     silences = Silence.objects.filter(expires_at__gt=now, incident=None)
     channels = [channel for channel in all_channels() if matches(channel.sources, source.name)]
     if not channels or any(covers(silence, source.name, subject, {}) for silence in silences):
         return
-    outbox.lock(now)
     if not Announcement.objects.get_or_create(key=key)[1]:
         return
     message = Message(

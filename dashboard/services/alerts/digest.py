@@ -63,7 +63,8 @@ def _message(warnings: Sequence[Finding], unread: Sequence[Scope], now: datetime
         tone=Tone.WARNING,
         place=counted(len({row.scope.source_id for row in warnings}), "source"),
         sections=tuple(sections),
-        link=link("overview"),
+        link=link("findings"),
+        link_text="Open the findings",
         footer=f"Data read at {clock(min(seen))} or later." if seen else "",
     )
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from capacity.core.findings import Finding
-from dashboard.models import Incident, Source
+from dashboard.models import Incident, IncidentEvent, Source
+from dashboard.services import impact
 from dashboard.services.alerts.decision import Told
 
 UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
@@ -28,9 +29,13 @@ class Facts:
     until: datetime  # its end, or the time of queueing
     data_at: datetime
     frozen: bool = False
+    clearing: bool = False
     ending: str = ""
     counts_at_end: str = ""
     cost: float | None = None
+    cost_complete: bool = True
+    node_hours: float = 0
+    unobserved: timedelta = timedelta()
     earlier_rule: str = ""
     earlier_gap: int = 0
     flapping: bool = False
@@ -60,19 +65,24 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         until=now,
         data_at=incident.last_seen_at,
         frozen=incident.frozen_since is not None,
+        clearing=incident.clear_since is not None,
         earlier_rule=before.rules[-1] if before else "",
         earlier_gap=before.gap if before else 0,
         flapping=after.flapping,
     )
     if incident.is_open:
         return facts
+    total = impact.of(incident, now)
     return replace(
         facts,
-        until=incident.clear_since or incident.resolved_at or now,
+        until=total.end,
         data_at=incident.checked_at,
         ending=incident.ending,
         counts_at_end=_counts_at_end(incident),
-        cost=None,
+        cost=total.usd,
+        cost_complete=total.usd_complete,
+        node_hours=total.node_hours,
+        unobserved=sum((end - start for start, end in total.unobserved), timedelta()),
     )
 
 
@@ -84,7 +94,7 @@ def _unit(incident: Incident) -> str:
 
 
 def _counts_at_end(incident: Incident) -> str:
-    pool = incident.pool
-    if not pool or pool.gone_at or pool.requested is None or pool.obtained is None:
+    last = incident.events.filter(kind=IncidentEvent.Kind.RESOLVED).last()
+    if not last or last.requested is None or last.obtained is None:
         return ""
-    return f"{pool.obtained:,} of {pool.requested:,}"
+    return f"{last.obtained:,} of {last.requested:,}"

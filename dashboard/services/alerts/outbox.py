@@ -102,5 +102,5 @@ def _open_for_more(
     latest = waiting.filter(kind=news).select_for_update().order_by("pk").last()
     if latest is None:
         return None
-    later = Delivery.objects.filter(thread_id=latest.thread_id, pk__gt=latest.pk)
+    later = Delivery.objects.filter(thread=latest.thread, pk__gt=latest.pk)
     return None if later.filter(incidents__in=[x.incident for x in incidents]).exists() else latest

@@ -128,7 +128,8 @@ def _record(delivery: Delivery, attempt: Future[str]) -> DeliveryError | None:
 @transaction.atomic
 def _record_success(delivery: Delivery, reply_to: str) -> None:
     now = timezone.now()
-    Thread.objects.filter(pk=delivery.thread_id, reply_to="").update(reply_to=reply_to)
+    if delivery.thread_id:
+        Thread.objects.filter(pk=delivery.thread_id, reply_to="").update(reply_to=reply_to)
     Delivery.objects.filter(pk=delivery.pk).update(
         state=Delivery.State.SENT, sent_at=now, leased_until=None, error="", owed=[]
     )

@@ -21,8 +21,8 @@ from dashboard.templatetags.ui import duration
 STALE, OTHER = "stale", "other"
 NEXT_STEPS = {  # by kind of fault, the gravest first
     Status.EXPIRED.value: "Renew the login where nodegap runs.",
-    Status.DENIED.value: "Allow the denied actions. nodegap iam-policy prints all that it needs.",
-    STALE: "Check that nodegap serve, or the Celery beat and workers, are running.",
+    Status.DENIED.value: "Allow what was denied. `nodegap iam-policy` prints the whole policy.",
+    STALE: "Check that `nodegap serve`, or the Celery beat and workers, are running.",
     OTHER: "See the coverage page for each call that fails.",
 }
 
@@ -53,9 +53,10 @@ def fault_of(scope: Scope, now: datetime) -> Fault | None:
     readings = [x for kind, x in scope.coverage.items() if kind not in OPTIONAL_DATA]
     if any(x.status is Status.EXPIRED for x in readings):
         return Fault(scope, Status.EXPIRED.value, "the login has expired", scope.problem)
-    if denied := list(dict.fromkeys(x.action for x in readings if x.status is Status.DENIED)):
-        brief = f"{names(denied[0] or 'access', len(denied))} denied"
-        return Fault(scope, Status.DENIED.value, brief, scope.problem)
+    actions = (x.action or "access" for x in readings if x.status is Status.DENIED)
+    if denied := list(dict.fromkeys(actions)):
+        brief, listed = f"{names(denied[0], len(denied))} denied", ", ".join(denied)
+        return Fault(scope, Status.DENIED.value, brief, f"AWS denied {listed}.")
     return Fault(scope, OTHER, "calls to AWS fail", scope.problem)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -20,7 +20,7 @@ NAME_LIMIT = 70  # a longer name would push the numbers out of the title
 MOST_QUOTES = 3
 MOST_EVIDENCE = 4
 OPENERS = {  # the title's prefix, and the label
-    News.OPENED: ("", "New incident"),
+    News.OPENED: ("", "Opened"),
     News.REOPENED: ("Back again: ", "Reopened"),
     News.CAUSE_CHANGED: ("New cause: ", "Cause changed"),
     News.GREW: ("Worse: ", "Gap grew"),
@@ -39,6 +39,7 @@ ENDINGS: dict[str, tuple[str, str]] = {
         "Its source was removed from nodegap. The trouble may go on.",
     ),
 }
+MIXED_ENDINGS = ("Ended", "They ended in different ways, listed below.")
 
 
 def about_incidents(news: News, incidents: Sequence[Facts], now: datetime) -> Message:
@@ -47,14 +48,15 @@ def about_incidents(news: News, incidents: Sequence[Facts], now: datetime) -> Me
     )
     first, alone = ranked[0], len(ranked) == 1
     if news is News.ENDED:
-        title, label, tone, sections = _ending(ranked)
+        title, tone, sections = _ending(ranked)
+        label = "Closed"
     else:
         prefix, label = OPENERS[news]
         title = prefix + (_headline(first) if alone else _group_headline(ranked))
         tone, sections = Tone.PROBLEM, tuple(_diagnosis(news, ranked))
     return Message(
         title=title,
-        label=label if alone else label.replace("New incident", "New incidents"),
+        label=label if alone else f"{label} ({len(ranked):,})",
         tone=tone,
         place=_place(ranked),
         sections=sections,
@@ -120,15 +122,9 @@ def _lasted(group: Sequence[Facts]) -> str:
 def _waste(group: Sequence[Facts]) -> Iterator[str]:
     if idle := sum(x.finding.idle_slots for x in group):
         yield f"{idle:,} reserved idle"
-    if hourly := _total(x.finding.usd_per_hour for x in group):
-        yield f"{hourly}/h"
-
-
-def _total(amounts: Iterable[float | None]) -> str:
-    """Empty when nothing is known to be paid."""
-    given = list(amounts)
-    total = sum(amount or 0 for amount in given)
-    return f"{'at least ' if None in given else ''}{dollars(total)}" if total else ""
+    rates = [x.finding.usd_per_hour for x in group]
+    if hourly := sum(rate or 0 for rate in rates):
+        yield f"{'at least ' if None in rates else ''}{dollars(hourly)}/h"
 
 
 def _place(group: Sequence[Facts]) -> str:
@@ -161,8 +157,8 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
     if not any(x.quoted for x in finding.evidence) and finding.evidence:
         evidence = tuple(x.text for x in finding.evidence[:MOST_EVIDENCE])
         yield Section("Evidence", evidence, listed=True)
-    caution = "This replaces running nodes." if fix.replaces_nodes else ""
-    yield Section("Next step", (fix.summary,), code=fix.snippet, remark=caution)
+    caution = ["Caution: this replaces running nodes."] if fix.replaces_nodes else []
+    yield Section("Next step", (fix.summary, *caution), code=fix.snippet)
     if len(group) > 1:
         yield _listing(group, map(_state, group))
 
@@ -179,6 +175,8 @@ def _changes(news: News, group: Sequence[Facts]) -> Iterator[str]:
         yield f"This keeps coming back, so its end is told once it has held {duration(SETTLE)}."
     if any(x.frozen for x in group):
         yield "It cannot be checked at present. This is what was last seen."
+    elif all(x.clearing for x in group):
+        yield "The latest poll did not show the error. It ends if that holds."
 
 
 def _rate(facts: Facts) -> str:
@@ -188,28 +186,47 @@ def _rate(facts: Facts) -> str:
     return f"${hourly:,.2f} an hour{', estimated' if rate.estimate else ''}. Rate: {rate.source}."
 
 
-def _ending(group: Sequence[Facts]) -> tuple[str, str, Tone, tuple[Section, ...]]:
+def _ending(group: Sequence[Facts]) -> tuple[str, Tone, tuple[Section, ...]]:
     first, kinds = group[0], list(dict.fromkeys(x.ending for x in group))
-    label = ENDINGS[first.ending][0] if len(kinds) == 1 else "Ended"
-    title = f"{label}: {names(first.finding.subject, len(group))} {_outcome(group)}"
-    tone = Tone.GOOD if kinds == [Incident.Ending.RECOVERED] else Tone.NEUTRAL
-    span = f"From {clock(min(x.started_at for x in group))} to {clock(max(x.until for x in group))}"
-    lines = [ENDINGS[first.ending][1]] if len(kinds) == 1 else []
+    word, meaning = ENDINGS[first.ending] if len(kinds) == 1 else MIXED_ENDINGS
+    title = f"{word}: {names(first.finding.subject, len(group))} {_outcome(group)}"
     if len(group) == 1 and first.counts_at_end:
-        lines.append(f"It now has {first.counts_at_end}.")
+        meaning += f" It now has {first.counts_at_end}."
     whose = f" for {first.finding.subject}" if len(group) > 1 else ""
     sections = [
-        Section("What happened", (" ".join([*lines, f"{span}."]),)),
-        Section(f"Cause{whose} was", (first.finding.summary,), remark=_rate(first)),
+        Section("How it ended", (meaning,)),
+        Section("Impact", tuple(_impact(group)), listed=True, remark=_rate(first)),
+        Section(f"The cause{whose} was", (first.finding.summary,)),
     ]
     if len(group) > 1:
         states = (f"{ENDINGS[x.ending][0].lower()} {_outcome([x])}" for x in group)
         sections.append(_listing(group, states))
-    return title, label, tone, tuple(sections)
+    tone = Tone.GOOD if kinds == [Incident.Ending.RECOVERED] else Tone.NEUTRAL
+    return title, tone, tuple(sections)
+
+
+def _impact(group: Sequence[Facts]) -> Iterator[str]:
+    yield f"From {clock(min(x.started_at for x in group))} to {clock(max(x.until for x in group))}"
+    if node_hours := round(sum(x.node_hours for x in group), 1):
+        yield f"{node_hours:,.1f} node-hours missing"
+    if any(x.cost is not None and not x.cost_complete for x in group):
+        yield "The cost counts only the time in which polls showed the error and its price"
+    if (blind := max(x.unobserved for x in group)) >= timedelta(minutes=1):
+        yield f"{duration(blind)} unobserved, and left out of the totals"
 
 
 def _outcome(group: Sequence[Facts]) -> str:
-    cost = _total(x.cost for x in group)
-    unpriced = any(x.cost is None and x.finding.idle_slots for x in group)
-    words = f"cost {cost}" if cost else "cost unknown" if unpriced else "no known cost"
-    return f"after {_lasted(group)}, {words}"
+    return f"after {_lasted(group)}, {_cost(group)}"
+
+
+def _cost(group: Sequence[Facts]) -> str:
+    if all(x.cost is None for x in group):
+        return "cost unknown" if any(x.finding.idle_slots for x in group) else "no known cost"
+    total = sum(x.cost or 0 for x in group)
+    if all(x.cost_complete for x in group):
+        return f"cost {dollars(total)}"
+    # When most of it came before the first poll, the total alone would make it look cheap.
+    hourly = sum(x.finding.usd_per_hour or 0 for x in group)
+    if hourly and total < 1:
+        return f"cost {dollars(hourly)}/h"
+    return f"cost at least {dollars(total)}" + (f" ({dollars(hourly)}/h)" if hourly else "")
