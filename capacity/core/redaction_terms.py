@@ -30,7 +30,7 @@ NAME_FIELD = re.compile(
     r"(?:Names?|^name|^namespace|^hostname|^values|^UserId|^ImageLocation|^VersionDescription"
     r"|^PlacementGroup|^ClientToken|^clientRequestToken|^endpoint|^issuer|^ec2SshKey|^image"
     r"|^IamInstanceProfile|^SecurityGroups|^clusterQueue|^cohort|^Ipv6Address|^Ipv6CidrBlock"
-    r"|^serviceIpv6Cidr|^MacAddress|^data|^serviceAccount|^ImageOwnerAlias)$"
+    r"|^serviceIpv6Cidr|^MacAddress|^data|^serviceAccount|^ImageOwnerAlias|^nodegapCluster)$"
 )
 KNOWN_LABEL = re.compile(
     r"(?:aws|eks|nodegap|parallelcluster):|ray-|Name$|terraform-aws-modules$|(?i:terraform)$"

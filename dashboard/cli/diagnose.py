@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dashboard.cli.inputs import Account, Input, account_options, at_option, live_option, read_input
+from dashboard.cli.inputs import (
+    Account,
+    Input,
+    account_options,
+    at_option,
+    live_option,
+    read_input,
+    show,
+)
 
 if TYPE_CHECKING:
     from capacity.reports.diagnosis.result import Result
@@ -51,7 +59,7 @@ def command(
     ignored = _rule_ids(ignore)
     result = _diagnose(read_input(paths, live, at, Account(**account)), ignored)
     text = import_module(f"capacity.reports.diagnosis.as_{form}").render(result)
-    click.echo(text)
+    show(text)
     if any(finding.severity in ("error", fail_on) for _, finding in result.findings()):
         raise SystemExit(1)
 

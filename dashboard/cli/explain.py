@@ -17,6 +17,7 @@ from dashboard.cli.inputs import (
     at_option,
     live_option,
     read_input,
+    show,
 )
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def command(
     if form == "json":
         click.echo(json.dumps({"comparisons": list(map(comparison_json, comparisons))}, indent=2))
     else:
-        click.echo("\n\n".join(map(render_comparison, comparisons)))
+        show("\n\n".join(map(render_comparison, comparisons)))
 
 
 def _is_reservation(word: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,6 +45,12 @@ def tell(notes: list[str]) -> None:
             click.echo(f"note: {printable(note)}", err=True)
     if unshown:
         click.echo(f"note: {len(unshown)} more unrelated files were skipped", err=True)
+
+
+def show(text: str) -> None:
+    """Print a result. Redirected on Windows, output has a code page that lacks most letters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:

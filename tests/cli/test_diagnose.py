@@ -97,7 +97,7 @@ def test_live(replay):
 
 
 def test_live_with_nothing_readable(replay):
-    replay.show("placement-group-11-of-16", deny=["*"])
+    replay.show("placement-group-11-of-16", deny_accounts=["111122223333"])
     run = nodegap("diagnose")
     assert (run.exit_code, run.stdout) == (2, "")
     assert "nothing could be read in us-east-1" in run.stderr

@@ -49,6 +49,7 @@ FORMS = {
     "bom": lambda data: as_json(data).encode("utf-8-sig"),
     "query": lambda data: bare(data).encode(),
     "query-yaml": lambda data: as_yaml(json.loads(bare(data))).encode(),
+    "chat": lambda data: f"```json\n{as_json(data)}```".encode(),
     "terminal": lambda data: f"$ aws ec2 describe-things\n{as_json(data)}".encode(),
 }
 

@@ -26,6 +26,7 @@ _PROSE_AND_CODE = (
     *(".md", ".mdx", ".rst", ".adoc", ".html", ".css", ".svg", ".ipynb", ".patch", ".diff"),
     *(".py", ".go", ".js", ".ts", ".tsx", ".java", ".rb", ".rs", ".c", ".h", ".hcl", ".toml"),
 )
+_DAMAGED_DUMP = "it is cut short, or has other text around the AWS CLI's output"
 _EMPTY = "it is empty. The command that wrote it may have failed"
 
 
@@ -71,6 +72,7 @@ def load_bytes(name: str, data: bytes) -> Loaded:
     text = sniff.decode(data)
     if text is None:
         return _skipped(name, "it is not text")
+    text = sniff.unfenced(text)
     if name.lower().endswith(_TERRAFORM):
         return _unparsed(name, text, hcl=True)
     if not text or text.isspace():
@@ -100,7 +102,7 @@ def _parse(name: str, text: str) -> Loaded:
         cause = "it looks cut short: it ends in the middle of a line. If it is whole, end the line"
         raise InputError(name, cause, text.count("\n") + 1)
     if sniff.is_aws_output(text) and not sniff.is_config(text) and not text.endswith("\n"):
-        raise InputError(name, "it is cut short, or has other text around the AWS CLI's output")
+        raise InputError(name, _DAMAGED_DUMP)
     if any(isinstance(document.data, dict | list) for document in documents):
         return Loaded(documents)
     return _unparsed(name, text)
@@ -108,7 +110,9 @@ def _parse(name: str, text: str) -> Loaded:
 
 def _after_failure(name: str, text: str, error: InputError) -> Loaded:
     if sniff.is_aws_output(text) and not sniff.is_config(text):
-        raise error
+        if starts_like_json(text) or sniff.starts_like_yaml(text):
+            raise error
+        raise InputError(name, _DAMAGED_DUMP) from error
     if sniff.is_template(text, error):
         reason = "it is a template. Render it first, as with `helm template . | nodegap diagnose -`"
         entry = NotChecked("input", reason, name, location=Location(name, error.line))
@@ -118,7 +122,7 @@ def _after_failure(name: str, text: str, error: InputError) -> Loaded:
     named_as_data = name.lower().endswith(_DATA)
     if sniff.is_config(text) and (named_as_data or not sniff.is_hcl(text)):
         raise error
-    if named_as_data or error.cause in (CUT_SHORT, limits.TOO_DEEP) or "limit" in error.cause:
+    if named_as_data or error.cause == CUT_SHORT or "limit" in error.cause:
         raise _Doubtful(name, error.cause, error.line)
     return _unparsed(name, text)
 

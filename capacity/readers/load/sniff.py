@@ -56,6 +56,14 @@ def decode(data: bytes) -> str | None:
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
+def unfenced(text: str) -> str:
+    """Text copied from a chat or a ticket, without its code fence. Lines keep their numbers."""
+    opening = re.match(r"\s*```\w*(?=\n)", text)
+    if not opening or not (body := text.rstrip()).endswith("\n```"):
+        return text
+    return "\n" * opening[0].count("\n") + body[opening.end() : -3]
+
+
 def human_output(text: str) -> str | None:
     """Which of the AWS CLI's formats for people this is, if any."""
     head = text[:_HEAD]

@@ -33,6 +33,8 @@ def parse_yaml(origin: str, text: str) -> list[Document]:
     try:
         return list(_Builder(origin, text).documents())
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may notice first
+            raise InputError(origin, limits.TOO_DEEP) from error
         mark = error.problem_mark
         line = min(mark.line + 1, text.rstrip().count("\n") + 1) if mark else None
         begun = error.context_mark
