@@ -131,6 +131,8 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
     if terms.KEPT_FIELD.search(key):
         return value
     if isinstance(value, str):
+        if terms.ENUM_FIELD.fullmatch(key) and value.isalpha():
+            return value
         return name(value) if terms.NAME_FIELD.search(key) else text(value)
     if isinstance(value, list | tuple):
         return [_walk(item, key, name, text) for item in value]

@@ -26,6 +26,7 @@ KEPT_FIELD = re.compile(
     r"|operator|effect|phase|answers|Architecture|ReservationType|MarketType|DesiredCapacityType"
     r"|TargetCapacityTypes|CapacityReservationPreference|\w+Strategy|amiType|capacityType)$"
 )
+ENUM_FIELD = re.compile(r"(?i:state|status|type|reason)|HealthStatus")
 NAME_FIELD = re.compile(
     r"(?:Names?|^name|^namespace|^hostname|^values|^UserId|^ImageLocation|^VersionDescription"
     r"|^PlacementGroup|^ClientToken|^clientRequestToken|^endpoint|^issuer|^ec2SshKey|^image"
@@ -47,10 +48,19 @@ KEPT_LABEL = re.compile(
 # Words of AWS's and Kubernetes' own messages. A resource that is named one of these is replaced in
 # its fields, in ARNs and between quotes, and stays where it is a bare word of a sentence.
 AWS_WORDS = frozenset(
-    """a active address addresses an and at available availability aws block capacity client
-    cluster configuration demand desired ec2 eks error failed free group groups health iam
-    id image in instance instances is key kms kubernetes launch limit max min name new node
-    nodegroup nodes of on open placement pod policy pool price quota ready request
-    reservation reservations role running scaling security server service standby state
-    status subnet target template the to type user value vcpu volume vpc warm zone zones""".split()  # noqa: SIM905
+    """a accept active actual address addresses already an and another
+    architecture are at attribute availability available aws be between
+    block capacity changing check client cluster compatible configuration
+    count create current currently demand desired difference do does ec2
+    either eks eligible enough error exceeded exist failed fleet for found
+    free from fulfill fulfilled group groups have health iam id image in
+    increasing instance instances insufficient into is key kms kubernetes
+    launch launching limit linked market match max maximum may min name new
+    node nodegroup nodes not of on open option or out pair placement pod
+    policy pool price purchasing quota ready refresh request requested
+    requests reservation reservations response role running s scaling
+    security server service shrinking spot standby started state status
+    subnet subscribe sufficient supported taken target template terminating
+    terms the tier to type unable unhealthy use used user valid value vcpu
+    volume vpc warm was with yet your zone zones""".split()  # noqa: SIM905
 )

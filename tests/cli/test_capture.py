@@ -6,9 +6,10 @@ import pytest
 
 from capacity.collect.capture import write_capture
 from capacity.core.documents import Collection, Document
+from capacity.core.failures import classify
 from capacity.core.redaction import Redactor
 from capacity.readers.load import load_paths
-from tests.support.cases import AT, case_input, case_names
+from tests.support.cases import AT, CASES, case_input, case_names
 from tests.support.commands import diagnose_json, nodegap
 
 SHORT = "placement-group-11-of-16"
@@ -94,3 +95,10 @@ def test_names_are_replaced_inside_messages_but_not_in_awss_own_words():
         "name-00001/name-00003 lacks capacity in 'name-00002' of eksctl-name-00001-x, "
         "i-00000000000000001."
     )
+
+
+def test_no_tag_value_changes_what_a_failure_means():
+    for entry in json.loads((CASES.parent / "data" / "aws-messages.json").read_text()):
+        message = entry["message"]
+        redactor = Redactor(names=re.findall(r"\b[A-Z]?[a-z]+\b", message))
+        assert classify(redactor.text(message)).kind == classify(message).kind, message

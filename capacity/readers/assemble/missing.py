@@ -89,7 +89,8 @@ def _specifications(value: Any) -> Iterator[dict[str, Any]]:
 def _details(snapshot: Snapshot, needed: set[Data]) -> Iterator[Call]:
     launches = [launch for pool in snapshot.pools for launch in pool.launches]
     images = _names(x.image_id for x in launches if (x.image_id or "").startswith("ami-"))
-    types = _names(x.instance_type for x in (*launches, *snapshot.reservations.values()))
+    reserved = [reservation.instance_type for reservation in snapshot.reservations.values()]
+    types = _names([*reserved, *(launch.instance_type for launch in launches)])
     if images and not snapshot.has(Data.IMAGES):
         by_id = f"Name=image-id,Values={','.join(images)}"
         yield Data.IMAGES, ["ec2", "describe-images", "--include-deprecated", "--filters", by_id]

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import PurePath
 
 from capacity.core.documents import Document
@@ -91,8 +92,8 @@ def _choices(parts: list[Part]) -> Iterable[list[Where]]:
         where = {part.region} if part.region else regions.near(origin)
         if not part.region and not regions.beside(origin):
             where = set(REGION.findall(origin)[-1:]) or where
-        places: list[Where] = [(a, r) for a in [*whose] or [None] for r in [*where] or [None]]
-        proven = [place for place in places if place in pairs]
+        places: list[Where] = list(product(whose or [None], where or [None]))
+        proven: list[Where] = [place for place in places if place in pairs]
         yield places if part.key in _HARMLESS else proven or places
 
 

@@ -49,7 +49,7 @@ class _Doubtful(InputError):
 def load_paths(paths: Iterable[str | os.PathLike[str]]) -> Loaded:
     """Read files, folders and `-`. A file that is named must parse; a folder may hold anything."""
     loaded, budget = Loaded(), _Budget()
-    for given in dict.fromkeys(map(os.fspath, paths)):
+    for given in dict.fromkeys(os.fspath(path) for path in paths):
         if given == "-":
             loaded.add(load_bytes(STANDARD_INPUT, budget.take(STANDARD_INPUT, sys.stdin.buffer)))
         elif Path(given).is_dir():

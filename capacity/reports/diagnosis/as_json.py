@@ -134,7 +134,9 @@ def _template_change(change: TemplateChange) -> Json:
 
 
 def _location(location: Location | None) -> Json | None:
-    return location and {"file": location.file, "line": location.line, "text": location.text}
+    if location is None:
+        return None
+    return {"file": location.file, "line": location.line, "text": location.text}
 
 
 def _time(moment: datetime | None) -> str | None:
