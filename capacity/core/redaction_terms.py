@@ -56,11 +56,11 @@ AWS_WORDS = frozenset(
     free from fulfill fulfilled group groups have health iam id image in
     increasing instance instances insufficient into is key kms kubernetes
     launch launching limit linked market match max maximum may min name new
-    node nodegroup nodes not of on open option or out pair placement pod
-    policy pool price purchasing quota ready refresh request requested
-    requests reservation reservations response role running s scaling
-    security server service shrinking spot standby started state status
-    subnet subscribe sufficient supported taken target template terminating
-    terms the tier to type unable unhealthy use used user valid value vcpu
-    volume vpc warm was with yet your zone zones""".split()  # noqa: SIM905
+    node nodegroup nodes not of on open option or out pair parameter
+    placement pod policy pool price purchasing quota ready refresh request
+    requested requests reservation reservations response role running s
+    scaling security server service shrinking spot standby started state
+    status subnet subscribe sufficient supported taken target template
+    terminating terms the tier to type unable unhealthy use used user valid
+    value vcpu volume vpc warm was with yet your zone zones""".split()  # noqa: SIM905
 )
