@@ -98,8 +98,9 @@ class Redactor:
         word = match[0]
         if word in self._names:
             # A pool called "capacity" must not turn AWS's own sentence into another.
-            before, after = match.string[: match.start()][-1:], match.string[match.end() :][:1]
-            marked = before in ("'", '"', "/") or after == "/"
+            start, end = match.span()
+            around = match.string[max(0, start - 1) : start] + match.string[end : end + 1]
+            marked = around in ("''", '""') or "/" in around
             return self._names[word] if marked or word.lower() not in terms.AWS_WORDS else word
         if not _is_name(word):
             return _ID.sub(self._id, word)

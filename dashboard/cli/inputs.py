@@ -175,7 +175,7 @@ def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account:
             configs = [document for document in loaded.documents if not aws.recognises(document)]
             snapshots = [read_collection(account.collect(), configs)]
         else:
-            snapshots = _assemble(loaded, at, account.region)
+            snapshots = _assemble(paths, loaded, at, account.region)
     snapshots[0].unresolved += loaded.unresolved
     notes = [*loaded.notes, *(note for snapshot in snapshots for note in snapshot.notes)]
     notes = list(dict.fromkeys(notes))
@@ -183,15 +183,17 @@ def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account:
     return Input(snapshots, loaded, live, notes)
 
 
-def _assemble(loaded: Loaded, at: datetime | None, region: str | None) -> list[Snapshot]:
+def _assemble(
+    paths: tuple[str, ...], loaded: Loaded, at: datetime | None, region: str | None
+) -> list[Snapshot]:
     from capacity.core.snapshot import Snapshot
     from capacity.readers.assemble import NothingUsable, assemble
     from capacity.readers.load import saved_at
 
     try:
         return assemble(loaded.documents, at, region, saved_at(loaded.documents))
-    except NothingUsable:
+    except NothingUsable as error:
         if loaded.unresolved:  # only templates: not checked, which fails nobody's build
             return [Snapshot(at or datetime.now(UTC), region=region)]
         tell(loaded.notes)
-        raise
+        raise NothingUsable(", ".join(paths), error.cause) from error
