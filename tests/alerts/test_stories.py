@@ -12,7 +12,7 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from dashboard.models import AlertClock, Channel, Delivery, Incident, Scope, Silence, Thread
+from dashboard.models import AlertClock, Channel, Delivery, Incident, Outage, Scope, Silence, Thread
 from dashboard.services import alerts, incidents, sources
 from dashboard.services.alerts import actions
 from tests.support.alert_world import FIXED, SHORT
@@ -185,6 +185,23 @@ def test_sources_that_stop_being_polled_make_one_alert_and_no_reminder(world, sl
         world.wait(minutes=3)
         world.tick()
     assert slack.titles()[1:] == ["Lost sight of research and 1 more: not polled for 5 h 3 min"]
+
+
+def test_a_blip_is_not_told_and_a_lasting_denial_hides_no_expired_login(world, mailbox, settings):
+    settings.PENDING_SECONDS = 120
+    world.replay.show(FIXED)
+    for denied in (POOL_CALLS, [], POOL_CALLS):
+        world.replay.configure(deny=denied)
+        world.poll()
+    assert mailbox.titles() == []
+    Outage.objects.update(noticed_at=F("noticed_at") - timedelta(minutes=2))
+    world.tick()
+    world.replay.configure(expire_after=0)
+    world.poll(2)
+    denial, expiry = mailbox.messages
+    assert expiry["Subject"] == "Lost sight of research: the login has expired"
+    assert expiry["In-Reply-To"] == denial["Message-ID"]
+    assert "export AWS_ACCESS_KEY_ID=" in text_of(expiry)
 
 
 def test_removing_a_source_is_no_recovery(world, slack):

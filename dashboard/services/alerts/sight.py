@@ -19,10 +19,11 @@ from dashboard.services.alerts.wording import clock, counted, link, names
 from dashboard.templatetags.ui import duration
 
 STALE, OTHER = "stale", "other"
+POLICY = "nodegap iam-policy"
 NEXT_STEPS = {  # by kind of fault, the gravest first
     Status.EXPIRED.value: "Renew the login where nodegap runs.",
-    Status.DENIED.value: "Allow what was denied. `nodegap iam-policy` prints the whole policy.",
-    STALE: "Check that `nodegap serve`, or the Celery beat and workers, are running.",
+    Status.DENIED.value: "Allow what was denied. The command below prints the whole policy.",
+    STALE: "Check that nodegap's server, or its Celery beat and workers, are running.",
     OTHER: "See the coverage page for each call that fails.",
 }
 
@@ -33,6 +34,7 @@ class Fault:
     kind: str
     brief: str
     detail: str
+    command: str = ""
 
 
 Faults = dict[int, list[Fault]]  # by source
@@ -51,12 +53,13 @@ def fault_of(scope: Scope, now: datetime) -> Fault | None:
     if scope.outcome in ("", PollRun.Outcome.WHOLE):
         return None
     readings = [x for kind, x in scope.coverage.items() if kind not in OPTIONAL_DATA]
-    if any(x.status is Status.EXPIRED for x in readings):
-        return Fault(scope, Status.EXPIRED.value, "the login has expired", scope.problem)
+    if expired := next((x for x in readings if x.status is Status.EXPIRED), None):
+        detail = "The AWS login has expired."
+        return Fault(scope, Status.EXPIRED.value, "the login has expired", detail, expired.detail)
     actions = (x.action or "access" for x in readings if x.status is Status.DENIED)
     if denied := list(dict.fromkeys(actions)):
         brief, listed = f"{names(denied[0], len(denied))} denied", ", ".join(denied)
-        return Fault(scope, Status.DENIED.value, brief, f"AWS denied {listed}.")
+        return Fault(scope, Status.DENIED.value, brief, f"AWS denied {listed}.", POLICY)
     return Fault(scope, OTHER, "calls to AWS fail", scope.problem)
 
 
@@ -151,6 +154,8 @@ def _lost(faults: Sequence[Fault]) -> Message:
             f" What cannot be checked is frozen, and stays open ({counted(frozen, 'incident')})."
         )
     details = tuple(f"{fault.scope}: {fault.detail}" for fault in faults)
+    steps = tuple(dict.fromkeys(NEXT_STEPS[fault.kind] for fault in faults))
+    commands = dict.fromkeys(fault.command for fault in faults if fault.command)
     whole = [scope.whole_at for scope in scopes if scope.whole_at]
     return Message(
         title=f"Lost sight of {names(sources[0].name, len(sources))}: {faults[0].brief}",
@@ -160,7 +165,7 @@ def _lost(faults: Sequence[Fault]) -> Message:
         sections=(
             Section("Cause", details, listed=len(details) > 1),
             Section("Effect", (effect,)),
-            Section("Next step", tuple(dict.fromkeys(NEXT_STEPS[x.kind] for x in faults))),
+            Section("Next step", steps, code="\n".join(commands)),
         ),
         link=f"{settings.BASE_URL}/coverage/",
         link_text="Open the coverage page",

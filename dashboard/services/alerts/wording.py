@@ -220,13 +220,13 @@ def _outcome(group: Sequence[Facts]) -> str:
 
 
 def _cost(group: Sequence[Facts]) -> str:
-    if all(x.cost is None for x in group):
+    hourly = sum(x.finding.usd_per_hour or 0 for x in group)
+    if not hourly and all(x.cost is None for x in group):
         return "cost unknown" if any(x.finding.idle_slots for x in group) else "no known cost"
     total = sum(x.cost or 0 for x in group)
     if all(x.cost_complete for x in group):
         return f"cost {dollars(total)}"
     # When most of it came before the first poll, the total alone would make it look cheap.
-    hourly = sum(x.finding.usd_per_hour or 0 for x in group)
     if hourly and total < 1:
         return f"cost {dollars(hourly)}/h"
     return f"cost at least {dollars(total)}" + (f" ({dollars(hourly)}/h)" if hourly else "")
