@@ -55,7 +55,7 @@ def step_chart(
     drawn = sorted(enumerate(lines), key=lambda entry: -entry[1].width)  # thin ones on top
     traces = [
         _band(series, "Not observed", lambda sample: sample.values is None) | HATCHED,
-        _band(series, "Reconstructed from activities", lambda sample: sample.reconstructed),
+        _band(series, "Reconstructed", lambda sample: sample.reconstructed),
         _shortfall(series, shortfall),
         *(_line(series, index, line) for index, line in drawn),
         _failures(series),
@@ -86,8 +86,6 @@ def _line(series: Series, index: int, line: Line) -> Figure:
         elif value is not None:
             xs.append(_x(sample.at))
             ys.append(value)
-    if index > 1 and not any(ys):
-        xs, ys = [], []
     return {
         "type": "scatter",
         "mode": "lines",

@@ -49,7 +49,7 @@ def _poll_hours(account: Account) -> list[float]:
     hours = {-story.HISTORY_HOURS, story.FILES_SINCE, 0, *(account.unobserved or ())}
     for group in account.groups:
         for before, turn in zip([None, *group.turns], group.turns, strict=False):
-            hours.add(turn.hour + (2 * SECOND if turn.failure else 0))
+            hours.add(turn.hour + (SECOND if turn.failure else 0))
             if turn.failure or (before and before.failure) or not before:
                 hours.add(turn.hour + settle)
     for slots in account.reservations:

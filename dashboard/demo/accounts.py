@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +29,7 @@ def collect(account: Account, clock: Clock) -> Collection:
     documents = [Document(f"demo:{index}", answer) for index, answer in enumerate(answers)]
     if clock.hour >= story.FILES_SINCE:
         documents += _files(account)
-    at = clock.origin + timedelta(hours=clock.hour)
+    at = clock.moment(clock.hour)
     coverage = {kind: Reading(Status.OK, at) for kind in Data if kind not in unread}
     return Collection(account.id, account.region, at, documents, coverage)
 

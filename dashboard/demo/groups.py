@@ -24,8 +24,11 @@ class Clock:
     origin: datetime
     hour: float
 
+    def moment(self, hour: float) -> datetime:
+        return self.origin + timedelta(seconds=round(hour * 3600))
+
     def stamp(self, hour: float) -> str:
-        return f"{self.origin + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}"
+        return f"{self.moment(hour):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def tag_list(tags: dict[str, str]) -> list[Record]:
@@ -152,7 +155,7 @@ class GroupRecords:
         last = int((end - turn.hour) / RETRY_HOURS)
         for attempt in sorted({0, *range(max(0, last - RETRIES_SHOWN), last + 1)}):
             hour = turn.hour + attempt * RETRY_HOURS + SECOND
-            if hour < end:
+            if hour <= end:
                 text = f"Launching a new EC2 instance.  Status Reason: {turn.failure}"
                 activity = self._activity(hour, text, self._difference(hour, turn.obtained, turn))
                 yield {**activity, "StatusCode": "Failed", "StatusMessage": turn.failure}

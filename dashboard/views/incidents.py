@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from dashboard import charts
 from dashboard.models import Incident
-from dashboard.services import fleet, freshness, pool_facts, series
+from dashboard.services import fleet, freshness, impact, pool_facts, series
 from dashboard.views.listing import Filter, Table, source_filter
 
 EVENTS_SHOWN = 50
@@ -55,6 +55,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "pool": row.pool,
         "freshness": freshness.Freshness([row.scope], now),
         "unit": unit,
+        "impact": impact.of(row, now),
         "figure": charts.step_chart(series.incident_series(row, now), charts.POOL_LINES, unit),
         "funnel": pool_facts.funnel(row, live),
         "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),

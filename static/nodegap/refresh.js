@@ -3,6 +3,8 @@
 
 const REFRESH_MS = 20000;
 const TIMEOUT_MS = 10000;
+const SELECTION_KEPT_MS = 90000;
+let selectedAt = 0;
 let lastAnswer = new Date();
 let refreshing = false;
 
@@ -11,18 +13,18 @@ function isEdited(field) {
     const initial = [...field.options].findIndex((option) => option.defaultSelected);
     return field.selectedIndex !== Math.max(0, initial);
   }
-  return field.value !== field.defaultValue && !["checkbox", "radio"].includes(field.type)
-    ? true
-    : field.checked !== field.defaultChecked;
+  if (["checkbox", "radio"].includes(field.type)) return field.checked !== field.defaultChecked;
+  return field.value !== field.defaultValue;
 }
 
-// Replacing a region would lose what is typed or selected in it.
+// Replacing a region would lose what is typed or selected in it. A forgotten selection gives way.
 function isInUse(region) {
   const selection = getSelection();
+  const selecting = !selection.isCollapsed && Date.now() - selectedAt < SELECTION_KEPT_MS;
   const fields = [...region.querySelectorAll("input:not([type=hidden]), select, textarea")];
   return (
     fields.some((field) => field === document.activeElement || isEdited(field)) ||
-    (!selection.isCollapsed && selection.containsNode(region, true))
+    (selecting && selection.containsNode(region, true))
   );
 }
 
@@ -80,5 +82,6 @@ async function refresh() {
 if (document.querySelector("[data-live]") && document.body.dataset.method === "GET") {
   setInterval(refresh, REFRESH_MS);
   document.addEventListener("visibilitychange", refresh);
+  document.addEventListener("selectionchange", () => (selectedAt = Date.now()));
   addEventListener("online", refresh);
 }

@@ -1,0 +1,147 @@
+"""`nodegap serve --demo`, as a visitor sees it."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import PHONE, browser, page  # noqa: F401
+from tests.support.cases import case_input
+from tests.support.programs import ROOT, free_port
+
+# ruff: noqa: F811
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def demo(browser):
+    environment = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
+    command = [sys.executable, "-m", "dashboard", "serve", "--demo", "--port", str(free_port())]
+    with subprocess.Popen(
+        command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield re.search(r"http://\S+", server.stdout.readline())[0].rstrip("/")
+        finally:
+            server.terminate()
+
+
+def open_pool(page, demo, name):
+    page.goto(demo)
+    page.locator("#pools").get_by_role("link", name=name).click()
+    page.locator("#chart .scatterlayer .trace").first.wait_for(state="attached")
+
+
+def refresh(page):
+    page.evaluate("refresh()")
+
+
+def test_the_top_incident_leads_to_a_chart_of_16_against_11(page, demo):
+    page.goto(demo)
+    top = page.locator(".incident-rows li").first
+    expect(top).to_contain_text("11 of 16 p3dn.24xlarge")
+    expect(top).to_contain_text("$156.06")
+    top.get_by_role("link", name="study/workers").focus()
+    page.keyboard.press("Enter")
+
+    expect(page.locator("#chart .annotation-text")).to_have_text(["16", "11"])
+    drawn = page.evaluate("Object.fromEntries(chart._fullData.map(t => [t.name, [...t.y]]))")
+    assert (drawn["Requested"][-2], drawn["Obtained"][-2], drawn["Ready"][-2]) == (16, 11, 11)
+    assert {"Shortfall", "Failed launches"} <= drawn.keys()
+    expect(page.locator(".verdict")).to_contain_text("Placement group")
+    expect(page.locator("tr.warning").first).to_contain_text("Placement group")
+    expect(page.locator(".demo-label")).to_be_visible()
+
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator("#fix").get_by_role("button", name="Copy").click()
+    expect(page.locator("#fix button")).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == page.inner_text("#fix code")
+
+
+def test_times_follow_the_viewers_zone_and_switch_to_utc(page, demo):
+    open_pool(page, demo, "study/workers")
+    moment = page.locator("time[data-style=moment]").first
+    expect(moment).to_contain_text("GMT+9")
+    local_end = page.evaluate("Date.parse(chart.layout.xaxis.range[1] + 'Z')")
+
+    page.get_by_role("button", name="Time: local").click()
+
+    expect(moment).to_contain_text(f"{moment.get_attribute('datetime')[11:16]} UTC")
+    utc_end = page.evaluate("Date.parse(chart.layout.xaxis.range[1] + 'Z')")
+    assert round((local_end - utc_end) / 3_600_000) == 9
+
+
+def test_a_refresh_keeps_zoom_focus_and_open_folds(page, demo):
+    open_pool(page, demo, "study/workers")
+    box = page.locator("#chart").bounding_box()
+    page.mouse.move(box["x"] + 500, box["y"] + 150)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 800, box["y"] + 150, steps=3)
+    page.mouse.up()
+    page.wait_for_selector("#chart[data-zoomed]")
+    zoomed = page.evaluate("chart.layout.xaxis.range")
+    fold = page.locator("#details details.finding").first
+    fold.locator("summary").focus()
+    page.keyboard.press("Enter")
+    page.evaluate("details.dataset.old = 'yes'")
+
+    refresh(page)
+
+    expect(page.locator("#details")).not_to_have_attribute("data-old", "yes")
+    expect(fold).to_have_attribute("open", "")
+    expect(fold.locator("summary")).to_be_focused()
+    assert page.evaluate("chart.layout.xaxis.range") == zoomed
+
+    page.mouse.dblclick(box["x"] + 600, box["y"] + 150)
+    page.wait_for_selector("#chart:not([data-zoomed]) .scatterlayer", state="attached")
+    assert page.evaluate("chart.layout.xaxis.range")[0] < zoomed[0]
+
+
+def test_a_half_typed_search_survives_a_refresh_and_ends_up_in_the_url(page, demo):
+    page.goto(demo)
+    search = page.get_by_role("searchbox")
+    search.press_sequentially("render")
+    page.evaluate("document.getElementById('pool-rows').dataset.old = 'yes'")
+    refresh(page)
+    expect(page.locator("#pool-rows")).not_to_have_attribute("data-old", "yes")
+
+    page.keyboard.type("-farm\n")
+
+    expect(page).to_have_url(re.compile("q=render-farm"))
+    expect(page.locator("#pools tbody tr")).to_have_count(1)
+
+
+def test_a_tab_that_has_lost_the_server_says_so_until_it_is_back(page, demo):
+    page.goto(demo)
+    page.context.set_offline(True)
+    refresh(page)
+    expect(page.get_by_role("alert")).to_contain_text("The server cannot be reached")
+    assert page.title().startswith("Offline")
+
+    page.context.set_offline(False)
+    refresh(page)
+
+    expect(page.locator("#connection")).to_be_hidden()
+    page.errors[:] = [error for error in page.errors if "ERR_INTERNET_DISCONNECTED" not in error]
+
+
+def test_a_colleagues_dump_is_diagnosed_from_an_upload(page, demo):
+    page.goto(f"{demo}/upload/")
+    page.get_by_label("Or choose files").set_input_files(sorted(case_input("vcpu-quota").iterdir()))
+    page.get_by_role("button", name="Diagnose").click()
+    expect(page.locator("details.finding[open]")).to_contain_text("quota-exceeded")
+
+
+def test_no_page_is_wider_than_a_phone(page, demo):
+    page.set_viewport_size(PHONE)
+    page.goto(demo)
+    incident = page.locator(".incident-rows a").first.get_attribute("href")
+    pool = page.locator("#pools tbody a").first.get_attribute("href")
+    explain = "/explain/?q=study/finetune"
+    for path in ("/", "/incidents/", "/findings/", "/check/", explain, incident, pool):
+        page.goto(demo + path)
+        page.evaluate("document.querySelectorAll('main details').forEach(d => d.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
