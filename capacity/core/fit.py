@@ -195,6 +195,6 @@ def _admits(offer: Offer, placement: Placement) -> Match:
 
 def _band(offer: Offer, bands: Mapping[str, Band], resource: str) -> Band | None:
     """A real node lists every device that it has."""
-    if resource not in bands and offer.nodes and "/" in resource:
+    if offer.nodes and "/" in resource and resource not in {*bands, *offer.unreported}:
         return Band.exactly(0)
     return bands.get(resource)

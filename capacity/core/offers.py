@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from capacity.core import catalogue, node_labels
-from capacity.core.allocatable import Band, estimate
+from capacity.core.allocatable import AMD_GPU, EFA, NEURON, NVIDIA_GPU, Band, estimate
 from capacity.core.kubernetes import Node, NodePool
 from capacity.core.node_labels import CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, OLD_INSTANCE_TYPE
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Taint
@@ -36,6 +36,7 @@ class Offer:
     doubtful_taints: tuple[Taint, ...] = ()  # seen on its nodes, and not in the pool's settings
     allocatable: dict[str, Band] = field(default_factory=dict)  # a resource not here is not known
     nodes: frozenset[str] = frozenset()  # those that were observed; empty for an estimate
+    unreported: frozenset[str] = frozenset()  # devices whose plugin may be yet to start
     karpenter_memory: int | None = None
 
     @property
@@ -65,7 +66,7 @@ def offers(snapshot: Snapshot) -> list[Offer]:
     for offer in found:
         planned[offer.pool, offer.instance_type].append(offer)
     seen = [offer for members in nodes.values() for offer in _of_nodes(snapshot, members, planned)]
-    return seen + _not_superseded(found, seen)
+    return seen + _resized(found, seen)
 
 
 def _of_pool(snapshot: Snapshot, pool: Pool, settings: NodeSettings) -> Iterator[Offer]:
@@ -96,7 +97,7 @@ def _of_node_pool(snapshot: Snapshot, node_pool: NodePool) -> Iterator[Offer]:
     any_found = False
     for name in dict.fromkeys([*catalogue.type_names(), *snapshot.instance_types]):
         info = snapshot.type_info(name)
-        if info is None or not (info.vcpus and info.memory_mib):
+        if info is None or not (info.vcpus and info.memory_mib) or name.startswith("mac"):
             continue
         unmet -= {name, name.partition(".")[0]}
         own = node_labels.of_karpenter_type(info)
@@ -133,6 +134,10 @@ def _of_nodes(
         settled = [
             t for t in first.taints if not plan or not plan.labels.complete or t in plan.taints
         ]
+        allocatable = _seen_allocatable(members)
+        unreported = _device_names(snapshot.type_info(name)) - {
+            resource for resource, band in allocatable.items() if band.high
+        }
         yield Offer(
             pool=first.pool,
             cluster=first.cluster,
@@ -140,7 +145,8 @@ def _of_nodes(
             labels=Labels(_seen_labels(members, plan), observed=True),
             taints=tuple(dict.fromkeys([*settled, *(plan.taints if plan else ())])),
             doubtful_taints=tuple(taint for taint in first.taints if taint not in settled),
-            allocatable=_seen_allocatable(members),
+            allocatable={r: band for r, band in allocatable.items() if r not in unreported},
+            unreported=unreported,
             nodes=frozenset(node.name for node in members),
         )
 
@@ -162,7 +168,15 @@ def _seen_allocatable(nodes: list[Node]) -> dict[str, Band]:
     }
 
 
-def _not_superseded(planned: list[Offer], seen: list[Offer]) -> list[Offer]:
+def _device_names(info: InstanceType | None) -> frozenset[str]:
+    if info is None:
+        return frozenset()
+    gpu = AMD_GPU if (info.gpu_maker or "").upper() == "AMD" else NVIDIA_GPU
+    has = {gpu: info.gpus, EFA: info.efa, **dict.fromkeys(NEURON, info.neuron_devices)}
+    return frozenset(name for name, count in has.items() if count)
+
+
+def _resized(planned: list[Offer], seen: list[Offer]) -> list[Offer]:
     """Planned nodes take the size of observed ones, and keep their own zones and labels."""
     by_kind = {(offer.pool, offer.instance_type): offer for offer in seen}
     return [
@@ -174,9 +188,6 @@ def _not_superseded(planned: list[Offer], seen: list[Offer]) -> list[Offer]:
 
 
 def _sized_like(plan: Offer, seen: Offer) -> Offer:
-    # A device plugin that has not started yet reports nothing, so the type's devices stand.
-    devices = {name: band for name, band in plan.allocatable.items() if band.high}
-    present = {name: band for name, band in seen.allocatable.items() if band.high}
     stated = {key: values for key, values in plan.labels.values.items() if values}
     unplaced = dict.fromkeys((*node_labels.ZONES, node_labels.ZONE_ID, CAPACITY_TYPE), ())
     return replace(
@@ -186,5 +197,4 @@ def _sized_like(plan: Offer, seen: Offer) -> Offer:
         doubtful_taints=tuple(
             t for t in seen.taints + seen.doubtful_taints if t not in plan.taints
         ),
-        allocatable=devices | present,
     )

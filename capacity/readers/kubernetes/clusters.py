@@ -22,6 +22,14 @@ def attribute(listings: list[Listing], snapshot: Snapshot) -> list[str | None]:
     nodes in its folder. A manifest could go to any cluster, and so has none.
     """
     by_nodes = [_of_nodes(objects, snapshot) for _, objects in listings]
+    nameless = [
+        index
+        for index, (document, objects) in enumerate(listings)
+        if is_list(document) and _nodes(objects) and not (by_nodes[index] or _stated(document))
+    ]
+    if len({listings[index][0].origin for index in nameless}) > 1:
+        for index in nameless:  # each file is taken for a cluster, and names it
+            by_nodes[index] = listings[index][0].origin.rpartition(".")[0] or "cluster"
     aliases = {
         _stated(d): c for (d, _), c in zip(listings, by_nodes, strict=True) if c and _stated(d)
     }

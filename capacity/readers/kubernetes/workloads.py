@@ -29,6 +29,8 @@ class Workloads:
     def __init__(self, state: KubernetesState) -> None:
         self._state = state
         self._seen_daemons: dict[tuple[str | None, str], Daemon] = {}
+        self._placed: set[tuple[str | None, str]] = set()
+        self._applied: list[Workload] = []
 
     def pod(self, pod: Object) -> None:
         if pod.get("status", "phase") in ("Succeeded", "Failed") or _leaving(pod):
@@ -37,7 +39,9 @@ class Workloads:
         if (owner := pod.owner) and owner[0] in ("DaemonSet", "Node"):
             if node:
                 self._daemon_pod(pod, str(node), owner)
-        elif not node and pod.get("status", "phase") != "Running" and not _on_fargate(pod):
+        elif node or pod.get("status", "phase") == "Running" or _on_fargate(pod):
+            self._placed.add((pod.cluster, owner_name(pod)))
+        else:
             self._state.workloads.append(_unbound(pod))
 
     def controller(self, source: Object) -> None:
@@ -50,7 +54,7 @@ class Workloads:
             workload.shapes = [
                 replace(shape, count=min(1, shape.count)) for shape in workload.shapes
             ]
-        self._state.workloads.append(workload)
+        (self._applied if source.live else self._state.workloads).append(workload)
 
     def daemon_set(self, source: Object) -> None:
         name = f"{source.namespace}/{source.name}"
@@ -58,7 +62,10 @@ class Workloads:
             self._state.daemons += [Daemon(name, s, source.cluster) for s in shapes_in(source)[:1]]
 
     def finish(self) -> None:
-        """Count each daemon once, however many files show it."""
+        """Leave out what already runs, and count each daemon once however many files show it."""
+        self._state.workloads += (
+            w for w in self._applied if (w.cluster, w.name) not in self._placed
+        )
         kept: list[Daemon] = []
         for daemon in [*self._state.daemons, *self._seen_daemons.values()]:
             if not any(

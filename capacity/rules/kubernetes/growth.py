@@ -79,6 +79,8 @@ def _new_nodes_for(snapshot: Snapshot, workload: Workload) -> list[Fit]:
 
 
 def _doubt(fits: list[Fit], ceilings: list[str | None]) -> str | None:
+    if len({fit.offer.cluster for fit in fits} - {None}) > 1:
+        return "pods wait, and nothing shows in which cluster: save them beside its nodes"
     unknown = [fit.offer.pool for fit, ceiling in zip(fits, ceilings, strict=True) if not ceiling]
     if not unknown:
         return None

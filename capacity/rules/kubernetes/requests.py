@@ -24,13 +24,16 @@ def _answers(snapshot: Snapshot) -> list[Answer]:
     """One for each subject, however many pods it has: the gravest."""
     answers: dict[tuple[str | None, str], Answer] = {}
     workloads = sorted(snapshot.kubernetes.workloads, key=lambda w: not w.unschedulable)
+    stuck = {workload.subject for workload in workloads if workload.unschedulable}
     for workload in workloads:
         queue = snapshot.kubernetes.queue_of(workload)
         for shape in () if queue and queue.remote else workload.shapes:
             if answer := _judge(snapshot, workload, shape):
                 # Files for several environments may each define the same name.
-                source = workload.location.file if workload.location and not workload.since else ""
-                key = (answer.subject, source if answer.subject else "")
+                apart = (
+                    workload.location if answer.subject and answer.subject not in stuck else None
+                )
+                key = (answer.subject, apart.file if apart else "")
                 answers[key] = min(answers.get(key, answer), answer, key=_gravity)
     return list(answers.values())
 
@@ -72,6 +75,10 @@ def _unknown(judgement: Judgement) -> str | None:
         return f"the instance types of {offer.pool} are not known: add its config or its NodePool"
     if not offer.allocatable:
         return f"{offer.instance_type} is not in the catalogue: read the account with --live"
+    if silent := sorted(offer.unreported.intersection(fit.tight)):
+        return (
+            f"the nodes of {offer.pool} do not report {few(silent)}: is its device plugin running?"
+        )
     advice = "add `kubectl get nodes -o json` while it has a node"
     if fit.tight:
         return f"how much {few(fit.tight)} {offer.pool} offers is not known: {advice}"
