@@ -53,11 +53,12 @@ def step_chart(
         return None
     top = max(1, *known)
     drawn = sorted(enumerate(lines), key=lambda entry: -entry[1].width)  # thin ones on top
+    times = [*(_x(sample.at) for sample in series.samples), _x(series.end)]
     traces = [
         _band(series, "Not observed", lambda sample: sample.values is None) | HATCHED,
         _band(series, "Reconstructed", lambda sample: sample.reconstructed),
         _shortfall(series, shortfall),
-        *(_line(series, index, line) for index, line in drawn),
+        *(_line(series, times, index, line) for index, line in drawn),
         _failures(series),
     ]
     return {
@@ -67,7 +68,7 @@ def step_chart(
 
 
 def _x(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
+    return moment.astimezone(UTC).isoformat()[:19]
 
 
 def _periods(series: Series) -> Iterator[tuple[Sample, datetime]]:
@@ -75,16 +76,16 @@ def _periods(series: Series) -> Iterator[tuple[Sample, datetime]]:
     return zip(series.samples, ends, strict=True)
 
 
-def _line(series: Series, index: int, line: Line) -> Figure:
+def _line(series: Series, times: list[str], index: int, line: Line) -> Figure:
     xs: list[str] = []
     ys: list[int | None] = []
-    for sample in [*series.samples, Sample(series.end, None)]:
+    for sample, x in zip([*series.samples, Sample(series.end, None)], times, strict=True):
         value = sample.values[index] if sample.values else None
         if value is None and ys and ys[-1] is not None:  # carry the last value up to the gap
-            xs += [_x(sample.at)] * 2
+            xs += [x, x]
             ys += [ys[-1], None]
         elif value is not None:
-            xs.append(_x(sample.at))
+            xs.append(x)
             ys.append(value)
     return {
         "type": "scatter",
@@ -103,11 +104,12 @@ def _boxes(name: str, boxes: list[tuple[datetime, datetime, float, float]]) -> F
         joins = merged and merged[-1][1:] == (left, low, high)
         merged.append((merged.pop()[0] if joins else left, right, low, high))
     merged = [box for box in merged if box[0] < box[1]]
+    edges = [(_x(left), _x(right)) for left, right, _, _ in merged]
     return {
         "type": "scatter",
         "mode": "none",
         "name": escape(name),
-        "x": [x for a, b, _, _ in merged for x in (_x(a), _x(b), _x(b), _x(a), None)],
+        "x": [x for left, right in edges for x in (left, right, right, left, None)],
         "y": [y for _, _, low, high in merged for y in (low, low, high, high, None)],
         "fill": "toself",
         "hoverinfo": "skip",

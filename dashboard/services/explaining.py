@@ -52,7 +52,7 @@ def explain(subject: Subject, reservation: Reservation) -> Explanation | None:
     """None when the subject's account and region do not list it, so that nothing can match."""
     if reservation.scope_id != subject.pool.scope_id:
         ours = subject.pool.scope.reservations.filter(aws_id=reservation.aws_id).first()
-        return ours and explain(subject, ours)
+        return explain(subject, ours) if ours else None
     comparison = matching.explain(subject.instance or subject.pool.core, reservation.core)
     return Explanation(reservation, comparison)
 

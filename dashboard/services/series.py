@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import groupby
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -12,7 +13,8 @@ from django.db.models import QuerySet
 from dashboard.models import Activity, Incident, ObservedSpan, Pool, Reservation, Scope
 
 POOL_COUNTS = ("requested", "obtained", "reserved", "ready")
-BUCKETS = 400
+BUCKETS = 300
+Spans = Sequence[tuple[datetime, datetime]]
 
 
 class Sample(NamedTuple):
@@ -35,7 +37,7 @@ def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
     rows = _steps_in(pool.steps.all(), start, end, "reconstructed", *POOL_COUNTS)
     steps = [Sample(row[0], row[2:], row[1]) for row in rows]
     spans = _spans(pool.scope, ObservedSpan.Of.POOLS, start, end)
-    samples = thin(within_spans(steps, spans, start, end), start, end)
+    samples = _observed(steps, spans, start, end)
     return Series(start, end, samples, _failures(pool.activities, start, end))
 
 
@@ -44,7 +46,7 @@ def reservation_series(reservation: Reservation, start: datetime, end: datetime)
     rows = _steps_in(reservation.steps.all(), start, end, "state", "total", "used")
     steps = [Sample(row[0], row[2:] if row[1] == "active" else (0, 0)) for row in rows]
     spans = _spans(reservation.scope, ObservedSpan.Of.RESERVATIONS, start, end)
-    return Series(start, end, thin(within_spans(steps, spans, start, end), start, end))
+    return Series(start, end, _observed(steps, spans, start, end))
 
 
 def incident_series(incident: Incident, now: datetime) -> Series:
@@ -88,12 +90,18 @@ def _failures(
     activities: QuerySet[Activity], start: datetime, end: datetime
 ) -> list[tuple[datetime, int]]:
     failed = activities.filter(is_failed_launch=True, started_at__range=(start, end))
-    return crowd(failed.order_by("started_at").values_list("started_at", flat=True), start, end)
+    moments = failed.order_by("started_at").values_list("started_at", flat=True)
+    return crowd(list(moments), start, end)
+
+
+def _observed(steps: list[Sample], spans: Spans, start: datetime, end: datetime) -> list[Sample]:
+    """Thinned first for speed, and again since each gap adds samples."""
+    return thin(within_spans(thin(steps, start, end), spans, start, end), start, end)
 
 
 def within_spans(
     steps: Sequence[Sample],
-    spans: Sequence[tuple[datetime, datetime]],
+    spans: Spans,
     start: datetime,
     end: datetime,
 ) -> list[Sample]:
@@ -118,41 +126,44 @@ def within_spans(
     return samples
 
 
-def _bucket(at: datetime, start: datetime, end: datetime, buckets: int) -> int:
-    return int(buckets * ((at - start) / (end - start))) if end > start else 0
+def _slices(moments: Sequence[datetime], start: datetime, end: datetime, count: int) -> list[slice]:
+    """Cuts moments, given in order, into equal lengths of time, and drops the empty ones."""
+    width = (end - start) / count
+    cuts = {0, len(moments), *(bisect_left(moments, start + n * width) for n in range(count))}
+    return [slice(*pair) for pair in pairwise(sorted(cuts))]
 
 
-def thin(samples: Sequence[Sample], start: datetime, end: datetime) -> list[Sample]:
+def thin(samples: list[Sample], start: datetime, end: datetime) -> list[Sample]:
     """Keep the extremes of each narrow slice of time, so that a short dip stays visible."""
     if len(samples) <= 2 * BUCKETS:
-        return list(samples)
-    slices = groupby(samples, lambda sample: _bucket(sample.at, start, end, BUCKETS))
-    return [kept for _, members in slices for kept in _extremes(list(members))]
+        return samples
+    slices = _slices([sample.at for sample in samples], start, end, BUCKETS)
+    return [kept for part in slices for kept in _extremes(samples[part])]
 
 
 def _extremes(members: list[Sample]) -> list[Sample]:
-    if len(members) <= 3:
+    if len(members) <= 6:
         return members
-    seen = [(index, sample.values) for index, sample in enumerate(members) if sample.values]
-    columns = [
-        [
-            (value, index)
-            for (index, _), value in zip(seen, column, strict=True)
-            if value is not None
-        ]
-        for column in zip(*(values for _, values in seen), strict=True)
-    ]
-    columns.append([(v[0] - v[1], i) for i, v in seen if v[0] is not None and v[1] is not None])
-    keep = {0, len(members) - 1}
-    keep.update(pick(column)[1] for column in columns if column for pick in (min, max))
-    keep.update([index for index, sample in enumerate(members) if not sample.values][:1])
+    first_with: dict[tuple[int | None, ...] | None, int] = {}
+    for index, sample in enumerate(members):
+        first_with.setdefault(sample.values, index)
+    keep = {0, len(members) - 1, first_with.pop(None, 0)}
+    seen = [(*values, _gap(values)) for values in first_with if values]
+    indexes = list(first_with.values())
+    for column in zip(*seen, strict=True):
+        if known := [value for value in column if value is not None]:
+            keep.update(indexes[column.index(pick(known))] for pick in (min, max))
     return [members[index] for index in sorted(keep)]
 
 
+def _gap(values: tuple[int | None, ...]) -> int | None:
+    wanted, had = values[:2]
+    return None if wanted is None or had is None else wanted - had
+
+
 def crowd(
-    moments: Iterable[datetime], start: datetime, end: datetime
+    moments: Sequence[datetime], start: datetime, end: datetime
 ) -> list[tuple[datetime, int]]:
     """Merge moments, given in order, whose marks would overlap."""
-    slices = groupby(moments, lambda at: _bucket(at, start, end, BUCKETS // 5))
-    crowds = [list(members) for _, members in slices]
-    return [(members[0], len(members)) for members in crowds]
+    slices = _slices(moments, start, end, BUCKETS // 5)
+    return [(moments[part.start], part.stop - part.start) for part in slices]
