@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -73,8 +74,7 @@ def ballast(instance: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def write_fleet(folder: Path, pools: int) -> int:
-    """Returns the number of instances."""
+def write_fleet(folder: Path, pools: int) -> None:
     broken, healthy = load("placement-group-11-of-16"), load("placement-group-removed")
     shapes = [json.dumps(pool) for pool in (broken, healthy, plain_group(healthy))]
     files = {k: v for k, v in broken.items() if k not in (*PER_POOL, "nodegroup-workers")}
@@ -96,4 +96,7 @@ def write_fleet(folder: Path, pools: int) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for name, document in files.items():
         (folder / f"{name}.json").write_text(json.dumps(document))
-    return len(files["instances"]["Reservations"])
+
+
+if __name__ == "__main__":
+    write_fleet(Path(sys.argv[1]), int(sys.argv[2]))

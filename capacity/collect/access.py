@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from dataclasses import dataclass
 from functools import cache
@@ -47,6 +48,8 @@ def open_session(access: Access, region: str | None = None) -> Any:
 
 def renewal_command(access: Access) -> str:
     """The command that renews an expired login."""
+    if not access.profile and os.environ.get("AWS_ACCESS_KEY_ID"):
+        return "export AWS_ACCESS_KEY_ID=... AWS_SECRET_ACCESS_KEY=... AWS_SESSION_TOKEN=..."
     session = _plain_session(access.profile, None)
     profiles = session.full_config["profiles"]
     name = session.profile or "default"
@@ -58,9 +61,7 @@ def renewal_command(access: Access) -> str:
         return f"aws sso login{option}"
     if "login_session" in settings:
         return f"aws login{option}"
-    if settings:
-        return f"aws configure{option}"
-    return "export AWS_ACCESS_KEY_ID=... AWS_SECRET_ACCESS_KEY=... AWS_SESSION_TOKEN=..."
+    return f"aws configure{option}"
 
 
 @dataclass(frozen=True)

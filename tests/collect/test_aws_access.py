@@ -120,6 +120,12 @@ def test_a_role_that_may_not_be_assumed_is_denied_throughout(replay):
     assert replay.calls.total() == 1
 
 
+def test_an_account_that_hangs_is_given_up(replay):
+    replay.show(BROKEN, hang_accounts=[ACCOUNT])
+    collection = poll(access=ROLE, seconds=0.5)
+    assert (statuses(collection), collection.documents) == ({Status.FAILED}, [])
+
+
 def test_the_wrong_account_is_not_read(replay):
     replay.show(BROKEN)
     collection = poll(access=Access(account_id=OTHER))

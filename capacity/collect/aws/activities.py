@@ -84,8 +84,12 @@ class Activities:
 
     def _read_since(self, start: datetime) -> None:
         bound = {"Name": "StartTimeLowerBound", "Values": [f"{start:%Y-%m-%dT%H:%M:%SZ}"]}
-        window = self._read(Filters=[bound])
+        long_ago = start < self._now - RECENT
+        window = self._read(HISTORY if long_ago else None, Filters=[bound])
         self._learn(window)
+        if window.more:
+            self._read_since(self._now - RECENT)
+            return
         seen = {record["ActivityId"] for record in window.records}
         unfinished = [key for key, a in self._known.items() if key not in seen and _under_way(a)]
         for first in range(0, len(unfinished), IDS_PER_CALL):

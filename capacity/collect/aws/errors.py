@@ -60,6 +60,9 @@ class CallError(Exception):
         self.missing = missing  # the thing asked about does not exist
         self.locked_out = locked_out  # no other call can succeed either
 
+    def locking_out(self) -> CallError:
+        return CallError(self.status, self.action, self.detail, locked_out=True)
+
 
 class UnreadableAnswer(Exception):
     """A success status on something other than AWS's answer, such as a proxy's page."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from concurrent.futures import wait
 from dataclasses import dataclass
 
 from botocore.exceptions import BotoCoreError
@@ -11,6 +12,7 @@ from capacity.collect.access import Access, open_session, renewal_command
 from capacity.collect.aws.calls import Call
 from capacity.collect.aws.client import Client
 from capacity.collect.aws.errors import CallError
+from capacity.collect.aws.threads import spawn
 from capacity.core.coverage import Status
 
 IDENTIFY_SECONDS = 10
@@ -49,7 +51,12 @@ def default_region(access: Access | None = None) -> str | None:
 
 def verified_account(client: Client, access: Access) -> tuple[str | None, CallError | None]:
     """An error that is `locked_out` means that nothing may be read."""
-    answer = client.read(Call.IDENTITY)
+    # A profile's credential_process is another program, and no time-out of ours reaches it.
+    asking = spawn(lambda: client.read(Call.IDENTITY))
+    if not wait([asking], client.seconds_left).done:
+        late = client.out_of_time(Call.IDENTITY.action)
+        return None, late.locking_out()
+    answer = asking.result()
     account = next(iter(answer.records), None)
     expected, error = access.account_id, answer.error
     if account is None and access.role_arn and not (error and error.locked_out):
@@ -59,5 +66,5 @@ def verified_account(client: Client, access: Access) -> tuple[str | None, CallEr
         return None, CallError(Status.FAILED, Call.IDENTITY.action, detail, locked_out=True)
     if error and expected and not account:
         # Another account's data could resolve this one's incidents.
-        return None, CallError(error.status, error.action, error.detail, locked_out=True)
+        return None, error.locking_out()
     return account, error

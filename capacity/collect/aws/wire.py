@@ -61,7 +61,8 @@ def parse_xml(
     if response_dict["status_code"] != 200 or model.resolved_protocol not in ("ec2", "query"):
         return
     try:
-        root = fromstring(response_dict["body"])
+        body = response_dict["body"]
+        root = fromstring(_without_interfaces(body) if name == "DescribeInstances" else body)
     except ParseError as error:
         raise UnreadableAnswer from error
     result = root.find(f"{{*}}{name}Result") if model.resolved_protocol == "query" else root
@@ -82,6 +83,12 @@ def printable(value: Any) -> Any:
     if isinstance(value, list):
         return [printable(item) for item in value]
     return value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value
+
+
+def _without_interfaces(body: bytes) -> bytes:
+    """They are most of an instance's XML. A value cannot hold these marks, since "<" is escaped."""
+    first, *others = body.split(b"<networkInterfaceSet>")
+    return b"".join([first, *(part.partition(b"</networkInterfaceSet>")[2] for part in others)])
 
 
 def _compile(shape: Any, service: str, namespace: str) -> Converter:

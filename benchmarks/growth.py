@@ -1,0 +1,37 @@
+"""Prints the megabytes a day by which quiet polls grow a database that has had its first."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from dashboard.cli.startup import setup_django
+
+POLLS = 20
+
+
+def size() -> int:
+    from django.db import connection
+
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM")  # free pages would hide growth
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return Path(connection.settings_dict["NAME"]).stat().st_size
+
+
+def main() -> None:
+    setup_django()
+    from django.conf import settings
+
+    from dashboard.models import PollRun, Scope
+    from dashboard.services import polling
+
+    scope, before = Scope.objects.get(), size()
+    for _ in range(POLLS):
+        run = polling.poll(scope.pk, even_if_not_due=True)
+        if run is None or run.outcome != PollRun.Outcome.WHOLE:
+            raise SystemExit("A poll was not whole.")
+    print((size() - before) / POLLS * 86_400 / settings.POLL_SECONDS / 1e6)
+
+
+if __name__ == "__main__":
+    main()
