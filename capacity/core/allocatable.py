@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from capacity.core.pools import NodeSettings
 from capacity.core.quantities import CPU, GIB, MEMORY, MIB, amount
@@ -63,7 +64,7 @@ class Estimate:
     karpenter_memory: int  # what Karpenter assumes until it has seen such a node
     devices: dict[str, int]  # only those whose number is known
 
-    @property
+    @cached_property
     def bands(self) -> dict[str, Band]:
         devices = {name: Band.exactly(count) for name, count in self.devices.items()}
         return {CPU: self.cpu.band, MEMORY: self.memory.band, **devices}

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from itertools import islice, product
 
 from capacity.core.allocatable import Band
 from capacity.core.kubernetes import Daemon, PodShape, Workload, same_cluster
 from capacity.core.offers import Offer, offers
-from capacity.core.quantities import MEMORY, Resources, total
+from capacity.core.quantities import CPU, MEMORY, Resources, total
 from capacity.core.scheduling import Match, Placement, Toleration, selector_of
 from capacity.core.snapshot import Snapshot
 
@@ -56,7 +57,7 @@ class Fit:
     by_resource: dict[str, Verdict]
     sure: bool  # the pod may surely go to this node
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
         """Where the pod may not be allowed on the node, only "never" is still certain."""
         worst = min(self.by_resource.values(), default=Verdict.FITS)
@@ -75,9 +76,21 @@ class Judgement:
     unselected: list[Offer] = field(default_factory=list)
     tainted: list[Offer] = field(default_factory=list)  # selected, and not tolerated
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
         return max((fit.verdict for fit in self.fits), default=Verdict.NEVER)
+
+    @cached_property
+    def hopeful(self) -> list[Fit]:
+        """For each pool that might hold the pod, the smallest of the nodes most sure to."""
+        best: dict[str, Fit] = {}
+        for fit in sorted(self.fits, key=lambda fit: -fit.verdict):
+            if fit.verdict is not Verdict.NEVER:
+                best.setdefault(fit.offer.pool, fit)
+        return list(best.values())
+
+
+_Sorted = tuple[list[tuple[Offer, Match]], Judgement]  # open to a pod, and closed to it
 
 
 class Fitter:
@@ -85,13 +98,20 @@ class Fitter:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._state = snapshot.kubernetes
-        self._offers = snapshot.derived(offers)
+        self._offers = sorted(offers(snapshot), key=_size)
         self._one_cluster = len({offer.cluster for offer in self._offers} - {None}) <= 1
         self._rooms: dict[Offer, Room] = {}
+        self._in_cluster: dict[str | None, list[Offer]] = {}
+        self._sorted: dict[object, _Sorted] = {}
         self._judged: dict[object, Judgement] = {}
 
     def offers_in(self, cluster: str | None) -> list[Offer]:
-        return [offer for offer in self._offers if same_cluster(offer.cluster, cluster)]
+        """The smallest first."""
+        if cluster not in self._in_cluster:
+            self._in_cluster[cluster] = [
+                o for o in self._offers if same_cluster(o.cluster, cluster)
+            ]
+        return self._in_cluster[cluster]
 
     def judge(self, workload: Workload, shape: PodShape) -> Judgement:
         placements = tuple(self._placements(workload, shape))
@@ -103,22 +123,28 @@ class Fitter:
     def _judge(
         self, cluster: str | None, placements: tuple[Placement, ...], requests: Resources
     ) -> Judgement:
-        judgement = Judgement()
+        if (cluster, placements) not in self._sorted:
+            self._sorted[cluster, placements] = self._sort(cluster, placements)
+        admitted, closed = self._sorted[cluster, placements]
+        fits = []
         settled = set()  # pools known to hold it, of which Karpenter's have hundreds of types
-        for offer in self.offers_in(cluster):
-            if offer.pool in settled:
-                continue
-            match = max(_admits(offer, placement) for placement in placements)
-            if match is not Match.NO:
-                fit = self._fit(offer, requests, sure=match >= Match.SOME)
-                judgement.fits.append(fit)
-                if fit.verdict is Verdict.FITS:
+        for offer, match in admitted:
+            if offer.pool not in settled:
+                fits.append(self._fit(offer, requests, sure=match >= Match.SOME))
+                if fits[-1].verdict is Verdict.FITS:
                     settled.add(offer.pool)
+        return replace(closed, fits=fits)
+
+    def _sort(self, cluster: str | None, placements: tuple[Placement, ...]) -> _Sorted:
+        admitted, closed = [], Judgement()
+        for offer in self.offers_in(cluster):
+            if match := max(_admits(offer, placement) for placement in placements):
+                admitted.append((offer, match))
             elif any(placement.match(offer.labels) for placement in placements):
-                judgement.tainted.append(offer)
+                closed.tainted.append(offer)
             else:
-                judgement.unselected.append(offer)
-        return judgement
+                closed.unselected.append(offer)
+        return admitted, closed
 
     def _fit(self, offer: Offer, requests: Resources, sure: bool) -> Fit:
         room = self._room(offer)
@@ -184,6 +210,10 @@ class Fitter:
                 selector=own.selector + tuple(r for f in flavors for r in selector_of(f.labels)),
                 tolerations=own.tolerations + tuple(t for f in flavors for t in f.tolerations),
             )
+
+
+def _size(offer: Offer) -> list[int]:
+    return [offer.allocatable[name].likely for name in (CPU, MEMORY) if name in offer.allocatable]
 
 
 def _admits(offer: Offer, placement: Placement) -> Match:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from capacity.core import catalogue, node_labels
-from capacity.core.allocatable import AMD_GPU, EFA, NEURON, NVIDIA_GPU, Band, estimate
+from capacity.core.allocatable import AMD_GPU, EFA, NEURON, NVIDIA_GPU, Band, Estimate, estimate
 from capacity.core.kubernetes import Node, NodePool
 from capacity.core.node_labels import CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, OLD_INSTANCE_TYPE
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Taint
@@ -22,6 +23,7 @@ _TYPE_LISTS = (
     "karpenter.k8s.aws/instance-family",
     "eks.amazonaws.com/instance-family",
 )
+_Sizes = dict[tuple[str, str], Estimate | None]  # by kubelet settings and type
 
 
 @dataclass(eq=False)
@@ -45,14 +47,14 @@ class Offer:
 
 
 def offers(snapshot: Snapshot) -> list[Offer]:
-    """Use through `snapshot.derived`."""
     nodes = defaultdict(list)
     for node in snapshot.kubernetes.nodes:
         nodes[node.pool].append(node)
     found: list[Offer] = []
     karpenter = {node_pool.pool for node_pool in snapshot.kubernetes.node_pools}
+    sizes: _Sizes = {}
     for node_pool in snapshot.kubernetes.node_pools:
-        found += _of_node_pool(snapshot, node_pool)
+        found += _of_node_pool(snapshot, node_pool, sizes)
     for pool in snapshot.pools:
         inferred = pool.live and pool.name in snapshot.kubernetes.inferred_pools
         if pool.node and pool.name not in karpenter:
@@ -81,39 +83,38 @@ def _of_pool(snapshot: Snapshot, pool: Pool, settings: NodeSettings) -> Iterator
         yield Offer(pool.name, pool.cluster, name, labels, settings.taints, allocatable=bands)
 
 
-def _of_node_pool(snapshot: Snapshot, node_pool: NodePool) -> Iterator[Offer]:
+def _of_node_pool(snapshot: Snapshot, node_pool: NodePool, sizes: _Sizes) -> Iterator[Offer]:
     settings, requirements = node_pool.settings, node_pool.requirements
     shared: dict[str, tuple[str | None, ...]] = {CAPACITY_TYPE: ()}
     shared |= {r.key: () for r in requirements}
     shared |= {r.key: r.values for r in requirements if r.operator == "In"}
     shared |= node_labels.of_settings(settings)
-    blank = Offer(node_pool.pool, node_pool.cluster, None, Labels(shared), settings.taints)
-    unmet = {
-        value
-        for r in requirements
-        if r.key in _TYPE_LISTS and r.operator == "In"
-        for value in r.values
-    }
+    offer = partial(Offer, node_pool.pool, node_pool.cluster, taints=settings.taints)
+    listed = [r for r in requirements if r.key in _TYPE_LISTS and r.operator == "In"]
+    unmet = {value for requirement in listed for value in requirement.values}
+    kubelet = repr(replace(settings, labels={}, taints=()))
     any_found = False
-    for name in dict.fromkeys([*catalogue.type_names(), *snapshot.instance_types]):
-        info = snapshot.type_info(name)
-        if info is None or not (info.vcpus and info.memory_mib) or name.startswith("mac"):
-            continue
-        unmet -= {name, name.partition(".")[0]}
+    for info in snapshot.derived(_launchable):
+        unmet -= {info.name, info.name.partition(".")[0]}
         own = node_labels.of_karpenter_type(info)
         if Labels(own, complete=False).match_all(requirements) is Match.NO:
             continue
-        if size := estimate(info, settings):
+        if (kubelet, info.name) not in sizes:
+            sizes[kubelet, info.name] = estimate(info, settings)
+        if size := sizes[kubelet, info.name]:
             any_found = True
-            yield replace(
-                blank,
-                instance_type=name,
-                labels=Labels({**shared, **own}, settings.labels_complete),
-                allocatable=size.bands,
-                karpenter_memory=size.karpenter_memory,
+            labels = Labels({**shared, **own}, settings.labels_complete)
+            yield offer(
+                info.name, labels, allocatable=size.bands, karpenter_memory=size.karpenter_memory
             )
     if unmet or not any_found:
-        yield blank
+        yield offer(None, Labels(shared))
+
+
+def _launchable(snapshot: Snapshot) -> list[InstanceType]:
+    names = dict.fromkeys([*catalogue.type_names(), *snapshot.instance_types])
+    types = (snapshot.type_info(name) for name in names if not name.startswith("mac"))
+    return [info for info in types if info and info.vcpus and info.memory_mib]
 
 
 def _of_nodes(

@@ -267,6 +267,13 @@ def test_a_quota_is_compared_with_its_flavors_pools(version, quota, labels, outc
     assert loud(check(eksctl(group(), SMALL), *queues(quota, labels, version))) == outcome
 
 
+def test_queues_that_share_a_flavor_add_up():
+    flavor, first, _ = queues("600Gi")
+    second = first | {"metadata": {"name": "other"}}
+    (finding,) = found(check(eksctl(), flavor, first, second), "queue-quota-exceeds-nodes")
+    assert "1200Gi over 2 queues" in finding.summary
+
+
 def test_a_quota_is_compared_with_a_node_pools_limit():
     assert loud(check(node_pool(limits={"cpu": 100}), *queues(200, resource="cpu"))) == OVERSOLD
     assert loud(check(node_pool(), *queues(200, resource="cpu"))) == []

@@ -84,7 +84,7 @@ def test_nodes_alone_do_not_show_a_maximum():
     assert "maximum" in unchecked(check(listed(node(), pending("400Gi"))), AT_MAX)
 
 
-@pytest.mark.parametrize(("limit", "errors"), [(64, [("error", AT_MAX)]), (128, [])])
+@pytest.mark.parametrize(("limit", "errors"), [(100, [("error", AT_MAX)]), (128, [])])
 def test_a_node_pool_at_its_limit(limit, errors):
     pool = node_pool(
         requirement("node.kubernetes.io/instance-type", BIG),
@@ -145,6 +145,11 @@ def test_the_nodes_of_another_cluster_say_nothing():
     diagnosis = diagnose_files(failed_group(stranger, issue=False))
     assert diagnosis.snapshot.pools[0].ready is None
     assert "cluster prod" in unchecked(diagnosis, NOT_JOINING)
+
+
+def test_a_node_that_is_no_instance_does_not_stop_the_check():
+    hybrid = node("on-premises", labels={"eks.amazonaws.com/compute-type": "hybrid"})
+    assert found(diagnose_files(failed_group(hybrid, *joined(1), issue=False)), NOT_JOINING)
 
 
 def test_one_page_of_nodes_says_nothing():

@@ -94,6 +94,7 @@ def _running_cluster(node_pool: str, snapshot: Snapshot) -> str | None:
 
 
 def _settings(spec: Record, node_class: Record | None) -> NodeSettings:
+    """Without its class, the defaults stand: Karpenter refuses more, whatever the kubelet keeps."""
     kubelet = record(
         dig(node_class, "kubelet") or spec.get("kubelet") or spec.get("kubeletConfiguration")
     )
@@ -108,7 +109,7 @@ def _settings(spec: Record, node_class: Record | None) -> NodeSettings:
         system_reserved=_written(kubelet.get("systemReserved")),
         eviction_hard=_written(kubelet.get("evictionHard")),
         labels_complete=signs.isdisjoint(LABEL_SIGNS),
-        kubelet_known=family is not None
+        kubelet_known=(family is not None or node_class is None)
         and not kubelet.get("podsPerCore")
         and signs.isdisjoint(KUBELET_SIGNS),
     )

@@ -72,10 +72,16 @@ def _new_nodes_for(snapshot: Snapshot, workload: Workload) -> list[Fit]:
         return []
     if _NOT_ABOUT_ROOM.search(workload.message):
         return []
-    fits = snapshot.derived(Fitter).judge(workload, workload.shapes[0]).fits
-    best = {fit.offer.pool: fit for fit in sorted(fits, key=lambda fit: fit.verdict) if fit.verdict}
-    planned = {pool.name for pool in snapshot.pools} - {p.name for p in snapshot.pools if p.live}
-    return [fit for name, fit in best.items() if name not in planned]
+    fits = snapshot.derived(Fitter).judge(workload, workload.shapes[0]).hopeful
+    return [fit for fit in fits if fit.offer.pool not in snapshot.derived(_only_in_files)]
+
+
+def _only_in_files(snapshot: Snapshot) -> set[str]:
+    return {pool.name for pool in snapshot.pools} - {p.name for p in snapshot.pools if p.live}
+
+
+def _awaiting_nodes(snapshot: Snapshot) -> set[str]:
+    return {node.pool for node in snapshot.kubernetes.nodes if not node.ready}
 
 
 def _doubt(fits: list[Fit], ceilings: list[str | None]) -> str | None:
@@ -114,14 +120,21 @@ def _node_pool(snapshot: Snapshot, pool: Pool) -> NodePool | None:
 
 def _limit_reached(snapshot: Snapshot, node_pool: NodePool, fit: Fit) -> str:
     """A resource of which too little is left for any node that holds the pod."""
-    if any(n.pool == node_pool.pool and not n.ready for n in snapshot.kubernetes.nodes):
+    if node_pool.pool in snapshot.derived(_awaiting_nodes):
         return ""
     for resource, limit in node_pool.limits.items():
         left = limit - node_pool.in_use.get(resource, 0)
-        needed = fit.requests.get(resource, 0) or resource in (CPU, MEMORY, "nodes")
-        if left < needed:
+        if left < _one_more(snapshot, fit, resource):
             return resource
     return ""
+
+
+def _one_more(snapshot: Snapshot, fit: Fit, resource: str) -> int:
+    """The least that another node adds. `fit` is on the type with the fewest CPUs that will do."""
+    info = snapshot.type_info(fit.offer.instance_type)
+    if resource == CPU and info and info.vcpus:
+        return info.vcpus * 1000
+    return fit.requests.get(resource) or int(resource in (CPU, MEMORY, "nodes"))
 
 
 def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Finding:
@@ -165,10 +178,8 @@ def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> F
     if node_pool := _node_pool(snapshot, pool):
         resource = _limit_reached(snapshot, node_pool, fit)
         info = snapshot.type_info(fit.offer.instance_type)
-        sizes = (
-            {CPU: (info.vcpus or 0) * 1000, MEMORY: (info.memory_mib or 0) * MIB} if info else {}
-        )
-        each = sizes.get(resource) or fit.requests.get(resource, 1)
+        whole = (info.memory_mib or 0) * MIB if info and resource == MEMORY else 0
+        each = whole or _one_more(snapshot, fit, resource)
         limit = spell(resource, node_pool.limits[resource] + more * each)
         return Fix(summary, f'spec:\n  limits:\n    {resource}: "{limit}"', "yaml", Tool.KARPENTER)
     size = (pool.max_size or 0) + more * (snapshot.units_of(pool, fit.offer.instance_type) or 1)

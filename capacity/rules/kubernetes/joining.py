@@ -33,6 +33,11 @@ def _nodes_by_instance(snapshot: Snapshot) -> dict[str | None, Node]:
     return {node.instance_id: node for node in nodes}
 
 
+def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
+    """Without a provider id, a node may be any instance's."""
+    return {node.pool for node in snapshot.kubernetes.nodes if node.instance_id is None}
+
+
 def _check(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     if not pool.live or pool.node is None or "delet" in (pool.status or "").lower():
         return
@@ -42,8 +47,8 @@ def _check(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     issue = next((i for i in pool.health_issues if i.code == "NodeCreationFailure"), None)
     # An instance whose node has since appeared did join, whatever became of it later.
     reported = [i for i in unready if issue and i not in nodes and _named(snapshot, pool, issue, i)]
-    nameless = nodes.get(None)  # without a provider id, a node may be any instance's
-    judged = pool.ready is not None and (nameless is None or pool.ready == 0)
+    anonymous = pool.name in snapshot.derived(_pools_with_anonymous_nodes)
+    judged = pool.ready is not None and not anonymous
     overdue = [i for i in unready if judged and _overdue(snapshot, pool, i, nodes.get(i))]
     if stuck := sorted({*reported, *overdue}):
         yield _finding(snapshot, pool, stuck, len(running), issue if reported else None)

@@ -21,10 +21,17 @@ def too_large(
     best = ranked[0]
     over = [r for r, verdict in best.by_resource.items() if verdict is Verdict.NEVER]
     rooms = " and ".join(_room(best, shape, resource) for resource in over)
+    why = f"{best.offer.label}, the nearest, has room for {rooms}"
+    if not any((band := best.room.bands.get(resource)) and band.high for resource in over):
+        why = f"the pools open to it have {rooms}"
     evidence = [
         *(_request(shape, resource) for resource in over),
         *said_of(workload),
-        *(room_of(fit, r) for fit in ranked[:_MOST_POOLS] for r in fit.tight),
+        *(room_of(best, resource) for resource in over),
+        *(
+            room_of(fit, min(fit.tight, key=lambda r: r not in over))
+            for fit in ranked[1:_MOST_POOLS]
+        ),
         *_closed_pools(shape, judgement),
     ]
     if from_nodes:
@@ -36,8 +43,7 @@ def too_large(
         subject=workload.subject,
         severity=Severity.ERROR,
         confidence=Confidence.LIKELY if from_nodes else Confidence.CONFIRMED,
-        summary=f"A pod asks for {_asked(shape, over)} and fits no node: "
-        f"{best.offer.label}, the nearest, has room for {rooms}",
+        summary=f"A pod asks for {_asked(shape, over)} and fits no node: {why}",
         evidence=tuple(evidence),
         fix=_lower(best, shape, "add a pool of a type that holds it"),
         location=shape.locations.get(over[0], workload.location),

@@ -26,35 +26,55 @@ class _Unknown(Exception):
 
 
 def _check_quotas(snapshot: Snapshot) -> Iterator[Answer]:
+    sharing: dict[tuple[str | None, str, str], dict[str, Quota]] = defaultdict(dict)
     for queue in snapshot.kubernetes.cluster_queues:
-        subject = "/".join(filter(None, (queue.cluster, "clusterqueue", queue.name)))
         for quota in () if queue.remote else queue.quotas:
-            try:
-                capacities = _capacities(snapshot, queue, quota) if quota.nominal else {}
-            except _Unknown as unknown:
-                yield NotChecked(OVERSOLD, str(unknown), subject)
-                continue
-            if quota.nominal > sum(band.high for band, _ in capacities.values()):
-                yield _oversold(subject, quota, capacities)
+            if answer := _judge_quota(
+                snapshot, queue.cluster, f"clusterqueue/{queue.name}", [quota]
+            ):
+                yield answer
+            else:
+                sharing[queue.cluster, quota.flavor, quota.resource][queue.name] = quota
+    for (cluster, flavor, _), quotas in sharing.items():
+        name = f"resourceflavor/{flavor}"
+        if len(quotas) > 1 and (
+            answer := _judge_quota(snapshot, cluster, name, [*quotas.values()])
+        ):
+            yield answer
+
+
+def _judge_quota(
+    snapshot: Snapshot, cluster: str | None, name: str, quotas: list[Quota]
+) -> Answer | None:
+    """Queues that share a flavor may all be full at once, so their quotas add up."""
+    subject = f"{cluster}/{name}" if cluster else name
+    promised = sum(quota.nominal for quota in quotas)
+    try:
+        capacities = _capacities(snapshot, cluster, quotas[0]) if promised else {}
+    except _Unknown as unknown:
+        return NotChecked(OVERSOLD, str(unknown), subject)
+    if promised > sum(band.high for band, _ in capacities.values()):
+        return _oversold(subject, quotas, capacities)
+    return None
 
 
 def _capacities(
-    snapshot: Snapshot, queue: ClusterQueue, quota: Quota
+    snapshot: Snapshot, cluster: str | None, quota: Quota
 ) -> dict[str, tuple[Band, str]]:
     """For each pool of the flavor: what it holds at its maximum, and how that comes about."""
-    flavor = snapshot.kubernetes.flavor(quota.flavor, queue.cluster)
+    flavor = snapshot.kubernetes.flavor(quota.flavor, cluster)
     if flavor is None:
         raise _Unknown(
             f"ResourceFlavor {quota.flavor} is not in the input, or differs between files"
         )
-    offers = snapshot.derived(Fitter).offers_in(queue.cluster)
+    offers = snapshot.derived(Fitter).offers_in(cluster)
     by_pool = defaultdict(list)
     for offer in offers:
         if offer.labels.match_all(selector_of(flavor.labels)):
             by_pool[offer.pool].append(offer)
     if not by_pool:
         raise _Unknown(f"no pool in the input has the labels of flavor {flavor.name}")
-    if reason := unseen_supply(snapshot, queue.cluster, offers):
+    if reason := unseen_supply(snapshot, cluster, offers):
         raise _Unknown(reason)
     return {
         pool: max(
@@ -91,7 +111,13 @@ def _at_maximum(snapshot: Snapshot, offer: Offer, resource: str) -> tuple[Band, 
     return at_most, f"has at most {nodes} × {offer.instance_type}, each with {each} allocatable"
 
 
-def _oversold(subject: str, quota: Quota, capacities: dict[str, tuple[Band, str]]) -> Finding:
+def _oversold(
+    subject: str, quotas: list[Quota], capacities: dict[str, tuple[Band, str]]
+) -> Finding:
+    quota = quotas[0]
+    promised = spelled_exactly(quota.resource, sum(each.nominal for each in quotas), quota.written)
+    if quotas[1:]:
+        promised += f" over {len(quotas)} queues"
     resource, bands = quota.resource, [band for band, _ in capacities.values()]
     likely = spell(resource, sum(band.likely for band in bands), quota.written)
     safe = spell(resource, sum(band.low for band in bands), quota.written)
@@ -100,15 +126,15 @@ def _oversold(subject: str, quota: Quota, capacities: dict[str, tuple[Band, str]
         subject=subject,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"The {resource} quota of flavor {quota.flavor} is {quota.written}, and its pools "
+        summary=f"The {resource} quota of flavor {quota.flavor} is {promised}, and its pools "
         f"hold {'' if likely == safe else 'about '}{likely} at their maximum size",
         evidence=(
-            Evidence(f"nominalQuota is {quota.written}", location=quota.location),
+            *(Evidence(f"nominalQuota is {q.written}", location=q.location) for q in quotas),
             *(Evidence(f"{pool} {how}", ref=pool) for pool, (_, how) in sorted(capacities.items())),
         ),
         fix=Fix(
             "Lower the quota, or raise the pools' maximum, so that Kueue admits only what can run",
-            f'- name: {resource}\n  nominalQuota: "{safe}"',
+            f'- name: {resource}\n  nominalQuota: "{safe}"' + ("  # in all" if quotas[1:] else ""),
             "yaml",
             Tool.KUBERNETES,
         ),

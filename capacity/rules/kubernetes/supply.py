@@ -35,7 +35,8 @@ def unseen_supply(snapshot: Snapshot, cluster: str | None, offers: list[Offer]) 
 def only_nodes(snapshot: Snapshot, offers: list[Offer]) -> bool:
     """Whether nothing but their nodes shows these pools."""
     described = {pool.name for pool in snapshot.pools if not pool.live}
-    return {offer.pool for offer in offers} <= snapshot.kubernetes.inferred_pools - described
+    inferred = snapshot.kubernetes.inferred_pools - described
+    return all(offer.pool in inferred for offer in offers)
 
 
 def said_of(workload: Workload) -> tuple[Evidence, ...]:
