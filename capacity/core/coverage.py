@@ -26,13 +26,21 @@ class Data(StrEnum):
     PRICES = "prices"
     QUOTAS = "quotas"
     RESERVATION_GROUPS = "reservation-groups"
+    SCHEDULED_ACTIONS = "scheduled-actions"
     KUBERNETES = "kubernetes"
     RAY = "ray"
 
 
 # These add detail or reach beyond AWS. A poll that lacks only these has read its source whole.
 OPTIONAL_DATA = frozenset(
-    {Data.PRICES, Data.QUOTAS, Data.RESERVATION_GROUPS, Data.KUBERNETES, Data.RAY}
+    {
+        Data.PRICES,
+        Data.QUOTAS,
+        Data.RESERVATION_GROUPS,
+        Data.SCHEDULED_ACTIONS,
+        Data.KUBERNETES,
+        Data.RAY,
+    }
 )
 
 

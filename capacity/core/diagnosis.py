@@ -53,8 +53,9 @@ class Diagnosis:
         )
 
     def _never_asked(self, entry: NotChecked) -> bool:
-        """A source that reads no cluster must still be able to end an incident."""
+        """A source that does not read this cluster must still be able to end an incident."""
         return bool(entry.needs) and all(
-            kind in OPTIONAL_DATA and self.snapshot.reading(kind).status is Status.ABSENT
+            kind in OPTIONAL_DATA
+            and self.snapshot.reading(kind).status in (Status.ABSENT, Status.OK)
             for kind in entry.needs
         )

@@ -11,8 +11,16 @@ from functools import partial
 from capacity.core.causes import settle_pool, share_idle_slots
 from capacity.core.coverage import Data, Status
 from capacity.core.diagnosis import Diagnosis, Health
-from capacity.core.findings import Answer, Finding, NotChecked, RuledOut, Severity
-from capacity.core.pools import Pool
+from capacity.core.findings import (
+    Answer,
+    Confidence,
+    Explains,
+    Finding,
+    NotChecked,
+    RuledOut,
+    Severity,
+)
+from capacity.core.pools import Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
 
@@ -28,6 +36,7 @@ def run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
     for rule in rules:
         answers += _check(rule, snapshot)
     findings = _settle(snapshot, [a for a in answers if isinstance(a, Finding)])
+    findings = _tempered(rules, findings, [a for a in answers if isinstance(a, NotChecked)])
     answers = [*findings, *(a for a in answers if not isinstance(a, Finding))]
     for rule in rules:
         if rule.conclude:
@@ -86,6 +95,24 @@ def _settle(snapshot: Snapshot, findings: list[Finding]) -> list[Finding]:
     return share_idle_slots(snapshot, sorted(settled, key=_importance))
 
 
+def _tempered(
+    rules: Sequence[Rule], findings: list[Finding], unchecked: list[NotChecked]
+) -> list[Finding]:
+    """A cause read into a vague failure is only possible while an earlier rule is not checked."""
+    rank = {rule.id: index for index, rule in enumerate(rules)}
+    first_unchecked: dict[str | None, int] = defaultdict(lambda: len(rules))
+    for entry in unchecked:
+        place = rank.get(entry.rule, len(rules))
+        first_unchecked[entry.subject] = min(first_unchecked[entry.subject], place)
+    return [
+        replace(finding, confidence=Confidence.POSSIBLE)
+        if finding.explains in (Explains.SYMPTOM, Explains.CIRCUMSTANCE)
+        and min(first_unchecked[finding.subject], first_unchecked[None]) < rank[finding.rule]
+        else finding
+        for finding in findings
+    ]
+
+
 def _importance(finding: Finding) -> tuple[int, bool, int, float, str]:
     return (
         list(Severity).index(finding.severity),
@@ -127,6 +154,8 @@ def _health(diagnosis: Diagnosis) -> dict[str, Health]:
             return Health.UNKNOWN
         if {pool.name, None} & crashed:
             return Health.UNKNOWN
+        if pool.kind is PoolKind.EKS_NODE_GROUP and not snapshot.has(Data.NODE_GROUPS):
+            return Health.UNKNOWN  # only EKS can say that the instances never joined
         if pool.gap:
             return Health.WAITING
         return Health.WARNING if (pool.name, Severity.WARNING) in severities else Health.HEALTHY

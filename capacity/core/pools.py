@@ -101,6 +101,16 @@ class HealthIssue:
 
 
 @dataclass(frozen=True)
+class ScheduledAction:
+    name: str
+    starts_at: datetime | None = None  # of a recurring action, its next run
+    desired: int | None = None
+    min_size: int | None = None
+    recurrence: str | None = None
+    max_size: int | None = None
+
+
+@dataclass(frozen=True)
 class Taint:
     key: str
     value: str = ""
@@ -161,6 +171,7 @@ class Pool:
     activities: list[Activity] = field(default_factory=list)  # newest first
     health_issues: list[HealthIssue] = field(default_factory=list)
     suspended: dict[str, str] = field(default_factory=dict)  # process -> reason
+    scheduled: list[ScheduledAction] = field(default_factory=list)
     source_template: str | None = None  # the user's template, of which EKS runs a copy
     source_version: str | None = None
     ready: int | None = None  # Ready nodes, where the cluster was read

@@ -7,7 +7,7 @@ from collections import defaultdict
 from capacity.core.coverage import Data, Reading, Status
 from capacity.core.documents import Document
 from capacity.core.snapshot import Snapshot
-from capacity.readers.aws.groups import group_pool
+from capacity.readers.aws.groups import group_pool, scheduled_action
 from capacity.readers.aws.launches import Launches
 from capacity.readers.aws.node_groups import NodeGroups
 from capacity.readers.aws.provenance import tool_of
@@ -39,6 +39,10 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
     )
     records.convert(Data.NODE_GROUPS, NodeGroups(snapshot, launches).join)
     read_tagged_pools(snapshot)
+    by_group = {pool.group_name: pool for pool in snapshot.pools}
+    for group, action in records.convert(Data.SCHEDULED_ACTIONS, scheduled_action):
+        if group in by_group:
+            by_group[group].scheduled.append(action)
 
     snapshot.pools.sort(key=lambda pool: pool.name)
     for pool in snapshot.pools:

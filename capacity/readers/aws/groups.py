@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from capacity.core.pools import Launch, Member, NodeSettings, Pool, PoolKind
+from capacity.core.pools import Launch, Member, NodeSettings, Pool, PoolKind, ScheduledAction
 from capacity.core.resources import Place
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.launches import Launches
@@ -49,6 +49,17 @@ def group_pool(
     _read_strategies(record, pool)
     _read_cluster(pool)
     return pool
+
+
+def scheduled_action(record: Record) -> tuple[str, ScheduledAction]:
+    return str(record["AutoScalingGroupName"]), ScheduledAction(
+        name=str(record["ScheduledActionName"]),
+        starts_at=moment(record.get("StartTime") or record.get("Time")),
+        desired=_number(record.get("DesiredCapacity")),
+        min_size=_number(record.get("MinSize")),
+        max_size=_number(record.get("MaxSize")),
+        recurrence=text_of(record, "Recurrence"),
+    )
 
 
 def places_of(subnet_ids: list[str], snapshot: Snapshot) -> list[Place]:

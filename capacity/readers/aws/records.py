@@ -32,6 +32,10 @@ LISTINGS: dict[str, tuple[Data, tuple[str, ...]]] = {
     "Quotas": (Data.QUOTAS, ("QuotaCode",)),
     "Quota": (Data.QUOTAS, ("QuotaCode",)),
     "CapacityReservationGroups": (Data.RESERVATION_GROUPS, ("CapacityReservationId", "Groups")),
+    "ScheduledUpdateGroupActions": (
+        Data.SCHEDULED_ACTIONS,
+        ("AutoScalingGroupName", "ScheduledActionName"),
+    ),
     "nodegroup": (Data.NODE_GROUPS, ("clusterName", "nodegroupName")),
     "cluster": (Data.CLUSTERS, ("name",)),
 }

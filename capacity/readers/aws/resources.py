@@ -53,7 +53,7 @@ def _read_geography(records: Records, snapshot: Snapshot) -> None:
     for name, where in records.convert(
         Data.OFFERINGS, lambda r: (r["InstanceType"], r["Location"])
     ):
-        snapshot.offerings.setdefault(name, set()).add(names.get(where, where))
+        snapshot.offerings.setdefault(name, set()).add(names.get(where) or where)
 
 
 def _subnet(record: Record) -> Subnet:

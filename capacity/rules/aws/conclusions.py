@@ -99,10 +99,10 @@ def idle(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
         if isinstance(answer, Finding):
             accounted[answer.reservation_id] += answer.idle_slots
     unseen_demand = {
-        name
+        launch.instance_type
         for pool in snapshot.pools
         if pool.gap and not all(launch.settings_known for launch in pool.launches)
-        for name in pool.instance_types or [None]
+        for launch in pool.launches
     }
     for reservation in snapshot.reservations.values():
         if reservation.standby or not reservation.billed_to_us or not reservation.free:
@@ -140,7 +140,8 @@ def _nobody_asks(snapshot: Snapshot, reservation: Reservation, slots: int) -> Fi
         subject=reservation.id,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"{slots} of {count(reservation.total, f'reserved {reservation.instance_type} slot')} "
+        summary=f"{slots} of "
+        f"{count(reservation.total, f'reserved {reservation.instance_type} slot')} "
         f"in {reservation.place.zone_label} idle, and no pool asks for them.",
         evidence=(about(reservation), *hints),
         fix=fix,

@@ -73,7 +73,8 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     evidence = setting(
         pool,
         "types",
-        f"It launches {listed(pool.instance_types) or 'its type'} from {launch.image_id or 'its image'}.",
+        f"It launches {listed(pool.instance_types) or 'its type'} from "
+        f"{launch.image_id or 'its image'}.",
     )
     fix = fixes.show_template(snapshot, pool, "Correct the setting in a new template version.")
     finding = fault(

@@ -196,11 +196,13 @@ RULES = (
     Rule(
         MISMATCH,
         title="Launch and reservation differ",
-        meaning="The pool targets a reservation that differs in type, platform, tenancy, or the zone "
+        meaning="The pool targets a reservation that differs in type, platform, tenancy, or "
+        "the zone "
         "id of a subnet in which it cannot fall back. Or it buys On-Demand beside an idle open "
         "reservation of its type and zone, and only platform or tenancy differs. Error.",
         evidence="The attribute, with both values.",
-        fix="Change the launch, or reserve what it launches. For a zone, a subnet in the right one.",
+        fix="Change the launch, or reserve what it launches. For a zone, a subnet in the right "
+        "one.",
         check_pool=mismatch,
         needs=(Data.RESERVATIONS,),
         uses=LAUNCH_DATA,

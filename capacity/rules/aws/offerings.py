@@ -163,7 +163,8 @@ def _note(pool: Pool, types: list[str]) -> Finding:
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.POSSIBLE,
-        summary=f"The bundled catalogue does not know {listed(types)}, which may be new, retired or misspelt.",
+        summary=f"The bundled catalogue does not know {listed(types)}, which may be new, "
+        "retired or misspelt.",
         evidence=(
             Evidence(f"It lists {listed(pool.instance_types)}.", location=pool.locate("types")),
         ),

@@ -265,7 +265,8 @@ def limit(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         total, summary = (
             True,
             (
-                f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in each "
+                f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances "
+                "in each "
                 f"zone, which leaves room for {room} of the {pool.requested} requested."
             ),
         )
@@ -329,8 +330,10 @@ RULES = (
     Rule(
         BLOCKS,
         title="Placement group blocks the reservation",
-        meaning="The pool launches into a placement group, and the reservation that serves it is in "
-        "none or in another. In none, this is an error while launches fail for capacity beside free "
+        meaning="The pool launches into a placement group, and the reservation that serves it "
+        "is in "
+        "none or in another. In none, this is an error while launches fail for capacity beside "
+        "free "
         "slots, and otherwise a warning. In another, or with a Capacity Block, it cannot work. "
         "eksctl and the Terraform EKS module add such a group for EFA without being asked.",
         evidence="Both placement groups, the free slots, and the capacity failures in that zone.",

@@ -140,7 +140,8 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
         snapshot,
         pool,
         QUOTA,
-        f"Its request takes {used + needed} vCPUs of the {family} quota ({code}), which is {limit:.0f}.",
+        f"Its request takes {used + needed} vCPUs of the {family} quota ({code}), which is "
+        f"{limit:.0f}.",
         [Evidence(f"{used} vCPUs are in use or reserved, and the further nodes take {needed}.")],
         _raise(snapshot, code, used + needed),
         setting="size",

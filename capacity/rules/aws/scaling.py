@@ -186,7 +186,8 @@ RULES = (
     Rule(
         LOWERED,
         title="Request lowered, not met",
-        meaning="Within the last hour, failing launches ended because desired was lowered. Warning.",
+        meaning="Within the last hour, failing launches ended because desired was lowered. "
+        "Warning.",
         evidence="Both counts, and the last failure.",
         fix="Remove the cause of that failure before asking again.",
         check_pool=request_lowered,
