@@ -32,6 +32,7 @@ def on_their_own(loaded: Loaded, at: datetime | None = None) -> Result:
     found[0].unresolved += loaded.unresolved
     diagnoses = [diagnose(snapshot) for snapshot in found]
     notes = [*loaded.notes, *(note for snapshot in found for note in snapshot.notes)]
+    notes = [note.partition(". To choose, pass --at")[0] for note in notes]  # the page has a field
     commands = [c for d in diagnoses for c in missing_commands(d, loaded.documents)]
     return Result(diagnoses, notes=list(dict.fromkeys(notes)), commands=commands)
 
