@@ -132,6 +132,27 @@ def test_what_is_not_fully_known_is_not_checked(objects, reason):
     assert reason in unchecked(diagnosis, EXCEEDS)
 
 
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ('module "karpenter" { source = "terraform-aws-modules/eks/aws//modules/karpenter" }', []),
+        ('resource "aws_eks_cluster" "a" {\n compute_config {\n enabled = true\n }\n}', []),
+        ('resource "aws_eks_cluster" "a" {\n compute_config {\n enabled = false\n }\n}', NEVER),
+        ('resource "aws_eks_fargate_profile" "a" {}', []),
+        ('# One day: karpenter\nresource "aws_vpc" "a" {}', NEVER),
+    ],
+)
+def test_a_stack_may_show_that_nodes_come_from_elsewhere(text, outcome):
+    files = {"main.tf": text, "cluster.json": eksctl(SMALL), "job.json": job("100Gi")}
+    assert loud(diagnose_files(files)) == outcome
+
+
+def test_karpenter_is_no_unknown_once_its_pools_are_given():
+    config = eksctl(SMALL, karpenter={"version": "1.8.0"})
+    assert loud(check(config, job("600Gi"))) == []
+    assert loud(check(config, node_pool(ONLY_BIG), job("600Gi"))) == NEVER
+
+
 def test_nodes_alone_make_pools_unless_an_autoscaler_may_have_others():
     diagnosis = check(listed(node(), node("node-1", ready=False), pending("500Gi")))
     assert loud(diagnosis) == NEVER

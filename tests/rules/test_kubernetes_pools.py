@@ -140,8 +140,9 @@ def test_a_stale_creation_failure_is_history():
     assert "no cluster state" in unchecked(diagnosis, NOT_JOINING)
 
 
-def test_the_nodes_of_another_cluster_say_nothing():
-    stranger = node(instance="i-0123456789abcdef0", labels={GROUP: "default"})
+@pytest.mark.parametrize("named", [{}, {"alpha.eksctl.io/cluster-name": "prod"}])
+def test_the_nodes_of_another_cluster_say_nothing(named):
+    stranger = node(instance="i-0123456789abcdef0", labels={GROUP: "default", **named})
     diagnosis = diagnose_files(failed_group(stranger, issue=False))
     assert diagnosis.snapshot.pools[0].ready is None
     assert "cluster prod" in unchecked(diagnosis, NOT_JOINING)

@@ -9,26 +9,20 @@ from capacity.core.coverage import Data, Reading, Status
 from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
 from capacity.core.snapshot import Snapshot
-from capacity.readers.kubernetes import autoscaler, clusters, karpenter, kueue
+from capacity.readers.kubernetes import autoscaler, clusters, karpenter, kueue, other_supply
 from capacity.readers.kubernetes.nodes import join_nodes, read_node
 from capacity.readers.kubernetes.objects import Object, is_list, objects_in
 from capacity.readers.kubernetes.workloads import CONTROLLERS, Workloads
 
 _FIT = "request-exceeds-node"
 _SUPPLY = ("Node", "NodePool", "Provisioner")
-_EKSCTL_SUPPLY = {
-    ("fargateProfiles",): "Fargate",
-    ("autoModeConfig", "enabled"): "EKS Auto Mode",
-    ("karpenter",): "Karpenter",
-}
 
 
 def recognises(document: Document) -> bool:
     return (
         is_list(document)
-        or any(
-            source.group != "eksctl.io" or _other_supply(source) for source in objects_in(document)
-        )
+        or any(source.group != "eksctl.io" for source in objects_in(document))
+        or bool(other_supply.signs_in(document))
         or kueue.has_job_limit(document)
         or bool(autoscaler.in_values(document) or autoscaler.in_commands(document))
     )
@@ -51,6 +45,7 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
             except ValueError as error:
                 _give_up(source, error, snapshot, whole)
     workloads.finish()
+    other_supply.read(documents, objects, snapshot.kubernetes)
     join_nodes(snapshot, whole)
     for document in documents:
         flags += [*autoscaler.in_values(document), *autoscaler.in_commands(document)]
@@ -82,7 +77,6 @@ def _readers(
         (karpenter.GROUP, "NodePool"): node_pool,
         (karpenter.GROUP, "Provisioner"): node_pool,
         (karpenter.GROUP, "NodeClaim"): partial(karpenter.read_node_claim, snapshot=snapshot),
-        ("eksctl.io", "ClusterConfig"): partial(_read_other_supply, snapshot=snapshot),
     }
 
 
@@ -91,15 +85,6 @@ def _autoscaler_flags(source: Object, snapshot: Snapshot) -> list[autoscaler.Fla
     if flags is not None:
         snapshot.kubernetes.autoscaled.add(source.cluster)
     return flags or []
-
-
-def _other_supply(config: Object) -> list[str]:
-    return [name for path, name in _EKSCTL_SUPPLY.items() if config.get(*path)]
-
-
-def _read_other_supply(config: Object, snapshot: Snapshot) -> None:
-    for name in _other_supply(config):
-        snapshot.kubernetes.other_supply[config.name] = f"{name} may supply other nodes"
 
 
 def _read_job_limit(document: Document, snapshot: Snapshot) -> None:

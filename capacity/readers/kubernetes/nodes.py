@@ -78,12 +78,20 @@ def join_nodes(snapshot: Snapshot, whole: set[str | None]) -> None:
     if not snapshot.has(Data.INSTANCES) and not snapshot.has(Data.GROUPS):
         for name in sorted(set(members) - listed):
             snapshot.pools.append(_pool_of_nodes(name, members[name], planned.get(name)))
+    whole = whole - _namesakes(state.nodes, by_instance)
     for pool in snapshot.pools:
         nodes = members.get(pool.name, [])
         cluster = nodes[0].cluster if nodes else pool.cluster
         known = nodes or (pool.node and (cluster is not None or not by_instance))
         if pool.live and known and cluster in whole:
             _count(pool, nodes, snapshot)
+
+
+def _namesakes(nodes: list[Node], by_instance: dict[str, Pool]) -> set[str | None]:
+    """Clusters whose nodes share no instance with their pools: another account's, or stale."""
+    listed = {node.cluster for node in nodes if node.instance_id}
+    matched = {node.cluster for node in nodes if node.instance_id in by_instance}
+    return (listed - matched) & {pool.cluster for pool in by_instance.values()}
 
 
 def _count(pool: Pool, nodes: list[Node], snapshot: Snapshot) -> None:
