@@ -25,7 +25,8 @@ class NameLimit:
         length = len(name.replace(GAP, ""))
         if length <= self.longest:
             return None
-        return f"has {'at least ' * (GAP in name)}{length} characters, over the limit of {self.longest}"
+        about = "at least " if GAP in name else ""
+        return f"has {about}{length} characters, over the limit of {self.longest}"
 
     def character_fault(self, name: str) -> str | None:
         refused = re.search(f"[^{GAP}{self.characters}]", name)

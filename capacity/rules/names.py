@@ -53,7 +53,8 @@ def _admitted(broken: list[tuple[DerivedName, Admitted]]) -> Finding:
     resources = dict.fromkeys(f"{name.resource} ({name.limit.noun})" for name, _ in broken)
     examples = (
         Evidence(
-            f"With {_shown(admitted.value)}, the {name.limit.noun} of {name.resource} {name.fault}.",
+            f"With {_shown(admitted.value)}, the {name.limit.noun} "
+            f"of {name.resource} {name.fault}.",
             location=name.location,
         )
         for name, admitted in broken

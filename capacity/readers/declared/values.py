@@ -26,6 +26,9 @@ class Unknown:
     sketch: str = GAP  # as much of the text as is certain, with GAP for the rest
 
 
+TOO_LARGE = Unknown("a value too large to work out")
+
+
 @dataclass(eq=False)
 class Resource:
     kind: str  # Terraform's name for its type, in any language
@@ -129,7 +132,7 @@ def leaves(value: Any) -> Iterator[Any]:
             yield item
         if len(waiting) > MAX_ITEMS:
             break
-    yield Unknown("a value too large to work out")
+    yield TOO_LARGE
 
 
 def first_unknown(value: Any) -> Unknown | None:

@@ -1,0 +1,95 @@
+"""Reads Terraform source, and the JSON of `terraform show`."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from capacity.core.documents import Document
+from capacity.core.findings import NotChecked
+from capacity.core.pools import Tool
+from capacity.core.snapshot import Snapshot
+from capacity.readers.declared.groups import add_groups, add_unresolved
+from capacity.readers.declared.kinds import KINDS
+from capacity.readers.declared.launches import Stack, region_name
+from capacity.readers.declared.names import add_names
+from capacity.readers.declared.values import Resource, Setting, Unknown
+from capacity.readers.terraform.eks_module import add_module, is_eks_module
+from capacity.readers.terraform.expressions import Budget
+from capacity.readers.terraform.modules import Instance, Module, Source, source_of
+from capacity.readers.terraform.shown import Shown, is_shown
+from capacity.readers.terraform.syntax import parse
+from capacity.readers.terraform.variables import assigned, is_tfvars
+
+_NODE_WORDS = ("eks", "node", "autoscaling", "asg")
+
+
+def recognises(document: Document) -> bool:
+    return document.format == "hcl" or is_tfvars(document) or is_shown(document)
+
+
+def read(documents: list[Document], snapshot: Snapshot) -> None:
+    for document in filter(is_shown, documents):
+        shown = Shown(document, KINDS)
+        _add_stacks(snapshot, [(r, shown.region(r)) for r in shown.resources], [])
+    for root in _roots([document for document in documents if not is_shown(document)]):
+        found = list(root.walk(KINDS))
+        resources = [(i.resource, i.region()) for i in found if i.body.kind == "resource"]
+        _add_stacks(snapshot, resources, [i for i in found if i.body.kind == "module"])
+
+
+def _directory(document: Document) -> str:
+    return os.path.normpath(PurePath(document.origin).parent)
+
+
+def _roots(documents: list[Document]) -> Iterator[Module]:
+    """One module for each directory that no other calls."""
+    sources: dict[str, Source] = {}
+    code = [(d.origin.endswith("override.tf"), d) for d in documents if not is_tfvars(d)]
+    for overrides, document in sorted(code, key=lambda pair: (pair[0], pair[1].origin)):
+        directory = _directory(document)
+        sources.setdefault(directory, Source(directory)).add(parse(document), overrides)
+    tfvars = defaultdict(list)
+    for document in filter(is_tfvars, documents):
+        folder = PurePath(_directory(document))
+        homes = (str(path) for path in (folder, *folder.parents) if str(path) in sources)
+        tfvars[next(homes, "")].append(document)
+    called = {
+        source.called(call)
+        for source in sources.values()
+        for call in source.of_kind("module", 1)
+        if source.called(call) != source.directory
+    }
+    for directory, source in sources.items():
+        if directory not in called:
+            yield Module(source, sources, assigned(tfvars[directory]), Budget())
+
+
+def _add_stacks(
+    snapshot: Snapshot, resources: list[tuple[Resource, Any]], calls: list[Instance]
+) -> None:
+    by_region: dict[str | None, list[Resource]] = defaultdict(list)
+    for resource, region in resources:
+        by_region[region_name(Setting(region))].append(resource)
+    stacks = {r: Stack(snapshot, Tool.TERRAFORM, r, listed) for r, listed in by_region.items()}
+    for stack in stacks.values():
+        add_groups(stack)
+        add_names(stack)
+    for call in calls:
+        region = region_name(Setting(call.region()))
+        _add_call(stacks.get(region) or Stack(snapshot, Tool.TERRAFORM, region), call)
+
+
+def _add_call(stack: Stack, call: Instance) -> None:
+    source, location = source_of(call.body), call.body.location
+    if is_eks_module(source):
+        add_module(stack, call.address, source, call.resource.settings)
+    elif any("node_group" in name or "instance_type" in name for name in call.body.attributes):
+        why = call.doubt or Unknown(f"the module {source}, which was not read")
+        add_unresolved(stack, call.address, Setting(why, location))
+    elif source.startswith(".") or any(word in source for word in _NODE_WORDS):
+        reason = f"the module {source} was not read: check `terraform show -json` of a plan"
+        stack.snapshot.unresolved.append(NotChecked("input", reason, call.address, (), location))
