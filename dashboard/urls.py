@@ -19,6 +19,7 @@ from dashboard.views import (
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
+    path("first-source/", overview.accept_offer, name="first-source"),
     path("findings/", overview.findings, name="findings"),
     path("incidents/", incidents.incident_list, name="incidents"),
     path("incidents/<int:pk>/", incidents.incident, name="incident"),

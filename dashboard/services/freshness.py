@@ -41,6 +41,12 @@ class Freshness:
         return list(dict.fromkeys(scope.source for scope in self.scopes))
 
 
+def horizon(scope: Scope, now: datetime) -> datetime:
+    """Where a chart of it ends. Imported files describe one moment, however long ago."""
+    imported = scope.source.kind == Source.Kind.IMPORT
+    return scope.observed_at if imported and scope.observed_at else now
+
+
 def everywhere(now: datetime) -> Freshness:
     scopes = Scope.objects.select_related("source").order_by("source__name", "region")
     return Freshness(list(scopes.defer("coverage_json", "not_checked_json", "pending")), now)

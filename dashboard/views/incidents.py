@@ -46,7 +46,7 @@ def incident_list(request: HttpRequest) -> HttpResponse:
 def incident(request: HttpRequest, pk: int) -> HttpResponse:
     now = timezone.now()
     row = get_object_or_404(Incident.objects.select_related("scope__source", "pool"), pk=pk)
-    unit = pool_facts.unit_name(row.unit)
+    unit, until = pool_facts.unit_name(row.unit), freshness.horizon(row.scope, now)
     # An ended incident shows the counts that it had, which today's pool would contradict.
     live = row.pool.core if row.pool and row.is_open and not row.clear_since else None
     context = {
@@ -55,8 +55,8 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "pool": row.pool,
         "freshness": freshness.Freshness([row.scope], now),
         "unit": unit,
-        "impact": impact.of(row, now),
-        "figure": charts.step_chart(series.incident_series(row, now), charts.POOL_LINES, unit),
+        "impact": impact.of(row, until),
+        "figure": charts.step_chart(series.incident_series(row, until), charts.POOL_LINES, unit),
         "funnel": pool_facts.funnel(row, live),
         "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),
         "events": row.events.reverse()[:EVENTS_SHOWN],

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.views.decorators.http import require_POST
 
 from capacity.core.findings import Severity
 from dashboard.models import Incident
-from dashboard.services import fleet, freshness
+from dashboard.services import audit, fleet, freshness, sources
 from dashboard.views.listing import Filter, Table, source_filter
+from dashboard.views.permissions import is_operator, operator_required
 
 INCIDENTS_SHOWN = 10
 FINDINGS_SHOWN = 6
@@ -48,6 +51,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     totals = fleet.totals(fresh)
     context = {
         "freshness": fresh,
+        "offer": sources.detect_default() if is_operator(request) and not fresh.scopes else None,
         "totals": totals,
         "partial": not fresh.complete or totals["unknown"],
         "idle": fleet.idle(),
@@ -57,6 +61,20 @@ def overview(request: HttpRequest) -> HttpResponse:
         "listing": table.read(request, fleet.pools(fresh)),
     }
     return render(request, "overview/page.html", context)
+
+
+@require_POST
+@operator_required
+def accept_offer(request: HttpRequest) -> HttpResponse:
+    """Watch the account that a first run offered."""
+    account, region, profile = (request.POST.get(k, "") for k in ("account", "region", "profile"))
+    try:
+        sources.add(account, [region], profile=profile, account_id=account)
+    except sources.SourceError as error:
+        messages.error(request, str(error))
+    else:
+        audit.record(request.user, "added source", account, region)
+    return redirect("overview")
 
 
 def findings(request: HttpRequest) -> HttpResponse:

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from dashboard import charts
@@ -26,8 +27,8 @@ class IntendedForm(forms.Form):
 
 def pool(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(explaining.watched_pools(), pk=pk)
-    span, unit = chosen_range(request), pool_facts.unit_name(row.unit)
-    fresh = freshness.Freshness([row.scope], span.end)
+    fresh, unit = freshness.Freshness([row.scope], timezone.now()), pool_facts.unit_name(row.unit)
+    span = chosen_range(request, end=row.gone_at or freshness.horizon(row.scope, fresh.now))
     history = series.pool_series(row, span.start, span.end)
     context = {
         "pool": row,

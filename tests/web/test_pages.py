@@ -48,10 +48,35 @@ def store(snapshot, name="prod"):
     storing.store_snapshot(scope, snapshot)
 
 
-def test_a_first_run_says_what_to_do_and_claims_nothing(read):
+def test_a_first_run_without_credentials_says_what_to_do_and_claims_nothing(read, monkeypatch):
+    monkeypatch.setattr(sources, "detect_default", lambda: None)
     page = read("overview")
+    assert "No working AWS credentials" in page
     assert "nodegap source add" in page
     assert "No open incidents" not in page
+
+
+def test_a_first_run_offers_the_account_of_the_credentials(admin_client, monkeypatch):
+    monkeypatch.setattr(sources, "detect_default", lambda: sources.Offer("1" * 12, "eu-west-1"))
+    page = admin_client.get("/").text
+    assert "Watch it in eu-west-1" in page
+
+    fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
+    page = admin_client.post(reverse("first-source"), fields, follow=True).text
+
+    assert "111111111111 in eu-west-1" in page
+    assert Source.objects.get().account_id == "1" * 12
+
+
+def test_an_import_is_charted_around_the_moment_that_it_describes(admin_client, clock):
+    store_case(SHORT, kind=Source.Kind.IMPORT)
+    clock.now += timedelta(days=2)
+    for name, row in (("pool", Pool.objects.get()), ("incident", Incident.objects.get())):
+        response = admin_client.get(reverse(name, args=[row.pk]))
+        layout = response.context["figure"]["layout"]
+        assert layout["xaxis"]["range"][1] == "2026-03-02T12:00:00"
+        assert [label["text"] for label in layout["annotations"]] == ["16", "11"]
+        assert "comes from imported files" in response.text
 
 
 def test_a_source_that_was_never_read_has_unknown_totals(read):
@@ -202,7 +227,7 @@ def test_hostile_text_stays_text(admin_client):
     hostile = "</script><img src=x onerror=alert(1)>\"'{{ 7|add:7 }} Łódź"
     snapshot = snapshot_of(SHORT)
     (pool,) = snapshot.pools
-    pool.name = pool.status = pool.unit = hostile
+    pool.name = pool.status = hostile
     pool.activities = [replace(a, message=a.message + hostile) for a in pool.activities]
     snapshot.activities[pool.group_name] = pool.activities
     pool.launches = [
