@@ -10,6 +10,10 @@ RUN python -m venv /opt/nodegap \
 
 FROM python:3.12-slim
 COPY --from=build /opt/nodegap /opt/nodegap
+# For PDF reports, whose names may be in any script.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-liberation fonts-droid-fallback \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home nodegap && install -d -o nodegap -m 700 /data
 ENV PATH=/opt/nodegap/bin:$PATH NODEGAP_DATA_DIR=/data PYTHONUNBUFFERED=1
 USER 10001

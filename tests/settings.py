@@ -1,4 +1,4 @@
-"""The product's own settings, away from the data and the configuration of whoever runs the tests."""
+"""The product's own settings, away from the data and configuration of whoever runs the tests."""
 
 import atexit
 import os

@@ -44,7 +44,7 @@ def command(demo: bool, host: str, port: int) -> None:
 
 def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> None:
     from django.core.wsgi import get_wsgi_application
-    from waitress import create_server
+    from waitress.server import create_server
 
     from dashboard.services import local_login, rounds
 

@@ -86,6 +86,12 @@ class Incident(Counts):
         return from_json(findings.Finding, self.evidence["finding"])
 
     @property
+    def rate(self) -> resources.Rate | None:
+        """The latest that priced any of its causes."""
+        data = self.evidence.get("rate")
+        return from_json(resources.Rate, data) if data else None
+
+    @property
     def other_findings(self) -> list[findings.Finding]:
         return [from_json(findings.Finding, x) for x in self.evidence.get("other_findings", [])]
 

@@ -46,7 +46,7 @@ class Source(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     removed_at = models.DateTimeField(null=True)
 
-    objects: ClassVar[Watched[Source]] = Watched()
+    objects = Watched["Source"]()
     with_removed: ClassVar[models.Manager[Source]] = models.Manager()
 
     class Meta:
@@ -86,7 +86,7 @@ class Scope(models.Model):
     pending = models.JSONField(default=dict)  # subject -> its error's rule, and since when
     reconstructed = models.BooleanField(default=False)  # the time before the first poll
 
-    objects: ClassVar[Watched[Scope]] = Watched()
+    objects = Watched["Scope"]()
     with_removed: ClassVar[models.Manager[Scope]] = models.Manager()
 
     class Meta:

@@ -41,6 +41,9 @@ class Claim:
 
     def confirm(self) -> None:
         """First in the transaction that stores: it locks the row, so the claim holds to the end."""
+        if connection.vendor == "postgresql":  # a host that dies now must not keep the lock
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '90s'")
         if not self.renew():
             raise ClaimLost
 

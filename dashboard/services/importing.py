@@ -13,8 +13,7 @@ from capacity.core.coverage import Data
 from capacity.core.documents import Collection, Document
 from capacity.core.snapshot import Snapshot
 from capacity.readers import aws
-from capacity.readers.assemble import assemble
-from capacity.readers.assemble.scopes import sort_aws
+from capacity.readers.assemble import assemble_with_documents
 from capacity.readers.load import Loaded, saved_at
 from dashboard.models import Scope, Source
 from dashboard.services import snapshots, sources, storing
@@ -28,34 +27,33 @@ def store_files(
     loaded: Loaded, at: datetime | None, name: str | None = None, region: str | None = None
 ) -> list[Scope]:
     """One source for each account, all stored or none. Notes are added to `loaded`."""
-    found = assemble(loaded.documents, at, region, saved_at(loaded.documents))
-    found[0].unresolved += loaded.unresolved
-    dumps = [document for document in loaded.documents if aws.recognises(document)]
-    places = {(place.account, place.region): place.documents for place in sort_aws(dumps, [])}
-    several = len({snapshot.account for snapshot in found}) > 1
+    # A finding would quote its line of the file, which may hold a whole pod or script.
+    unquoted = [replace(document, source_lines=()) for document in loaded.documents]
+    found = assemble_with_documents(unquoted, at, region, saved_at(loaded.documents))
+    found[0][0].unresolved += loaded.unresolved
+    several = len({snapshot.account for snapshot, _ in found}) > 1
     scopes = []
-    for snapshot in found:
+    for snapshot, documents in found:
         loaded.notes += snapshot.notes
         account = snapshot.account or ""
         label = name if name and not several else f"{name or 'import'} {account}".strip()
         scope = sources.scope_for(label, snapshot.region or NO_REGION, Source.Kind.IMPORT, account)
         storing.store_snapshot(scope, snapshot)
-        own = places.get((snapshot.account, snapshot.region), []) if found[1:] else dumps
-        snapshots.keep(scope, documents=_packed(snapshot, own))
+        snapshots.keep(scope, documents=_packed(snapshot, documents))
         scopes.append(scope)
     return scopes
 
 
-def _packed(snapshot: Snapshot, dumps: list[Document]) -> bytes:
+def _packed(snapshot: Snapshot, documents: list[Document]) -> bytes:
     """Only AWS's answers are kept, because configs and pods may hold secrets anywhere."""
-    documents = [
+    kept = [
         replace(d, data=json.loads(json.dumps(d.data, default=str), object_hook=_without_user_data))
-        for d in dumps
+        for d in filter(aws.recognises, documents)
     ]
     coverage = {kind: x for kind, x in snapshot.coverage.items() if kind not in CLUSTER_DATA}
     region = snapshot.region or NO_REGION
     return snapshots.pack_documents(
-        Collection(snapshot.account, region, snapshot.at, documents, coverage)
+        Collection(snapshot.account, region, snapshot.at, kept, coverage)
     )
 
 

@@ -184,6 +184,7 @@ def _retire(scopes: QuerySet[Scope]) -> None:
     scopes.update(removed_at=now, lease_token="", lease_until=None, pending={}, failing_since=None)
     for model in (Pool, Reservation):
         model.objects.filter(scope__in=ids, gone_at=None).update(gone_at=now, digest="")
+    Pool.objects.filter(scope__in=ids).update(gap_since=None)
     Finding.objects.filter(scope__in=ids).delete()
     ScopeData.objects.filter(scope__in=ids).delete()
     for incident in Incident.objects.filter(scope__in=ids, state=Incident.State.OPEN):

@@ -19,7 +19,11 @@ FROM_POOL = (
 
 
 def gather(
-    diagnosis: Diagnosis, cause: Finding, pool: core.Pool | None, row: Pool | None
+    diagnosis: Diagnosis,
+    cause: Finding,
+    pool: core.Pool | None,
+    row: Pool | None,
+    earlier: Incident | None,
 ) -> Fields:
     snapshot = diagnosis.snapshot
     reservation = snapshot.reservations.get(cause.reservation_id or cause.subject)
@@ -29,6 +33,7 @@ def gather(
         "other_findings": [to_json(finding) for finding in others],
         "ruled_out": [to_json(entry) for entry in diagnosis.ruled_out.get(cause.subject, ())],
         "not_checked": [to_json(entry) for entry in diagnosis.unchecked_for(cause.subject)],
+        "rate": to_json(cause.rate) if cause.rate else earlier and earlier.evidence.get("rate"),
         "reservation": reservation and to_json(reservation),
     }
     fields: Fields = {

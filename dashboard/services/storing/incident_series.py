@@ -56,6 +56,7 @@ class Series:
         trouble = error_since if after else incident.started_at
         times = [step.at for step in steps]
         edges = {start, trouble, error_since, *times, *(t for span in observed for t in span)}
+        edges.add(_paid_from(incident))
         for at in sorted(edge for edge in edges if start <= edge < now):
             if not (index := bisect_right(times, at)):
                 continue
@@ -75,7 +76,6 @@ class Series:
 def _copy(
     incident: Incident, step: PoolStep, at: datetime, trouble: datetime, error_since: datetime
 ) -> IncidentStep:
-    """Before a poll showed the error, nodes can be counted but their cost is not known."""
     copy = IncidentStep(incident=incident, at=at, **_pick(step, (*COUNTS, "reconstructed")))
     if at < trouble:
         copy.usd_per_hour = 0
@@ -84,7 +84,16 @@ def _copy(
     if at >= error_since:
         copy.usd_per_hour, copy.idle_slots = incident.usd_per_hour, incident.idle_slots
         copy.nodes_missing = copy.nodes_missing or incident.nodes_missing * (not incident.gap)
+    elif incident.rate and incident.idle_slots and incident.gap and at >= _paid_from(incident):
+        # No poll showed the cause yet. We assume that today's idle slots stood for these nodes.
+        copy.idle_slots = min(copy.nodes_missing, incident.idle_slots)
+        copy.usd_per_hour = round(copy.idle_slots * incident.rate.usd_per_hour, 2)
     return copy
+
+
+def _paid_from(incident: Incident) -> datetime:
+    reservation = incident.core_reservation
+    return (reservation.starts_at if reservation else None) or incident.started_at
 
 
 def _nodes(incident: Incident, step: IncidentStep) -> int:

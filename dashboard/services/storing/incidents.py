@@ -47,8 +47,7 @@ class Tracker:
         }
         for subject, cause in self._causes.items():
             if subject not in ongoing:
-                entry = self._scope.pending.get(subject)
-                since = datetime.fromisoformat(entry["since"]) if entry else self._at
+                since = self._error_since(cause)
                 if lifecycle.has_held(since, self._at, self._timing):
                     self._open(cause, since)
                 else:
@@ -56,6 +55,14 @@ class Tracker:
         self._scope.pending = pending
         self._series.save()
         IncidentEvent.objects.bulk_create(self._events, batch_size=rows.BATCH)
+
+    def _error_since(self, cause: Finding) -> datetime:
+        if not (entry := self._scope.pending.get(cause.subject)):
+            return self._at
+        since = datetime.fromisoformat(entry["since"])
+        unwatched = self._at - (self._scope.observed_at or since) > self._timing.longest_silence
+        # After a long break, evidence may show that this is a new trouble, and not the old one.
+        return min(max(since, cause.since), self._at) if unwatched and cause.since else since
 
     def _may_persist(self, subject: str, rule: str) -> bool:
         return self._sight_without_error(subject, rule) is not Sight.CLEAR
@@ -82,9 +89,9 @@ class Tracker:
         pool = self._pools.get(subject)
         return Observation(self._at, Sight.ERROR, cause.rule, pool.nodes_missing if pool else 0)
 
-    def _evidence(self, cause: Finding) -> rows.Fields:
+    def _evidence(self, cause: Finding, earlier: Incident | None) -> rows.Fields:
         pool, row = self._live.get(cause.subject), self._pools.get(cause.subject)
-        return evidence.gather(self._diagnosis, cause, pool, row)
+        return evidence.gather(self._diagnosis, cause, pool, row, earlier)
 
     def _advance(self, incident: Incident) -> None:
         before = Progress(**{f.name: getattr(incident, f.name) for f in fields(Progress)})
@@ -92,7 +99,9 @@ class Tracker:
         after, changes = lifecycle.advance(before, seen, self._timing)
         update = asdict(after)
         if seen.sight is Sight.ERROR:
-            update |= self._evidence(self._causes[incident.subject]) | {"likely_ending": ""}
+            update |= self._evidence(self._causes[incident.subject], incident) | {
+                "likely_ending": ""
+            }
         elif seen.sight is Sight.CLEAR:
             update["likely_ending"] = ending = self._ending(incident)
             if Change.RESOLVED in changes:
@@ -124,12 +133,13 @@ class Tracker:
         return Ending.RECOVERED
 
     def _open(self, cause: Finding, since: datetime) -> None:
-        found = self._evidence(cause)
-        state = found | asdict(Progress(cause.rule, found.get("nodes_missing", 0), self._at))
         earlier = self._scope.incidents.filter(subject=cause.subject).order_by("-id").first()
         ended_at = earlier.resolved_at if earlier else None
-        if earlier and ended_at and lifecycle.is_relapse(ended_at, since):
-            incident, change, after = earlier, Change.REOPENED, ended_at
+        relapsed = earlier if ended_at and lifecycle.is_relapse(ended_at, since) else None
+        found = self._evidence(cause, relapsed)
+        state = found | asdict(Progress(cause.rule, found.get("nodes_missing", 0), self._at))
+        if relapsed:
+            incident, change, after = relapsed, Change.REOPENED, ended_at
             state |= {"resolved_at": None, "ending": "", "likely_ending": ""}
             state |= {"acknowledged_at": None, "acknowledged_by": ""}
             rows.update([incident], state=Incident.State.OPEN, **state)

@@ -40,9 +40,7 @@ LISTED_BY = {
 
 def recall(scope: Scope, snapshot: Snapshot) -> None:
     """Add what only earlier polls and operators know."""
-    known = scope.pools.filter(gone_at=None).values_list(
-        "name", "group_name", "intended", "gap_since", named=True
-    )
+    known = scope.pools.values_list("name", "group_name", "intended", "gap_since", named=True)
     by_name = {row.name: row for row in known}
     by_group = {row.group_name: row for row in known if row.group_name}
     names = {pool.name for pool in snapshot.pools}
