@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
+from capacity.core.costs import with_slots_kept_idle
 from capacity.core.coverage import Data
 from capacity.core.findings import Confidence, Evidence, Explains, Finding, Severity
 from capacity.core.pools import Pool
@@ -36,7 +36,7 @@ def _with_one_cause(
         return [_demoted(finding) for finding in findings]
     chosen = max(claims, key=lambda finding: finding.explains)  # of equals, the earlier rule
     symptoms = [f for f in claims if f is not chosen and f.explains is Explains.SYMPTOM]
-    cause = dated(snapshot, pool, chosen)
+    cause = as_root_cause(snapshot, pool, chosen)
     quoted = {item.text for item in cause.evidence}
     folded: list[Evidence] = []
     for symptom in symptoms:
@@ -47,8 +47,9 @@ def _with_one_cause(
     return [cause, *(_demoted(f) for f in findings if f is not chosen and f not in symptoms)]
 
 
-def dated(snapshot: Snapshot, pool: Pool, cause: Finding) -> Finding:
-    """Add when the trouble began, and the launch template change just before it."""
+def as_root_cause(snapshot: Snapshot, pool: Pool, cause: Finding) -> Finding:
+    """Add what it costs, when the trouble began, and the template change just before that."""
+    cause = with_slots_kept_idle(snapshot, pool, cause)
     since = cause.since or shortfall_of(snapshot, pool).since
     return replace(cause, since=since, template_change=change_before(snapshot, pool, since))
 
@@ -57,18 +58,3 @@ def _demoted(finding: Finding) -> Finding:
     if finding.severity is not Severity.ERROR:
         return finding
     return replace(finding, severity=Severity.WARNING, explains=Explains.NOTHING)
-
-
-def share_idle_slots(snapshot: Snapshot, findings: list[Finding]) -> list[Finding]:
-    """Charge each idle slot to one finding, the most important, so that costs can be added up."""
-    charged: Counter[str] = Counter()
-    shared = []
-    for finding in findings:
-        reservation = snapshot.reservations.get(finding.reservation_id or "")
-        if reservation and finding.idle_slots:
-            slots = min(finding.idle_slots, reservation.free - charged[reservation.id])
-            charged[reservation.id] += slots
-            cost = round(slots * finding.rate.usd_per_hour, 2) if finding.rate and slots else None
-            finding = replace(finding, idle_slots=slots, usd_per_hour=cost)
-        shared.append(finding)
-    return shared

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from capacity.core.causes import settle_pool, share_idle_slots
+from capacity.core.causes import settle_pool
+from capacity.core.costs import share_idle_slots
 from capacity.core.coverage import Data, Status
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import (
@@ -45,7 +46,7 @@ def run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
     findings = sorted((a for a in answers if isinstance(a, Finding)), key=_importance)
     diagnosis = Diagnosis(
         snapshot=snapshot,
-        findings=findings,
+        findings=share_idle_slots(snapshot, findings),
         not_checked=list(dict.fromkeys(a for a in answers if isinstance(a, NotChecked))),
         blind_rules={rule.id for rule in rules if _is_blind(rule, snapshot)},
     )

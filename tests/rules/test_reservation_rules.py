@@ -351,3 +351,21 @@ def test_explain_gives_the_blocking_attribute_and_the_smallest_change():
         ).blockers
         assert row.name == "Zone"
         assert "subnet-b" in row.change
+
+
+def test_any_cause_is_charged_with_the_slots_that_it_keeps_idle():
+    account = Account()
+    account.reservation()
+    account.price(GPU, 10)
+    account.group(3, template=target())
+    account.fails("The key pair ops does not exist.")
+    costs = [(finding.rule, finding.usd_per_hour) for finding in account.diagnose().findings]
+    assert costs == [("launch-template-invalid", 30), ("reservation-idle", 10)]
+
+
+def test_a_block_past_its_end_is_inactive_before_aws_says_so():
+    account = Account()
+    account.reservation(EndDate=ago(5), **BLOCK)
+    account.group(4, template=target() | BLOCK_MARKET)
+    account.fails(FULL, 1)
+    assert account.verdicts() == ["error reservation-inactive"]

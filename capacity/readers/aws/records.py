@@ -95,6 +95,12 @@ class Records:
         kind, identity = LISTINGS[key]
         known = self._kinds.setdefault(kind, {})
         for record in _records_of(document.data, key):
+            if (
+                identity[0] in record
+                and record[identity[0]] is None
+                and kind is not Data.RESERVATION_GROUPS
+            ):
+                raise KeyError(identity[0])
             name = "\0".join(str(record.get(part)) for part in identity)
             if name not in known or _supersedes(record, known[name].record):
                 known[name] = Sourced(document.origin, record)

@@ -142,6 +142,10 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
     total, state = int(record["TotalInstanceCount"]), str(record["State"])
     if state != "active" and tags.get(BLOCK_SIZE_TAG, "").isdecimal():
         total = max(total, int(tags[BLOCK_SIZE_TAG]))
+    is_block = record.get("ReservationType") == "capacity-block"
+    ends_at = moment(record.get("EndDate"))
+    if is_block and state == "active" and ends_at and ends_at <= snapshot.at:
+        state = "expired"  # the state may lag, and a Block's end is exact
     payer = text_of(record, "UnusedReservationBillingOwnerId") or owner
     return Reservation(
         id=record["CapacityReservationId"],
@@ -153,7 +157,7 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
         platform=record.get("InstancePlatform"),
         tenancy=record.get("Tenancy") or "default",
         targeted=record.get("InstanceMatchCriteria") == "targeted",
-        is_block=record.get("ReservationType") == "capacity-block",
+        is_block=is_block,
         interruptible=bool(record.get("Interruptible")),
         placement_group=find_placement_group(snapshot, None, arn=record.get("PlacementGroupArn")),
         owner=owner,
@@ -161,7 +165,7 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
         billed_to_us=payer is None or snapshot.account in (None, payer),
         arn=record.get("CapacityReservationArn"),
         starts_at=moment(record.get("StartDate")),
-        ends_at=moment(record.get("EndDate")),
+        ends_at=ends_at,
         standby=tags.get(STANDBY_TAG, "false").strip().lower() not in ("false", "no", "0"),
         tags=tags,
     )

@@ -14,9 +14,10 @@ from capacity.core.pools import Launch, Pool, PoolKind
 from capacity.core.resources import Instance, Rate
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import counted, listed
 from capacity.rules.aws import fixes
+from capacity.rules.aws.evidence import paying
 from capacity.rules.aws.pairs import pairs_of, payers
-from capacity.rules.aws.wording import count, listed, paying
 
 COSTLY = "type-order-costly"
 FALLBACK = "type-fallback"
@@ -152,7 +153,8 @@ def fallback(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
             subject=pool.name,
             severity=Severity.WARNING if ratio and ratio.large else Severity.INFO,
             confidence=Confidence.CONFIRMED,
-            summary=f"It runs {count(len(running), 'instance')} of {later.instance_type} in place "
+            summary=f"It runs {counted(len(running), 'instance')} of {later.instance_type} in "
+            "place "
             f"of its first choice {first.instance_type}{dearer}.",
             evidence=(
                 _order(pool),

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from capacity.core import matching
-from capacity.core.causes import dated
+from capacity.core.causes import as_root_cause
+from capacity.core.costs import charged
 from capacity.core.coverage import Data
 from capacity.core.failures import VAGUE
 from capacity.core.findings import (
@@ -26,9 +27,11 @@ from capacity.core.resources import Reservation
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import counted, listed
 from capacity.rules.aws import fixes
-from capacity.rules.aws.pairs import Pairs, payers
-from capacity.rules.aws.wording import about, charged, count, counts, listed, quotes
+from capacity.rules.aws.commands import aws
+from capacity.rules.aws.evidence import about, counts, quotes
+from capacity.rules.aws.pairs import Pairs, pairs_of, payers
 
 UNEXPLAINED = "unexplained-shortfall"
 IDLE = "reservation-idle"
@@ -49,7 +52,7 @@ def unexplained(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
             for a in by_subject[pool.name]
         ):
             finding = _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
-            yield dated(snapshot, pool, finding)
+            yield as_root_cause(snapshot, pool, finding)
 
 
 def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[Answer]) -> Finding:
@@ -66,7 +69,9 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[Answer]) -> Fi
     elif shortfall.latest:
         summary = "Launches fail with a message that no rule explains."
     elif waiting:
-        summary = f"{count(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}."
+        summary = (
+            f"{counted(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}."
+        )
         advice = "Check the group's lifecycle hooks, and whatever should complete them."
     elif snapshot.has(Data.ACTIVITIES):
         summary = "The gap has lasted, and AWS has recorded no failed launch."
@@ -98,6 +103,10 @@ def idle(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
     for answer in answers:
         if isinstance(answer, Finding):
             accounted[answer.reservation_id] += answer.idle_slots
+    for pool in snapshot.pools:
+        if not pool.live:  # a config file that is about to use the slots asks for them
+            meant = {p.reservation.id for p in pairs_of(snapshot, pool) if p.serves}
+            accounted.update(dict.fromkeys(meant, max(pool.requested or 0, pool.max_size or 0)))
     unseen_demand = {
         launch.instance_type
         for pool in snapshot.pools
@@ -124,24 +133,20 @@ def _nobody_asks(snapshot: Snapshot, reservation: Reservation, slots: int) -> Fi
         if changes := [row.change for row in rows if row.change]:
             text = f"{pool.name} buys this type On-Demand. To use these slots: {' '.join(changes)}"
             hints.append(Evidence(text))
-    shrink = ("modify-capacity-reservation", "--instance-count", reservation.total - slots)
-    action, *options = shrink if slots < reservation.total else ("cancel-capacity-reservation",)
-    which = ("--capacity-reservation-id", reservation.id)
-    if reservation.is_block or reservation.shared:
-        fix = Fix(f"Point a pool at it. {fixes.standby_hint(reservation)}")
-    else:
-        fix = Fix(
-            "Point a pool at it, or give the slots back, which AWS may not be able to undo. "
-            + fixes.standby_hint(reservation),
-            fixes.aws(snapshot, "ec2", action, *which, *options),
-        )
+    # Giving scarce slots back may not be undoable, so that is no command to copy in haste.
+    tag = ("--resources", reservation.id, "--tags", "Key=nodegap:standby,Value=true")
+    give_back = "" if reservation.is_block or reservation.shared else ", or shrink or cancel it"
+    fix = Fix(
+        f"Point a pool at it{give_back}. If it is idle on purpose, mark it as standby.",
+        aws(snapshot, "ec2", "create-tags", *tag),
+    )
     return Finding(
         rule=IDLE,
         subject=reservation.id,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
         summary=f"{slots} of "
-        f"{count(reservation.total, f'reserved {reservation.instance_type} slot')} "
+        f"{counted(reservation.total, f'reserved {reservation.instance_type} slot')} "
         f"in {reservation.place.zone_label} idle, and no pool asks for them.",
         evidence=(about(reservation), *hints),
         fix=fix,

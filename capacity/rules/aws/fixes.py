@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
-from shlex import join
 
 from capacity.core.findings import Fix
 from capacity.core.pools import Launch, Pool, PoolKind, Tool
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
+from capacity.rules.aws.commands import (
+    PLAIN_WORD,
+    aws,
+    copy_node_group,
+    edit_mixed_policy,
+    new_template_version,
+    on_node_group,
+    update_group,
+)
 from capacity.rules.aws.snippets import HCL_TOOLS, SNIPPETS
-
-_PLAIN = re.compile(r"[\w./:@-]*", re.ASCII)
-
-
-def aws(snapshot: Snapshot, *words: object) -> str:
-    region = ["--region", snapshot.region] if snapshot.region else []
-    return join(["aws", *map(str, words), *region])
 
 
 def standby_hint(reservation: Reservation) -> str:
@@ -29,9 +29,9 @@ def drop_placement_group(
     snapshot: Snapshot, pool: Pool, launch: Launch, summary: str, *reservation_id: str
 ) -> Fix:
     if pool.sets_placement_group:
-        command = _update_group(snapshot, pool, "--placement-group", "")
+        command = update_group(snapshot, pool, "--placement-group", "")
     else:
-        command = _new_version(
+        command = new_template_version(
             snapshot, pool, launch, "del(.Placement.GroupName, .Placement.GroupId)"
         )
     return _in_tool(pool, "drop-placement-group", summary, command, *reservation_id)
@@ -40,24 +40,28 @@ def drop_placement_group(
 def target_reservation(
     snapshot: Snapshot, pool: Pool, launch: Launch, reservation: Reservation, summary: str
 ) -> Fix:
-    if pool.kind is PoolKind.AUTO_SCALING_GROUP and reservation.market == "on-demand":
+    # AWS does not say whether a group's preference overrides a template's `none`.
+    template_refuses = launch.policy.opted_out and not launch.policy.set_on_group
+    by_group = pool.kind is PoolKind.AUTO_SCALING_GROUP and not template_refuses
+    if by_group and reservation.market == "on-demand":
         specification = {
             "CapacityReservationPreference": "capacity-reservations-first",
             "CapacityReservationTarget": {"CapacityReservationIds": [reservation.id]},
         }
         option = "--capacity-reservation-specification"
-        command = _update_group(snapshot, pool, option, json.dumps(specification))
+        command = update_group(snapshot, pool, option, json.dumps(specification))
     else:
         target = {"CapacityReservationTarget": {"CapacityReservationId": reservation.id}}
         edit = f".CapacityReservationSpecification = {json.dumps(target)}"
+        summary += " With a target by id, launches fail once the reservation is full."
         if reservation.market != "on-demand":
             edit += f" | {_market_edit(reservation.market)}"
-        command = _new_version(snapshot, pool, launch, edit)
+        command = new_template_version(snapshot, pool, launch, edit)
     return _in_tool(pool, "target-reservation", summary, command, reservation.id)
 
 
 def set_market(snapshot: Snapshot, pool: Pool, launch: Launch, market: str, summary: str) -> Fix:
-    command = _new_version(snapshot, pool, launch, _market_edit(market))
+    command = new_template_version(snapshot, pool, launch, _market_edit(market))
     change = "no-market" if market == "on-demand" else "market"
     return _in_tool(pool, change, summary, command, market)
 
@@ -69,21 +73,22 @@ def set_types(snapshot: Snapshot, pool: Pool, types: Sequence[str], summary: str
         | ({"WeightedCapacity": str(weights[name])} if weights.get(name) else {})
         for name in types
     ]
-    command = ""
-    own_templates = len({x.template.id for x in pool.launches if x.template}) > 1
-    if pool.on_demand_strategy and not own_templates:
-        policy = {
-            "LaunchTemplate": {"Overrides": overrides},
-            "InstancesDistribution": {"OnDemandAllocationStrategy": "prioritized"},
-        }
-        command = _update_group(snapshot, pool, "--mixed-instances-policy", json.dumps(policy))
+    edit = f".LaunchTemplate.Overrides = {json.dumps(overrides)}"
+    if pool.buys_on_demand:
+        edit += ' | .InstancesDistribution.OnDemandAllocationStrategy = "prioritized"'
+    own_settings = len({(x.template and x.template.id, x.image_id) for x in pool.launches}) > 1
+    by_attributes = not all(launch.instance_type for launch in pool.launches)
+    command = copy_node_group(snapshot, pool, f".instanceTypes = {json.dumps(list(types))}")
+    if not (command or own_settings or by_attributes):
+        command = edit_mixed_policy(snapshot, pool, edit)
     return _in_tool(pool, "types", summary + _immutable(pool, "types"), command, *types)
 
 
 def set_subnets(snapshot: Snapshot, pool: Pool, subnets: Sequence[str], summary: str) -> Fix:
     if not subnets:
         return Fix(summary, tool=pool.tool, replaces_nodes=_has_nodes(pool))
-    command = _update_group(snapshot, pool, "--vpc-zone-identifier", ",".join(subnets))
+    command = update_group(snapshot, pool, "--vpc-zone-identifier", ",".join(subnets))
+    command = command or copy_node_group(snapshot, pool, f".subnets = {json.dumps(list(subnets))}")
     return _in_tool(pool, "subnets", summary + _immutable(pool, "subnets"), command, *subnets)
 
 
@@ -95,10 +100,10 @@ def set_desired(snapshot: Snapshot, pool: Pool, desired: int, summary: str) -> F
         return Fix(summary, tool=pool.tool)
     if pool.kind is PoolKind.EKS_NODE_GROUP:
         sizes = f"minSize={smallest},maxSize={largest},desiredSize={desired}"
-        words = ("eks", "update-nodegroup-config", *_node_group(pool), "--scaling-config", sizes)
-        return Fix(summary, aws(snapshot, *words))
+        words = ("update-nodegroup-config", "--scaling-config", sizes)
+        return Fix(summary, on_node_group(snapshot, pool, *words))
     options = ("--min-size", smallest, "--max-size", largest, "--desired-capacity", desired)
-    return Fix(summary, _update_group(snapshot, pool, *options))
+    return Fix(summary, update_group(snapshot, pool, *options))
 
 
 def show_template(snapshot: Snapshot, pool: Pool, summary: str) -> Fix:
@@ -136,7 +141,7 @@ def _in_tool(pool: Pool, change: str, summary: str, command: str, *values: str) 
     if snippet is None:
         return Fix(summary, command, tool=Tool.AWS_CLI, replaces_nodes=replaces)
     # Ids, types and addresses are plain words. Anything else has no place in a snippet.
-    if not all(_PLAIN.fullmatch(value) for value in values):
+    if not all(PLAIN_WORD.fullmatch(value) for value in values):
         return Fix(summary, tool=pool.tool, replaces_nodes=replaces)
     text = snippet(values)
     return Fix(summary, text, "hcl" if pool.tool in HCL_TOOLS else "yaml", pool.tool, replaces)
@@ -156,49 +161,3 @@ def _market_edit(market: str) -> str:
     if market == "on-demand":
         return "del(.InstanceMarketOptions)"
     return f".InstanceMarketOptions = {json.dumps({'MarketType': market})}"
-
-
-def _node_group(pool: Pool) -> tuple[str, ...]:
-    cluster, _, name = pool.name.partition("/")
-    return "--cluster-name", cluster, "--nodegroup-name", name
-
-
-def _update_group(snapshot: Snapshot, pool: Pool, *options: object) -> str:
-    """Only for a plain group: EKS reports a managed group's as degraded once it is edited."""
-    if pool.kind is not PoolKind.AUTO_SCALING_GROUP or not pool.group_name:
-        return ""
-    words = ("update-auto-scaling-group", "--auto-scaling-group-name", pool.group_name)
-    return aws(snapshot, "autoscaling", *words, *options)
-
-
-def _new_version(snapshot: Snapshot, pool: Pool, launch: Launch, edit: str) -> str:
-    """Commands that copy the template with one jq edit, and move the pool to the copy."""
-    managed = pool.kind is PoolKind.EKS_NODE_GROUP
-    template_id = pool.source_template if managed else launch.template and launch.template.id
-    if not template_id or not pool.live or not _PLAIN.fullmatch(template_id):
-        return ""
-    version = pool.source_version if managed else launch.template and launch.template.version
-    which = ("--launch-template-id", template_id)
-    read = aws(
-        snapshot,
-        *("ec2", "describe-launch-template-versions", *which, "--versions", version or "$Default"),
-        *("--query", "LaunchTemplateVersions[0].LaunchTemplateData", "--output", "json"),
-    )
-    create = aws(
-        snapshot,
-        *("ec2", "create-launch-template-version", *which),
-        *("--query", "LaunchTemplateVersion.VersionNumber", "--output", "text"),
-    )
-    reference = f"LaunchTemplateId={template_id},Version=$version"
-    if managed:
-        move = aws(snapshot, "eks", "update-nodegroup-version", *_node_group(pool))
-        move += f' --launch-template "id={template_id},version=$version"'
-    elif pool.on_demand_strategy:
-        policy = f"LaunchTemplate={{LaunchTemplateSpecification={{{reference}}}}}"
-        move = f'{_update_group(snapshot, pool)} --mixed-instances-policy "{policy}"'
-    else:
-        move = f'{_update_group(snapshot, pool)} --launch-template "{reference}"'
-    return (
-        f"data=$({read} | {join(['jq', edit])}) &&\n"
-        f'version=$({create} --launch-template-data "$data") &&\n{move}'
-    )

@@ -12,9 +12,11 @@ from capacity.core.pools import Launch, Pool
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import listed
 from capacity.rules.aws import fixes
+from capacity.rules.aws.commands import aws
+from capacity.rules.aws.evidence import setting
 from capacity.rules.aws.verdicts import fault, not_said
-from capacity.rules.aws.wording import listed, setting
 
 RESTRICTED = "account-restricted"
 INVALID_TEMPLATE = "launch-template-invalid"
@@ -156,7 +158,7 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     )
     fix = Fix(
         "Enable the key, and let the role AWSServiceRoleForAutoScaling use it and create grants.",
-        fixes.aws(snapshot, *words),
+        aws(snapshot, *words),
     )
     sure = bool(said or dead)
     summary = "Instances die at boot, " + (

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from capacity.core import matching
+from capacity.core.costs import charged
 from capacity.core.coverage import Data
 from capacity.core.failures import Kind
 from capacity.core.findings import (
@@ -23,6 +24,7 @@ from capacity.core.rule import Rule
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.rules.aws import fixes
+from capacity.rules.aws.evidence import about, paying
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
     PHYSICAL,
@@ -36,7 +38,6 @@ from capacity.rules.aws.pairs import (
     unseen_target,
 )
 from capacity.rules.aws.verdicts import fault
-from capacity.rules.aws.wording import about, charged, paying
 
 MISMATCH = "reservation-mismatch"
 

@@ -22,10 +22,10 @@ from capacity.core.pools import Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import listed
 from capacity.rules.aws import fixes
 from capacity.rules.aws.pairs import in_account
 from capacity.rules.aws.verdicts import fault
-from capacity.rules.aws.wording import listed
 
 NOT_OFFERED = "type-not-offered"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from capacity.core import matching
+from capacity.core.costs import charged
 from capacity.core.coverage import Data
 from capacity.core.failures import VAGUE, Kind
 from capacity.core.findings import (
@@ -23,7 +24,9 @@ from capacity.core.resources import PlacementGroup
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import counted, listed
 from capacity.rules.aws import fixes
+from capacity.rules.aws.evidence import about, counts, quotes, setting
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
     PHYSICAL,
@@ -37,7 +40,6 @@ from capacity.rules.aws.pairs import (
     unseen_target,
 )
 from capacity.rules.aws.verdicts import fault
-from capacity.rules.aws.wording import about, charged, count, counts, listed, quotes, setting
 
 BLOCKS = "placement-group-blocks-reservation"
 SPANS = "placement-group-spans-zones"
@@ -100,7 +102,7 @@ def _not_held_inside(snapshot: Snapshot, pair: Pair, group: PlacementGroup) -> F
     )
     where = "may not be in" if reservation.shared else "is not in"
     summary = f"Reservation {reservation.id} {where} the placement group {group.label}, so " + (
-        f"launches fail beside {count(reservation.free, 'idle reserved slot')}."
+        f"launches fail beside {counted(reservation.free, 'idle reserved slot')}."
         if bites
         else "launches can fail while reserved slots stand idle."
     )

@@ -15,7 +15,7 @@ from capacity.core.pools import Pool
 from capacity.core.rule import Rule
 from capacity.core.shortfall import FailedLaunch, shortfall_of
 from capacity.core.snapshot import Snapshot
-from capacity.rules.aws import fixes
+from capacity.rules.aws.commands import aws
 from capacity.rules.aws.pairs import in_account, pairs_of
 from capacity.rules.aws.verdicts import fault, not_said
 
@@ -87,9 +87,7 @@ def _reported(snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]) -> Findi
     needed = _needed_vcpus(snapshot, pool, name, pool.gap)
     if quota is None or needed is None:
         what = "fleet requests" if kind is Kind.FLEET_QUOTA else "instances"
-        command = fixes.aws(
-            snapshot, "service-quotas", "list-service-quotas", "--service-code", "ec2"
-        )
+        command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", "ec2")
         fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)
         summary = f"The account has reached its quota on {what}."
         return fault(snapshot, pool, QUOTA, summary, [], fix, said=said)
@@ -153,7 +151,7 @@ def _raise(snapshot: Snapshot, code: str, value: int) -> Fix:
     words = ("--service-code", "ec2", "--quota-code", code, "--desired-value", value)
     return Fix(
         f"Ask for {value} vCPUs or more. The quota is per region, so another zone cannot help.",
-        fixes.aws(snapshot, "service-quotas", "request-service-quota-increase", *words),
+        aws(snapshot, "service-quotas", "request-service-quota-increase", *words),
     )
 
 

@@ -24,9 +24,11 @@ from capacity.core.resources import Activity
 from capacity.core.rule import Rule
 from capacity.core.shortfall import Shortfall, failed_launches, shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import listed, utc
 from capacity.rules.aws import fixes
+from capacity.rules.aws.commands import aws
+from capacity.rules.aws.evidence import counts, quotes
 from capacity.rules.aws.verdicts import fault
-from capacity.rules.aws.wording import clock, counts, listed, quotes
 
 LOOP = "launch-loop"
 SUSPENDED = "launch-suspended"
@@ -66,7 +68,7 @@ def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         fix=Fix(
             "Find out why they fail the check. If they only start slowly, lengthen the group's "
             "health check grace period.",
-            fixes.aws(snapshot, "ec2", "get-console-output", "--instance-id", _instance_of(last)),
+            aws(snapshot, "ec2", "get-console-output", "--instance-id", _instance_of(last)),
         ),
         since=deaths[-1].started_at,
         explains=Explains.NOTHING if shortfall_of(snapshot, pool).latest else Explains.CIRCUMSTANCE,
@@ -116,7 +118,7 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         SUSPENDED,
         "Its Launch process is suspended, so it starts no instances.",
         [Evidence(reason, quoted=True, ref=pool.group_name or "")] if reason else [],
-        Fix(advice, fixes.aws(snapshot, "autoscaling", "resume-processes", *words)),
+        Fix(advice, aws(snapshot, "autoscaling", "resume-processes", *words)),
         explains=Explains.STOPPED,
     )
 
@@ -140,7 +142,7 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
         summary=f"It looks full because desired was lowered from {last.aim} to {pool.requested}. "
-        f"Launches were failing until {clock(last.at)} ({last.kind.replace('-', ' ')}).",
+        f"Launches were failing until {utc(last.at)} ({last.kind.replace('-', ' ')}).",
         evidence=(counts(pool), *quotes(Shortfall(failures=tuple(failures)), [last])),
         fix=fixes.show_activities(snapshot, pool, advice),
     )

@@ -21,11 +21,11 @@ from capacity.core.resources import Subnet
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import FailedLaunch, shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import listed
 from capacity.rules.aws import fixes
 from capacity.rules.aws.pairs import LAUNCH_DATA, PHYSICAL, pairs_of, undecided, unseen
 from capacity.rules.aws.verdicts import fault, not_said
 from capacity.rules.aws.waste import any_idle
-from capacity.rules.aws.wording import listed
 
 NO_CAPACITY = "insufficient-capacity"
 NO_SPOT = "spot-unavailable"
@@ -70,7 +70,8 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         fix = fixes.set_subnets(snapshot, pool, wider, advice)
     else:
         fix = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar[:2]], advice)
-    summary = f"AWS has no more On-Demand {listed(types) or 'capacity'} in {listed(zones) or 'its zones'}."
+    what, where = listed(types) or "capacity", listed(zones) or "its zones"
+    summary = f"AWS has no more On-Demand {what} in {where}."
     finding = fault(snapshot, pool, NO_CAPACITY, summary, evidence, fix, explains=Explains.SYMPTOM)
     plain = group is None and any(failed.kind is Kind.NO_CAPACITY for failed in said)
     yield replace(

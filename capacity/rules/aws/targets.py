@@ -6,15 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from capacity.core import matching
+from capacity.core.costs import charged
 from capacity.core.coverage import Data
 from capacity.core.failures import Kind
-from capacity.core.findings import Answer, Evidence, Explains, Finding, Fix, RuledOut
+from capacity.core.findings import Answer, Confidence, Evidence, Explains, Finding, Fix, RuledOut
 from capacity.core.pools import Launch, Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import Rule
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import counted, listed, utc
 from capacity.rules.aws import fixes
+from capacity.rules.aws.commands import aws
+from capacity.rules.aws.evidence import about, setting
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
     PHYSICAL,
@@ -27,7 +31,6 @@ from capacity.rules.aws.pairs import (
     unseen_target,
 )
 from capacity.rules.aws.verdicts import fault
-from capacity.rules.aws.wording import about, charged, clock, count, listed, setting
 
 INACTIVE = "reservation-inactive"
 MARKET_TYPE = "capacity-block-market-type"
@@ -57,7 +60,7 @@ def inactive(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     if reservation:
         evidence.append(about(reservation))
         if reservation.ends_at and reservation.ends_at <= snapshot.at:
-            evidence.append(Evidence(f"It ended at {clock(reservation.ends_at)}."))
+            evidence.append(Evidence(f"It ended at {utc(reservation.ends_at)}."))
     else:
         evidence.append(Evidence(f"The account's reservations do not include {dead[0]}."))
     finding = fault(
@@ -202,7 +205,7 @@ def _too_few_slots(snapshot: Snapshot, pool: Pool, usable: list[Pair]) -> Findin
         snapshot,
         pool,
         EXHAUSTED,
-        f"It must use reservation {ids}, which is {count(more, 'slot')} too small for it"
+        f"It must use reservation {ids}, which is {counted(more, 'slot')} too small for it"
         + (f" while {listed(others)} holds slots." if others else "."),
         [*map(about, reservations), *(item for item in held if item)],
         _enlarge(snapshot, first, more, others),
@@ -212,6 +215,8 @@ def _too_few_slots(snapshot: Snapshot, pool: Pool, usable: list[Pair]) -> Findin
         breaks_config=pool.requested > units({r.id: r.total for r in reservations}),
         setting="size",
     )
+    if shortfall.said(Kind.RESERVATION_FULL):
+        finding = replace(finding, confidence=Confidence.CONFIRMED)
     finding = replace(finding, shared_cause=f"{EXHAUSTED} {first.id}")
     return charged(snapshot, finding, first, missing_instances(snapshot, pool, launch))
 
@@ -237,7 +242,7 @@ def _enlarge(snapshot: Snapshot, reservation: Reservation, more: int, others: li
     )
     return Fix(
         f"Enlarge {reservation.id} by {more}, which is billed at once, or {rest}.",
-        fixes.aws(snapshot, "ec2", "modify-capacity-reservation", *words),
+        aws(snapshot, "ec2", "modify-capacity-reservation", *words),
     )
 
 

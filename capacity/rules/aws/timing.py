@@ -14,9 +14,10 @@ from capacity.core.resources import Reservation
 from capacity.core.rule import Rule
 from capacity.core.shortfall import drain_start, named_reservations, shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import listed, utc
 from capacity.rules.aws import fixes
+from capacity.rules.aws.evidence import about, counts, quotes
 from capacity.rules.aws.pairs import Pairs
-from capacity.rules.aws.wording import about, clock, counts, listed, quotes
 
 NOT_STARTED = "reservation-not-started"
 UNCLAIMED = "reservation-unclaimed"
@@ -32,7 +33,7 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     said = shortfall.said(Kind.RESERVATION_NOT_STARTED)
     if waiting is None and (named or not said):
         return
-    when = f"{waiting.id} starts at {clock(waiting.starts_at)}" if waiting else "has not started"
+    when = f"{waiting.id} starts at {utc(waiting.starts_at)}" if waiting else "has not started"
     yield Finding(
         rule=NOT_STARTED,
         subject=pool.name,
@@ -87,7 +88,7 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
         summary=f"{reservation.id} ({reservation.total} × {reservation.instance_type}) starts at "
-        f"{clock(reservation.starts_at)}, and no pool names it.",
+        f"{utc(reservation.starts_at)}, and no pool names it.",
         evidence=tuple(evidence),
         fix=fix,
         reservation_id=reservation.id,
@@ -110,11 +111,9 @@ def ending(snapshot: Snapshot) -> Iterator[Answer]:
 
 
 def _ends_soon(reservation: Reservation, users: list[str], eks: bool) -> Finding:
-    ends = f"{reservation.id} ends at {clock(reservation.ends_at)}"
+    ends = f"{reservation.id} ends at {utc(reservation.ends_at)}"
     if reservation.is_block:
-        summary = (
-            f"{ends}, and its nodes are terminated from {clock(drain_start(reservation, eks))}."
-        )
+        summary = f"{ends}, and its nodes are terminated from {utc(drain_start(reservation, eks))}."
         advice = "Checkpoint before the drain, or extend the Capacity Block."
     else:
         summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."

@@ -19,7 +19,7 @@ from capacity.core.pools import Pool
 from capacity.core.rule import lacking
 from capacity.core.shortfall import FailedLaunch, shortfall_of
 from capacity.core.snapshot import Snapshot
-from capacity.rules.aws.wording import counts, quotes
+from capacity.rules.aws.evidence import counts, quotes
 
 
 def fault(

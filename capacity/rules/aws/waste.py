@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from capacity.core import matching
+from capacity.core.costs import charged
 from capacity.core.coverage import Data
 from capacity.core.failures import VAGUE
 from capacity.core.findings import (
@@ -23,7 +24,9 @@ from capacity.core.resources import Instance
 from capacity.core.rule import Rule
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import counted, listed
 from capacity.rules.aws import fixes
+from capacity.rules.aws.evidence import about, counts, paying, quotes
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
     PHYSICAL,
@@ -36,7 +39,6 @@ from capacity.rules.aws.pairs import (
     undecided,
     unseen,
 )
-from capacity.rules.aws.wording import about, charged, count, counts, listed, paying, quotes
 
 OPTED_OUT = "reservation-opted-out"
 NOT_TARGETED = "reservation-not-targeted"
@@ -214,7 +216,7 @@ def _idle_types(snapshot: Snapshot) -> set[str | None]:
 def _finding(snapshot: Snapshot, pair: Pair, miss: Miss) -> Finding:
     pool, reservation = pair.pool, pair.reservation
     short = starved(snapshot, pool)
-    slots = count(reservation.free, f"idle {reservation.instance_type} slot")
+    slots = counted(reservation.free, f"idle {reservation.instance_type} slot")
     if short:
         happens = "Its launches fail"
     else:
