@@ -14,6 +14,7 @@ from capacity.rules.aws import (
     mismatch,
     offerings,
     placement,
+    placement_limits,
     quotas,
     scaling,
     supply,
@@ -24,6 +25,7 @@ from capacity.rules.aws import (
 
 RULES: tuple[Rule, ...] = (
     *placement.RULES,
+    *placement_limits.RULES,
     *mismatch.RULES,
     *targets.RULES,
     *waste.RULES,

@@ -13,10 +13,11 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from capacity.core.wording import counted
 from dashboard.models import AlertClock, Channel, Delivery, Incident, Silence
 from dashboard.services import audit, incidents
 from dashboard.services.alerts import actions, routing
-from dashboard.services.alerts.wording import clock, counted
+from dashboard.services.alerts.wording import clock
 from dashboard.views.alerts_forms import CHANNEL_FORMS, IncidentSilenceForm, NoteForm, SilenceForm
 from dashboard.views.listing import Filter, Table
 from dashboard.views.permissions import operator_required

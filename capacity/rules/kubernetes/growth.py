@@ -18,7 +18,8 @@ from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.quantities import CPU, MEMORY, MIB, describe, spell, total
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.kubernetes.supply import FIT_DATA, counted, few, said_of, unseen_supply
+from capacity.core.wording import counted
+from capacity.rules.kubernetes.supply import FIT_DATA, few, said_of, unseen_supply
 
 AT_MAX, CLAIM_FAILING = "pool-at-max", "node-claim-failing"
 

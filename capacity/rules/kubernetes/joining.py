@@ -22,7 +22,8 @@ from capacity.core.kubernetes import Node
 from capacity.core.pools import HealthIssue, Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
-from capacity.rules.kubernetes.supply import counted, few
+from capacity.core.wording import counted
+from capacity.rules.kubernetes.supply import few
 
 NOT_JOINING = "nodes-not-joining"
 PATIENCE = timedelta(minutes=15)

@@ -68,9 +68,5 @@ def few(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def _failed(snapshot: Snapshot, kind: Data) -> bool:
     return snapshot.reading(kind).status not in (Status.OK, Status.ABSENT)

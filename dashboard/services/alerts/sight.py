@@ -10,12 +10,13 @@ from datetime import datetime
 from django.conf import settings
 
 from capacity.core.coverage import OPTIONAL_DATA, Status
+from capacity.core.wording import counted
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import matches
-from dashboard.services.alerts.wording import clock, counted, link, names
+from dashboard.services.alerts.wording import clock, link, names
 from dashboard.templatetags.ui import duration
 
 STALE, OTHER = "stale", "other"

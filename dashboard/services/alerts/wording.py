@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
+from capacity.core.wording import counted
 from capacity.rules import rule_title
 from dashboard.channels.message import Message, Section, Tone, shorten
 from dashboard.models import Incident
@@ -82,10 +83,6 @@ def data_age(read_at: datetime, now: datetime) -> str:
 
 def dollars(usd: float) -> str:
     return f"${usd:,.0f}" if usd >= 100 else f"${usd:,.2f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def names(first: str, count: int) -> str:
