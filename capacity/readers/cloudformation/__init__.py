@@ -20,7 +20,9 @@ def recognises(document: Document) -> bool:
 
 def _is_template(document: Document) -> bool:
     bodies = section(document.data, "Resources").values()
-    return any(str(section(body).get("Type")).startswith("AWS::") for body in bodies)
+    return "AWSTemplateFormatVersion" in section(document.data) or any(
+        str(section(body).get("Type")).startswith("AWS::") for body in bodies
+    )
 
 
 def _parameters(document: Document) -> dict[str, Any]:

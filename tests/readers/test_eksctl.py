@@ -1,0 +1,44 @@
+import pytest
+
+from tests.support.configs import loud, snapshot_of
+
+BLOCKS = ("warning", "placement-group-blocks-reservation")
+TARGET = "capacityReservation: {capacityReservationTarget: {capacityReservationID: '%s'}}"
+EFA = "instanceType: p5.48xlarge, efaEnabled: true"
+
+
+def config(group, section="managedNodeGroups"):
+    head = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\n"
+    head += "metadata: {name: lab, region: us-east-1}\n"
+    return {"cluster.yaml": f"{head}{section}:\n  - {{name: gpu, {group}}}\n"}
+
+
+@pytest.mark.parametrize(
+    ("section", "group", "found"),
+    [
+        ("nodeGroups", f"{EFA}, {TARGET % 'cr-0123'}", [BLOCKS]),
+        ("nodeGroups", f"{EFA}, {TARGET % '${ODCR}'}", [BLOCKS]),
+        ("nodeGroups", f"{EFA}, {TARGET % 'cr-0123'}, placement: {{groupName: own}}", []),
+        ("nodeGroups", EFA, []),
+        ("managedNodeGroups", f"{EFA}, {TARGET % 'cr-0123'}", []),
+        ("managedNodeGroups", "efaEnable: true", [("warning", "unknown-option")]),
+        ("managedNodeGroups", "instancetype: m5.large", []),
+    ],
+)
+def test_findings(section, group, found):
+    assert loud(config(group, section)) == found
+
+
+@pytest.mark.parametrize(
+    ("group", "sizes"),
+    [("", (2, 2, 2)), ("desiredCapacity: 0", (0, 0, 1)), ("minSize: 1, maxSize: 4", (1, 1, 4))],
+)
+def test_sizes_take_eksctls_defaults(group, sizes):
+    (pool,) = snapshot_of(config(group)).pools
+    assert (pool.min_size, pool.requested, pool.max_size) == sizes
+
+
+def test_a_placeholder_keeps_its_place_in_the_list():
+    snapshot = snapshot_of(config("instanceTypes: ['${TYPE}', m5.large]"))
+    assert [x.instance_type for x in snapshot.pools[0].launches] == [None, "m5.large"]
+    assert "${TYPE}" in snapshot.unresolved[0].reason
