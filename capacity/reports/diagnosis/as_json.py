@@ -63,7 +63,7 @@ def _where(diagnosis: Diagnosis) -> Json:
 def _scope(diagnosis: Diagnosis) -> Json:
     snapshot = diagnosis.snapshot
     coverage = {kind: reading.status for kind, reading in sorted(snapshot.coverage.items())}
-    return {**_where(diagnosis), "at": _time(snapshot.at), "coverage": coverage}
+    return {**_where(diagnosis), "at": time_json(snapshot.at), "coverage": coverage}
 
 
 def _pool(diagnosis: Diagnosis, pool: Pool) -> Json:
@@ -80,8 +80,16 @@ def _pool(diagnosis: Diagnosis, pool: Pool) -> Json:
 
 
 def _finding(diagnosis: Diagnosis, finding: Finding) -> Json:
-    fix, cost = finding.fix, finding.usd_per_hour
     ruled_out = diagnosis.ruled_out.get(finding.subject, []) if finding.severity == "error" else []
+    return {
+        **finding_json(finding),
+        "ruled_out": [{"rule": entry.rule, "reason": entry.reason} for entry in ruled_out],
+        **_where(diagnosis),
+    }
+
+
+def finding_json(finding: Finding) -> Json:
+    fix, cost = finding.fix, finding.usd_per_hour
     return {
         "rule": finding.rule,
         "subject": finding.subject,
@@ -99,12 +107,10 @@ def _finding(diagnosis: Diagnosis, finding: Finding) -> Json:
         "usd_per_hour": None if cost is None else round(cost, 2),
         "rate_source": finding.rate and finding.rate.source,
         "reservation": finding.reservation_id,
-        "since": _time(finding.since),
+        "since": time_json(finding.since),
         "location": _location(finding.location),
         "comparison": finding.comparison and comparison_json(finding.comparison),
         "template_change": finding.template_change and _template_change(finding.template_change),
-        "ruled_out": [{"rule": entry.rule, "reason": entry.reason} for entry in ruled_out],
-        **_where(diagnosis),
     }
 
 
@@ -112,7 +118,7 @@ def _evidence(evidence: Evidence) -> Json:
     return {
         "text": evidence.text,
         "quoted": evidence.quoted,
-        "at": _time(evidence.at),
+        "at": time_json(evidence.at),
         "ref": evidence.ref or None,
         "count": evidence.count,
         "location": _location(evidence.location),
@@ -124,7 +130,7 @@ def _template_change(change: TemplateChange) -> Json:
         "template": change.template,
         "from_version": change.from_version,
         "to_version": change.to_version,
-        "at": _time(change.at),
+        "at": time_json(change.at),
         "by": change.by,
         "differences": [
             {"setting": setting, "before": before, "after": after}
@@ -139,5 +145,5 @@ def _location(location: Location | None) -> Json | None:
     return {"file": location.file, "line": location.line, "text": location.text}
 
 
-def _time(moment: datetime | None) -> str | None:
+def time_json(moment: datetime | None) -> str | None:
     return moment.isoformat(timespec="seconds") if moment else None

@@ -1,0 +1,183 @@
+"""The report's sentences and figures."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+
+from capacity.reports.diagnosis.wording import printable
+from capacity.reports.incident.record import Basis, Counts, Report
+
+ENDINGS = {
+    "recovered": ("Recovered", "It recovered"),
+    "request-lowered": ("Request lowered", "It ended because the request was lowered"),
+    "resource-deleted": ("Resource deleted", "It ended because the resource was deleted"),
+    "unwatched": ("No longer watched", "Its outcome is unknown, because its source was removed"),
+}
+CONFIDENCE = {
+    "confirmed": "AWS or the scheduler said so, or it follows by arithmetic",
+    "likely": "the configuration and the symptoms agree, but nothing states the cause outright",
+    "possible": "the evidence allows this cause and does not prove it",
+}
+_UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
+
+
+def lines(text: str) -> str:
+    """Keeps line breaks, and spells out every other control or direction character."""
+    return "\n".join(map(printable, text.splitlines()))
+
+
+def moment(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def clock(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def window(start: datetime, end: datetime) -> str:
+    same_day = start.astimezone(UTC).date() == end.astimezone(UTC).date()
+    return f"{moment(start).removesuffix(' UTC')} to {moment(end)[11 if same_day else 0 :]}"
+
+
+def length(span: timedelta) -> str:
+    """In its two largest units."""
+    hours, seconds = divmod(span.seconds, 3600)
+    if span.days:
+        parts = [(span.days, "d"), (hours, "h")]
+    else:
+        parts = [(hours, "h"), (seconds // 60, "min")]
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or f"{seconds} s"
+
+
+def money(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.2f}"
+
+
+def hours(value: float) -> str:
+    return f"{value:,.{2 if 0 < value < 1 else 1}f}"
+
+
+def number(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
+
+
+def unit(report: Report) -> str:
+    return _UNITS.get(report.unit, report.unit)
+
+
+def obtained(counts: Counts) -> str:
+    """As in "11 of 16". Empty when nothing was counted."""
+    if counts.obtained is None:
+        return ""
+    if counts.requested is None:
+        return f"{counts.obtained:,}"
+    return f"{counts.obtained:,} of {counts.requested:,}"
+
+
+def status(report: Report) -> str:
+    if report.ending:
+        return ENDINGS[report.ending][0]
+    if report.unseen_since:
+        return "Open when last seen"
+    return "Recovering" if report.clear_since else "Open"
+
+
+def cost_name(report: Report) -> str:
+    """Some causes cost money without a reservation, such as nodes that never join."""
+    return "Idle cost" if any(period.idle_slots for period in report.periods) else "Cost"
+
+
+def summary(report: Report) -> str:
+    return " ".join(filter(None, (_shortfall(report), _course(report), _damage(report))))
+
+
+def _shortfall(report: Report) -> str:
+    wanted, had = report.counts.requested, report.counts.obtained
+    if wanted is None or had is None or had >= wanted:
+        return ""
+    kind = f"{report.instance_types[0]} " if len(report.instance_types) == 1 else ""
+    what = (kind if report.unit == "instances" else "") + unit(report)
+    got = f"got {had:,} of the {wanted:,} {what}"
+    if wanted == 1:
+        got = f"did not get the one {what.removesuffix('s')}"
+    return f"{printable(report.subject)} {got} that it asked for."
+
+
+def _course(report: Report) -> str:
+    began, lasted = (
+        f"The incident began at {moment(report.start)}",
+        length(report.end - report.start),
+    )
+    if report.ending:
+        return f"{began}. {ENDINGS[report.ending][1]} at {moment(report.end)}, after {lasted}."
+    if report.unseen_since:
+        seen = moment(report.known_until)
+        return f"{began} and was still open when last seen, at {seen}. Its state now is unknown."
+    if report.clear_since:
+        gone = moment(report.clear_since)
+        return f"{began}. The error has been gone since {gone}, not yet long enough to close it."
+    return f"{began} and is still open after {lasted}."
+
+
+def _damage(report: Report) -> str:
+    totals, parts = report.totals, []
+    if totals.node_hours:
+        floor = "at least " if report.spans(Basis.NOT_OBSERVED) else ""
+        gpus = f" ({hours(totals.gpu_hours)} GPU-hours)" if totals.gpu_hours else ""
+        parts.append(f"{floor}{hours(totals.node_hours)} node-hours{gpus} were missing")
+    if totals.usd is not None:
+        floor = "" if totals.usd_complete else "at least "
+        what = "idle reserved capacity" if cost_name(report) == "Idle cost" else "the waste"
+        guess = "an estimated " if report.rate and report.rate.estimate else ""
+        parts.append(f"{what} cost {floor or guess}{money(totals.usd)}")
+    if not parts:
+        return ""
+    return f"{'In all' if report.ending else 'So far'}, {' and '.join(parts)}."
+
+
+def cost_basis(report: Report) -> str:
+    """The rate and its source, or else why the cost is not known."""
+    rate, cause = report.rate, report.cause
+    if rate:
+        each = "reserved slot" if cost_name(report) == "Idle cost" else "instance"
+        price = f"{rate.usd_per_hour:,.4f}".removesuffix("0").removesuffix("0")
+        guess = " This is an estimate, which ignores discounts." if rate.estimate else ""
+        unbilled = report.reservation and not report.reservation.billed_to_us
+        payer = " Another account pays for the reservation." if unbilled else ""
+        return f"Rate: ${price} an hour for each {each}. Source: {rate.source}.{guess}{payer}"
+    if cause.usd_per_hour is not None:
+        return "The evidence below gives the rates behind the cost, and their sources."
+    if report.totals.usd is not None:
+        return "The cost arose under an earlier cause, at the hourly costs in the table."
+    if cost_name(report) == "Idle cost":
+        return "The cost is unknown: reserved slots stood idle, but no price for them was known."
+    return "The cost is unknown: no rate applies to this cause, and delayed work is not priced."
+
+
+def observation(report: Report) -> list[str]:
+    """Which time was not observed, or only reconstructed."""
+    notes = []
+    if rebuilt := report.spans(Basis.RECONSTRUCTED):
+        priced = any(p.usd_per_hour for p in report.periods if p.basis is Basis.RECONSTRUCTED)
+        notes.append(
+            f"Reconstructed: {_spans(rebuilt)}. nodegap was not yet watching, so these counts come "
+            "from AWS's scaling activities. "
+            + (
+                "Their cost assumes that the reserved slots found idle afterwards were idle then."
+                if priced
+                else "They are in the node-hours, and no cost is counted for them."
+            )
+        )
+    if blind := report.spans(Basis.NOT_OBSERVED):
+        notes.append(
+            f"Not observed: {_spans(blind)}. Nothing is counted for this time, so the true totals "
+            "may be higher."
+        )
+    return notes or ["All of the incident was observed."]
+
+
+def _spans(spans: list[tuple[datetime, datetime]], most: int = 10) -> str:
+    listed = "; ".join(
+        f"{window(start, end)} ({length(end - start)})" for start, end in spans[:most]
+    )
+    return listed + (f"; and {len(spans) - most} more, in the CSV" if len(spans) > most else "")
