@@ -9,11 +9,11 @@ from dashboard.views import (
     checks,
     explain,
     incidents,
-    local_login,
     overview,
     pools,
     reports,
     reservations,
+    sign_in,
     sources,
 )
 
@@ -31,8 +31,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     *access.urlpatterns,
     *alerts.urlpatterns,
     *api.urlpatterns,
-    *local_login.urlpatterns,
     *reports.urlpatterns,
     *reservations.urlpatterns,
+    *sign_in.urlpatterns,
     *sources.urlpatterns,
 ]
