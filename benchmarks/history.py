@@ -25,11 +25,13 @@ def build() -> Pool:
     collection = collect(Access(), scope.region)
     snapshot = read_collection(collection)
     start = snapshot.at - timedelta(days=DAYS)
-    for key, reservation in snapshot.reservations.items():
-        snapshot.reservations[key] = replace(reservation, starts_at=start)
     diagnosis = storing.examine(scope, snapshot)
     for day in range(DAYS):
         snapshot.at = start + timedelta(days=day)
+        snapshot.reservations = {
+            key: replace(reservation, starts_at=start, available=day % 2)
+            for key, reservation in snapshot.reservations.items()
+        }
         storing.store_diagnosis(scope, diagnosis, continuous=True)
     storing.store_collection(scope, collection, continuous=True)
 

@@ -46,6 +46,7 @@ Resources:
                   - autoscaling:DescribeAutoScalingGroups
                   - autoscaling:DescribeLaunchConfigurations
                   - autoscaling:DescribeScalingActivities
+                  - autoscaling:DescribeScheduledActions
                   - ec2:DescribeAvailabilityZones
                   - ec2:DescribeCapacityReservations
                   - ec2:DescribeImages

@@ -145,6 +145,8 @@ def test_the_policy_allows_exactly_what_a_poll_calls(replay, tmp_path):
         target = {"CapacityReservationResourceGroupArns": ["arn:aws:resource-groups:::group/g"]}
         groups[0]["CapacityReservationSpecification"] = {"CapacityReservationTarget": target}
         groups.append(groups[0] | {"AutoScalingGroupName": "old", "LaunchConfigurationName": "lc"})
+    with account.editing("reservations") as reservations:
+        reservations[0]["State"] = "scheduled"
     assert unread(poll()) == {}
     (statement,) = printed_policy()["Statement"]
     assert sorted({action for action, _ in replay.requests}) == statement["Action"]

@@ -127,6 +127,17 @@ def test_reservation_groups_are_read_only_when_a_launch_names_one(replay, tmp_pa
     assert reservation.group_arns == (arn,)
 
 
+def test_scheduled_actions_are_read_only_while_a_reservation_is_upcoming(replay, tmp_path):
+    key = "ScheduledUpdateGroupActions"
+    actions = [{"AutoScalingGroupName": "g", "ScheduledActionName": "up", "DesiredCapacity": 4}]
+    account = Account(replay, tmp_path, HEALTHY)
+    account.write("schedule", {key: actions})
+    assert records(poll(), key) == []
+    with account.editing("reservations") as reservations:
+        reservations[0]["State"] = "scheduled"
+    assert records(poll(), key) == actions
+
+
 def test_an_empty_account_is_read_whole(replay, tmp_path):
     Account(replay, tmp_path)
     collection = poll()

@@ -57,6 +57,12 @@ class Call(Enum):
         "LaunchConfigurations",
         {"MaxRecords": 100},
     )
+    SCHEDULED_ACTIONS = (
+        AUTO_SCALING,
+        "DescribeScheduledActions",
+        "ScheduledUpdateGroupActions",
+        {"MaxRecords": 100},
+    )
     CLUSTER_NAMES = EKS, "ListClusters", "clusters", {"maxResults": 100}
     CLUSTER = EKS, "DescribeCluster", "cluster"
     NODE_GROUP_NAMES = EKS, "ListNodegroups", "nodegroups", {"maxResults": 100}

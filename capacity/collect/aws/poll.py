@@ -30,6 +30,7 @@ MAIN_CALLS = {
     Data.ACTIVITIES: Call.ACTIVITIES,
     Data.LAUNCH_TEMPLATES: Call.TEMPLATES,
     Data.LAUNCH_CONFIGURATIONS: Call.LAUNCH_CONFIGURATIONS,
+    Data.SCHEDULED_ACTIONS: Call.SCHEDULED_ACTIONS,
     Data.PLACEMENT_GROUPS: Call.PLACEMENT_GROUPS,
     Data.SUBNETS: Call.SUBNETS,
     Data.ZONES: Call.ZONES,
@@ -44,6 +45,7 @@ MAIN_CALLS = {
 }
 SPARE_SHARE = 0.15  # of the poll's time, kept for what waits on a read that hangs
 USAGE_MARK = "usage"
+UPCOMING_STATES = {"scheduled", "payment-pending", "assessing", "delayed", "pending"}
 
 
 class Poll:
@@ -102,6 +104,7 @@ class Poll:
         reference = Reference(self._client, self._now, bool(attention.short), changed)
         # Membership of resource groups matters only if a launch names one.
         grouped = reservations if usage.targets_resource_group else []
+        self._start(Data.SCHEDULED_ACTIONS, lambda _: self._scheduled_actions(reservations))
         self._start(Data.ZONES, reference.zones)
         self._start(Data.QUOTAS, reference.quotas)
         self._start(Data.IMAGES, partial(reference.images, ids=usage.images))
@@ -135,6 +138,12 @@ class Poll:
 
     def _listing(self, call: Call, **arguments: object) -> Callable[[Record | None], Outcome]:
         return lambda _: fresh(call, self._client.read(call, **arguments))
+
+    def _scheduled_actions(self, reservations: list[Record]) -> Outcome:
+        """They matter only for whether a reservation that has yet to start will be used."""
+        call = Call.SCHEDULED_ACTIONS
+        upcoming = any(record.get("State") in UPCOMING_STATES for record in reservations)
+        return fresh(call, self._client.read(call) if upcoming else Answer())
 
     def _configurations(self, groups: Outcome) -> Outcome:
         call = Call.LAUNCH_CONFIGURATIONS
