@@ -60,7 +60,7 @@ def _block(block: Block, report: Report) -> str:
         case "code":
             return f"<pre><code>{text}</code></pre>"
         case "table":
-            return _table(rows, block.widths)
+            return _table(rows, block)
         case "chart":
             return f'<figure role="img" aria-label="{text}">{chart.svg(report)}</figure>'
 
@@ -69,8 +69,11 @@ def _each(tag: str, contents: Row | list[str]) -> str:
     return "".join(f"<{tag}>{content}</{tag}>" for content in contents)
 
 
-def _table(rows: list[Row], widths: tuple[int, ...]) -> str:
-    columns = "".join(f'<col style="width:{width}%">' for width in widths)
+def _table(rows: list[Row], block: Block) -> str:
+    columns = "".join(f'<col style="width:{width}%">' for width in block.widths)
     head = f"<thead><tr>{_each('th', rows[0])}</tr></thead>"
-    body = _each("tr", [_each("td", row) for row in rows[1:]])
+    body = "".join(
+        ('<tr class="marked">' if n in block.marked else "<tr>") + f"{_each('td', row)}</tr>"
+        for n, row in enumerate(rows[1:], 1)
+    )
     return f'<div class="wide"><table>{columns}{head}<tbody>{body}</tbody></table></div>'

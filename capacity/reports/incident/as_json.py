@@ -21,7 +21,7 @@ def render(report: Report) -> str:
         "region": report.region or None,
         "state": "resolved" if report.ending else "open",
         "ending": report.ending or None,
-        "summary": f"{wording.summary(report)} {report.cause.summary}",
+        "summary": f"{wording.summary(report)} {wording.sentence(report.cause.summary)}",
         "started_at": time_json(report.start),
         "ended_at": time_json(report.end) if report.ending else None,
         "evidence_at": time_json(report.evidence_at),

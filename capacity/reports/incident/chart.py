@@ -63,7 +63,7 @@ def svg(report: Report) -> str:
         *(_plot(frame, periods, report) if frame.most else ()),
         *_strip(frame, periods),
         *_time_axis(frame),
-        *_legend(frame, periods, report),
+        *_legend(periods, report),
     ]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
@@ -126,8 +126,16 @@ def _plot(frame: _Frame, periods: list[Period], report: Report) -> Iterator[str]
         had, wanted = period.counts.obtained or 0, _wanted(period, report) or 0
         if wanted > had:
             yield _rect(*frame.across(period), frame.y(wanted), frame.y(had), SHORTFALL)
-    for name in LINES:
+    for name in _drawn(periods):
         yield from _line(frame, periods, name)
+
+
+def _drawn(periods: list[Period]) -> list[str]:
+    """The counts that are known. Ready nodes get a line only if they tell something more."""
+    counts = [period.counts for period in periods]
+    known = [name for name in LINES if any(getattr(c, name) is not None for c in counts)]
+    differs = any(c.ready not in (None, c.obtained) for c in counts)
+    return [name for name in known if name != "ready" or differs]
 
 
 def _line(frame: _Frame, periods: list[Period], name: str) -> Iterator[str]:
@@ -171,14 +179,10 @@ def _time_axis(frame: _Frame) -> Iterator[str]:
             yield _label(x, top + 32, day)
 
 
-def _legend(frame: _Frame, periods: list[Period], report: Report) -> Iterator[str]:
+def _legend(periods: list[Period], report: Report) -> Iterator[str]:
     bases = {period.basis for period in periods}
     seen = [period for period in periods if period.basis is not Basis.NOT_OBSERVED]
-    strokes = {
-        name.title(): LINES[name]
-        for name in ("requested", "obtained", "reserved", "ready")
-        if any(getattr(period.counts, name) is not None for period in periods)
-    }
+    strokes = {name.title(): LINES[name] for name in _drawn(periods)}
     if Basis.RECONSTRUCTED in bases:
         strokes["Reconstructed"] = f'stroke="{MUTED}" stroke-width="2" {DASHED}'
     short = any((_wanted(p, report) or 0) > (p.counts.obtained or 0) for p in periods)
@@ -193,4 +197,4 @@ def _legend(frame: _Frame, periods: list[Period], report: Report) -> Iterator[st
     x = 2.0
     for label, stroke in strokes.items():
         yield f'<path d="M{x} 12h16" {stroke}/>{_label(x + 21, 16, label, "start")}'
-        x += 35 + 6 * len(label)
+        x += 38 + 6 * len(label)

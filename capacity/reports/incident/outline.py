@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Literal
 
-from capacity.core.findings import Finding
+from capacity.core.findings import Evidence, Finding
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
@@ -36,6 +37,7 @@ class Block:
     note: str = ""
     rows: tuple[Row, ...] = ()
     widths: tuple[int, ...] = ()  # of a table's columns, in percent
+    marked: tuple[int, ...] = ()  # the rows of a table that matter most
 
 
 def blocks(report: Report) -> list[Block]:
@@ -45,8 +47,7 @@ def blocks(report: Report) -> list[Block]:
 
 def _printable(block: Block) -> Block:
     rows = tuple(tuple(map(wording.lines, row)) for row in block.rows)
-    text, note = wording.lines(block.text), wording.lines(block.note)
-    return Block(block.kind, text, note, rows, block.widths)
+    return replace(block, text=wording.lines(block.text), note=wording.lines(block.note), rows=rows)
 
 
 def _table(columns: dict[str, int], rows: Iterable[Row]) -> Block:
@@ -75,7 +76,9 @@ def _summary(report: Report) -> Iterator[Block]:
     cause = report.cause
     yield Block("heading", "Summary")
     yield Block("paragraph", wording.summary(report))
-    yield Block("paragraph", cause.summary, f"Cause ({cause.confidence}):")
+    yield Block("paragraph", wording.sentence(cause.summary), f"Cause ({cause.confidence}):")
+    if not report.ending:
+        yield Block("paragraph", wording.sentence(cause.fix.summary), "Next step:")
 
 
 def _impact(report: Report) -> Iterator[Block]:
@@ -83,13 +86,6 @@ def _impact(report: Report) -> Iterator[Block]:
     yield Block("figures", rows=tuple(_figures(report)))
     yield Block("paragraph", wording.cost_basis(report))
     yield Block("chart", wording.summary(report))
-    periods = [p for p in report.periods if _is_during(p, report)]
-    if any(period.counts.obtained is not None or period.usd_per_hour for period in periods):
-        columns = {"From (UTC)": 24, "For": 14, "Obtained": 15, "Nodes missing": 16}
-        columns |= {"Cost an hour": 15, "Basis": 16}
-        yield _table(columns, (_period_row(p, report) for p in periods[:PERIODS_SHOWN]))
-        if (more := len(periods) - PERIODS_SHOWN) > 0:
-            yield Block("aside", f"The totals include {more:,} later periods, listed in the CSV.")
 
 
 def _figures(report: Report) -> Iterator[Row]:
@@ -131,24 +127,27 @@ def _period_row(period: Period, report: Report) -> Row:
 def _cause(report: Report) -> Iterator[Block]:
     cause = report.cause
     yield Block("heading", "Cause and evidence")
-    yield Block("paragraph", cause.summary, f"{report.title(cause.rule)}.")
     yield Block(
-        "aside",
-        f"{cause.confidence.title()}: {wording.CONFIDENCE[cause.confidence]}. "
-        f"Rule {cause.rule}, on data of {wording.moment(report.evidence_at)}.",
+        "paragraph",
+        f"This is {cause.confidence}: {wording.CONFIDENCE[cause.confidence]}. "
+        f"The evidence is from {wording.moment(report.evidence_at)} (rule {cause.rule}).",
+        f"{report.title(cause.rule)}.",
     )
     yield from _evidence(cause)
     if comparison := cause.comparison:
-        yield _table(
-            {"Attribute": 24, "Launch": 34, "Reservation": 30, "Verdict": 12},
-            ((row.name, row.wanted, row.reserved, row.verdict) for row in comparison.attributes),
+        rows = comparison.attributes
+        table = _table(
+            {"Attribute": 24, "Launch": 35, "Reservation": 29, "Verdict": 12},
+            ((row.name, row.wanted, row.reserved, row.verdict) for row in rows),
         )
+        obstacles = (n for n, row in enumerate(rows, 1) if row.verdict in ("mismatch", "risk"))
+        yield replace(table, marked=tuple(obstacles))
     for other in report.other_findings:
-        yield Block("paragraph", other.summary, f"Also found ({other.severity}):")
+        yield Block("paragraph", wording.sentence(other.summary), f"Also found ({other.severity}):")
 
 
 def _evidence(cause: Finding) -> Iterator[Block]:
-    facts = [finding_words.evidence_line(item) for item in cause.evidence if not item.quoted]
+    facts = [_fact(item) for item in cause.evidence if not item.quoted]
     if cause.template_change:
         facts.append(finding_words.change_line(cause.template_change))
     if facts:
@@ -163,11 +162,17 @@ def _evidence(cause: Finding) -> Iterator[Block]:
             yield Block("quote", item.text, ", ".join(["Exact words", *filter(None, details)]))
 
 
+def _fact(item: Evidence) -> str:
+    """A folder on the server means nothing to a reader."""
+    where = item.location and replace(item.location, file=PurePath(item.location.file).name)
+    return wording.sentence(finding_words.evidence_line(replace(item, location=where)))
+
+
 def _fix(report: Report) -> Iterator[Block]:
     fix = report.cause.fix
     warning = f" {finding_words.REPLACES_NODES}" if fix.replaces_nodes else ""
     yield Block("heading", "Recommended fix")
-    yield Block("paragraph", fix.summary + warning)
+    yield Block("paragraph", wording.sentence(fix.summary) + warning)
     if fix.snippet:
         yield Block("code", fix.snippet, fix.language)
 
@@ -179,7 +184,7 @@ def _timeline(report: Report) -> Iterator[Block]:
         text = f"Activity {launches[0].id}."
         if len(launches) > 1:
             last = wording.moment(launches[0].started_at)
-            text = f"The first of the {len(launches)} latest failures, which run to {last}."
+            text = f"{len(launches)} failed launches are on record, from this one to {last}."
         events.append(Event(launches[-1].started_at, timeline.LAUNCH_FAILED, text))
     events.sort(key=lambda event: event.at)
     yield Block("heading", "Timeline")
@@ -188,7 +193,7 @@ def _timeline(report: Report) -> Iterator[Block]:
 
 def _event_row(event: Event) -> Row:
     counts = wording.obtained(event.counts)
-    detail = f"{event.text} Obtained: {counts}." if counts else event.text
+    detail = f"{wording.sentence(event.text)} Obtained: {counts}." if counts else event.text
     if event.author:
         detail = f"{event.author}: {detail}" if detail else f"By {event.author}."
     return wording.clock(event.at), event.kind.replace("-", " ").capitalize(), detail
@@ -197,6 +202,13 @@ def _event_row(event: Event) -> Row:
 def _observation(report: Report) -> Iterator[Block]:
     yield Block("heading", "What was observed")
     yield from (Block("paragraph", note) for note in wording.observation(report))
+    periods = [p for p in report.periods if _is_during(p, report)]
+    if any(period.counts.obtained is not None or period.usd_per_hour for period in periods):
+        columns = {"From (UTC)": 24, "For": 14, "Obtained": 15, "Nodes missing": 16}
+        columns |= {"Cost an hour": 15, "Basis": 16}
+        yield _table(columns, (_period_row(p, report) for p in periods[:PERIODS_SHOWN]))
+        if (more := len(periods) - PERIODS_SHOWN) > 0:
+            yield Block("aside", f"The totals include {more:,} later periods, listed in the CSV.")
 
 
 def _alternatives(report: Report) -> Iterator[Block]:

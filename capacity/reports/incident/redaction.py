@@ -3,41 +3,55 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 from capacity.core.codec import to_json
-from capacity.core.findings import Attribute, Finding
+from capacity.core.documents import Location
+from capacity.core.findings import Attribute
 from capacity.core.redaction import Redactor
 from capacity.reports.incident.record import Report
 
+Change = Callable[[str], str]
+
 # Fields that hold nodegap's or AWS's own vocabulary.
 _KEPT = {"rule", "kind", "verdict", "language", "state", "status", "ending", "unit"}
+_OPTION_VALUE = re.compile(r"(--[a-z-]*names? )(\S+)")
+# Names that only a finding's sentences hold, so that nothing else knows them once they are gone.
+_PATH = re.compile(r"(?<![\w./:-])[a-z][a-z0-9-]*(?:/[a-z0-9](?:[\w.-]*\w)?)+")
+_MENTIONS = re.compile(
+    r"\bnode (\S+) reports"  # a Kubernetes node
+    r"|^(\S+): \{"  # a Ray node type
+    r"""|(?:\{|, )['"]?(?!CPU|GPU)([\w-]+)['"]?: [\d.]+(?=[,}])"""  # a Ray resource
+)
+_WORKLOAD_KIND = re.compile(
+    r"(?:cron|ray|pytorch|tf|mpi|xgboost|paddle|jax)?job|pod|deployment|rollout|workload"
+    r"|(?:stateful|replica|daemon|job|leaderworker)set|ray(?:cluster|service)"
+)
 
 
 def redact(report: Report, samples: Iterable[Any] = (), names: Iterable[str] = ()) -> Report:
-    """`samples` (JSON-like values) and `names` add what only the report's sentences mention."""
-    private = {*names, *_names_in(report)}
-    spellings = [spelling for name in private for spelling in _spellings(name)]
-    redactor = Redactor(
-        [_texts(report), to_json(report.reservation), *_settings(report), *samples], spellings
-    )
+    """`samples` (JSON-like values) and `names` tell of more that may be private."""
+    private = {s for name in (*names, *_names_in(report)) for s in _spellings(name)}
+    known = [_texts(report), to_json(report.reservation), *_changed_settings(report), *samples]
+    redactor = Redactor(known, private)
+    # Scripts without spaces join a name to the words around it.
+    unspaced = sorted((name for name in private if not name.isascii()), key=len, reverse=True)
 
     def stand_in(name: str) -> str:
-        return str(redactor.data({"name": name})["name"])
-
-    # Scripts without spaces join a name to the words around it.
-    unspaced = sorted((name for name in spellings if not name.isascii()), key=len, reverse=True)
+        return str(redactor.data({"name": name})["name"]) if name in private else name
 
     def hide(text: str) -> str:
+        # The redactor leaves a name that is also one of AWS's words, unless it is plainly a name.
         if text in private and "/" not in text:
             return stand_in(text)
-        # A name that is also a common word stays in sentences, but not as their subject.
         if "/" not in report.subject and text.startswith(f"{report.subject} "):
             return stand_in(report.subject) + hide(text.removeprefix(report.subject))
-        text = redactor.text(text)
+        text = _OPTION_VALUE.sub(lambda found: found[1] + stand_in(found[2]), redactor.text(text))
         for name in unspaced:
             text = text.replace(name, stand_in(name)) if name in text else text
         return text
@@ -46,38 +60,28 @@ def redact(report: Report, samples: Iterable[Any] = (), names: Iterable[str] = (
     return replace(hidden, redacted=True)
 
 
-def _texts(report: Report) -> list[str]:
-    texts = []
-
-    def keep(text: str) -> str:
-        texts.append(text)
-        return text
-
-    _rewrite(report, keep)
-    return texts
-
-
 def _names_in(report: Report) -> Iterator[str]:
-    parts = report.subject.split("/")
-    is_workload = len(parts) > 2 and not report.instance_types
-    yield from parts[:-2] + parts[-1:] if is_workload else parts  # its kind is no secret
+    findings = (report.cause, *report.other_findings)
+    sentences = _texts((*findings, *report.ruled_out, *(e for e in report.events if not e.author)))
+    for path in (report.subject, *(path for text in sentences for path in _PATH.findall(text))):
+        *owners, name = path.split("/")
+        if len(owners) > 1 and _WORKLOAD_KIND.fullmatch(owners[-1]):
+            owners.pop()
+        yield from (*owners, name)
+    yield from (name for text in sentences for found in _MENTIONS.findall(text) for name in found)
     yield from (report.source, report.group, *report.placement_groups)
     yield from (event.author for event in report.events)
     yield from (launch.group for launch in report.failed_launches)
-    for finding in _findings(report):
+    for finding in findings:
         places = [finding.location, *(item.location for item in finding.evidence)]
-        yield from (place.file for place in places if place)
-        if finding.template_change:
-            yield finding.template_change.template
+        yield from (PurePath(place.file).name for place in places if place)
+        if change := finding.template_change:
+            yield change.template
 
 
-def _findings(report: Report) -> list[Finding]:
-    return [report.cause, *report.other_findings]
-
-
-def _settings(report: Report) -> Iterator[Any]:
-    """A changed setting's name tells the redactor whether its values are names."""
-    for finding in _findings(report):
+def _changed_settings(report: Report) -> Iterator[Any]:
+    """A setting's name tells the redactor whether its values are names."""
+    for finding in (report.cause, *report.other_findings):
         if change := finding.template_change:
             yield {setting: values for setting, *values in change.differences}
 
@@ -85,14 +89,27 @@ def _settings(report: Report) -> Iterator[Any]:
 def _spellings(name: str) -> set[str]:
     """A snippet may hold a name as a shell or as JSON writes it."""
     quoted = shlex.quote(name)
-    return {name, json.dumps(name)[1:-1], quoted[1:-1] if name and quoted != name else name}
+    return {name, json.dumps(name)[1:-1], quoted[1:-1] if quoted != name else name}
 
 
-def _rewrite(value: Any, change: Callable[[str], str]) -> Any:
+def _texts(value: object) -> list[str]:
+    texts = []
+
+    def keep(text: str) -> str:
+        texts.append(text)
+        return text
+
+    _rewrite(value, keep)
+    return texts
+
+
+def _rewrite(value: Any, change: Change) -> Any:
     if type(value) is str:  # an enum is vocabulary too
         return change(value)
     if isinstance(value, tuple):
         return tuple(_rewrite(item, change) for item in value)
+    if isinstance(value, Location):  # its folders and its source line may hold any name
+        return Location(change(PurePath(value.file).name), value.line)
     if not is_dataclass(value) or isinstance(value, type):
         return value
     kept = _KEPT | {"name"} if isinstance(value, Attribute) else _KEPT

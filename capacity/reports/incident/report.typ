@@ -68,6 +68,10 @@
     block(fill: wash, inset: 9pt, width: 100%, text(size: 10pt, raw(item.text, block: true)))
   } else if item.kind == "table" {
     set text(size: 8.5pt)
+    show table.cell: cell => {
+      set text(weight: "bold", fill: rgb("#b92b24")) if cell.y in item.marked
+      cell
+    }
     table(
       columns: item.widths.map(width => width * 1fr),
       stroke: (_, _) => (bottom: 0.5pt + rule),

@@ -26,6 +26,10 @@ def lines(text: str) -> str:
     return "\n".join(map(printable, text.splitlines()))
 
 
+def sentence(text: str) -> str:
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
 def moment(at: datetime) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
@@ -100,7 +104,16 @@ def _shortfall(report: Report) -> str:
     got = f"got {had:,} of the {wanted:,} {what}"
     if wanted == 1:
         got = f"did not get the one {what.removesuffix('s')}"
-    return f"{printable(report.subject)} {got} that it asked for."
+    short = (period for period in report.periods if period.in_trouble)
+    worst = max((period.counts for period in short), key=_gap, default=report.counts)
+    earlier = f" At worst it had {obtained(worst)}." if _gap(worst) > wanted - had else ""
+    return f"{printable(report.subject)} {got} that it asked for.{earlier}"
+
+
+def _gap(counts: Counts) -> int:
+    if counts.requested is None or counts.obtained is None:
+        return 0
+    return counts.requested - counts.obtained
 
 
 def _course(report: Report) -> str:
@@ -132,7 +145,10 @@ def _damage(report: Report) -> str:
         parts.append(f"{what} cost {floor or guess}{money(totals.usd)}")
     if not parts:
         return ""
-    return f"{'In all' if report.ending else 'So far'}, {' and '.join(parts)}."
+    rebuilt = sum((end - start for start, end in report.spans(Basis.RECONSTRUCTED)), timedelta())
+    caveat = f" Of this time, {length(rebuilt)} is reconstructed from AWS's records."
+    lead = "In all" if report.ending else "So far"
+    return f"{lead}, {' and '.join(parts)}.{caveat if rebuilt else ''}"
 
 
 def cost_basis(report: Report) -> str:
@@ -148,7 +164,7 @@ def cost_basis(report: Report) -> str:
     if cause.usd_per_hour is not None:
         return "The evidence below gives the rates behind the cost, and their sources."
     if report.totals.usd is not None:
-        return "The cost arose under an earlier cause, at the hourly costs in the table."
+        return "The cost arose under an earlier cause, at the hourly costs listed below."
     if cost_name(report) == "Idle cost":
         return "The cost is unknown: reserved slots stood idle, but no price for them was known."
     return "The cost is unknown: no rate applies to this cause, and delayed work is not priced."
@@ -165,7 +181,7 @@ def observation(report: Report) -> list[str]:
             + (
                 "Their cost assumes that the reserved slots found idle afterwards were idle then."
                 if priced
-                else "They are in the node-hours, and no cost is counted for them."
+                else "No cost is counted for this time."
             )
         )
     if blind := report.spans(Basis.NOT_OBSERVED):
