@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+import sys
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -38,6 +39,8 @@ def command(demo: bool, host: str, port: int) -> None:
             os.environ["NODEGAP_DATA_DIR"] = stack.enter_context(folder)
         _default("NODEGAP_BASE_URL", url)
         _default("NODEGAP_ALLOWED_HOSTS", f"{LOOPBACK_HOSTS},{name}")
+        if demo and sys.stderr.isatty():
+            click.echo("Building the demo…", err=True)
         setup_django()
         _serve(listener, url, demo=demo, local=is_loopback(reachable))
 

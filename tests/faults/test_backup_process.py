@@ -18,7 +18,8 @@ def test_from_sqlite_to_postgresql_and_back(site, replay, postgres):
     replay.show(BROKEN)
     site.run("source", "add", "prod", "--region", "us-east-1")
     site.run("poll")
-    before = site.incidents()
+    evidence = "SELECT id, started_at, summary, json_extract(evidence, '$.finding.fix.snippet')"
+    before = site.query(f"{evidence} FROM dashboard_incident")
     site.run("backup", "first")
     assert (site.folder / "first").stat().st_mode & 0o077 == 0
 
@@ -32,4 +33,4 @@ def test_from_sqlite_to_postgresql_and_back(site, replay, postgres):
 
     site.settings |= {"DATABASE_URL": "", "NODEGAP_DATA_DIR": str(site.folder / "elsewhere")}
     site.run("restore", "second")
-    assert site.incidents() == before
+    assert site.query(f"{evidence} FROM dashboard_incident") == before

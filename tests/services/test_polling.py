@@ -95,6 +95,15 @@ def test_a_bug_shows_as_a_failed_poll(scope, monkeypatch):
     assert snapshots.latest(Scope.objects.get()).pools[0].obtained == 11
 
 
+def test_the_past_survives_a_first_poll_that_could_not_count(scope, replay):
+    replay.show(HEALTHY, deny=["DescribeAutoScalingGroups"])
+    poll(scope)
+    replay.configure(deny=[])
+    poll(scope)
+    first = Pool.objects.get().steps.earliest("at")
+    assert (first.reconstructed, first.requested, first.obtained) == (True, 16, 0)
+
+
 def test_a_later_poll_uses_the_stored_cache(scope, replay):
     poll(scope)
     first = replay.calls.total()

@@ -15,7 +15,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
 from capacity.rules import diagnose
 from dashboard.models import ObservedSpan, PollRun, Scope, Source
-from dashboard.services import alerts, ledger, rates, readiness, snapshots
+from dashboard.services import alerts, ledger, rates, readiness, rescue, snapshots
 from dashboard.services.storing import activities, findings, past, pools, readings, reservations
 from dashboard.services.storing.incidents import Tracker
 
@@ -70,6 +70,7 @@ def store_diagnosis(
     run = readings.record(scope, diagnosis, seconds)
 
     ledger.record_poll(scope, diagnosis, joined.get(ObservedSpan.Of.RESERVATIONS))
+    rescue.record_poll(scope, snapshot)
     readiness.record_poll(scope, diagnosis)
     if scope.source.kind == Source.Kind.AWS:
         alerts.queue_for_poll(scope, snapshot.at)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from datetime import timedelta
 
 from django.conf import settings
@@ -17,11 +18,21 @@ def store(scope: Scope, snapshot: Snapshot) -> None:
     listed = {a.id: a for of in snapshot.activities.values() for a in of if a.started_at >= oldest}
     if not listed:
         return
-    stored = scope.activities.filter(started_at__gte=min(a.started_at for a in listed.values()))
-    statuses = dict(stored.values_list("aws_id", "status"))
+    known = scope.activities.filter(started_at__gte=min(a.started_at for a in listed.values()))
+    statuses = dict(known.values_list("aws_id", "status"))
     changed = [_row(scope, a) for a in listed.values() if statuses.get(a.id) != a.status]
     progress = ("ended_at", "status", "is_failed_launch", "description", "message", "zone")
     rows.upsert(changed, "aws_id", progress)
+
+
+def stored(scope: Scope) -> dict[str, list[core.Activity]]:
+    """By group, with what it takes to rebuild the counts."""
+    by_group = defaultdict(list)
+    names = ("group", "started_at", "ended_at", "status", "description", "cause")
+    for row in scope.activities.all():
+        activity = core.Activity(row.aws_id, **{name: getattr(row, name) for name in names})
+        by_group[row.group].append(activity)
+    return by_group
 
 
 def _row(scope: Scope, activity: core.Activity) -> Activity:

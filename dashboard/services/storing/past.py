@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from datetime import datetime
 
 from capacity.core import history
 from capacity.core import pools as core
 from capacity.core.coverage import Data
+from capacity.core.resources import Activity
 from capacity.core.snapshot import Snapshot
 from dashboard.models import Pool, PoolStep, Scope
-from dashboard.services.storing import rows
+from dashboard.services.storing import activities, rows
 from dashboard.services.storing.pools import UNSEEN
 
 
@@ -17,23 +19,26 @@ def reconstruct(scope: Scope, snapshot: Snapshot, known: Mapping[str, Pool], new
     """For every pool the first time that activities can be read, and later for new pools."""
     if not snapshot.has(Data.GROUPS, Data.ACTIVITIES):
         return
+    by_group = snapshot.activities
+    if scope.polled_at and not scope.reconstructed:  # the six weeks came once, in an earlier poll
+        by_group = activities.stored(scope)
     steps: list[PoolStep] = []
     for pool in snapshot.pools:
         if pool.live and (pool.name in new or not scope.reconstructed):
             row = known[pool.name]
-            past = (step for step in _steps_of(snapshot, pool) if step.at < row.first_seen_at)
-            steps += (_reconstructed(row, step) for step in past)
+            past = _steps_of(snapshot, pool, by_group.get(pool.group_name or "", []))
+            steps += (_reconstructed(row, step) for step in past if step.at < row.first_seen_at)
     if not scope.reconstructed:
-        steps += _deleted_groups(scope, snapshot, known)
+        steps += _deleted_groups(scope, snapshot.at, by_group, known)
     PoolStep.objects.bulk_create(steps, batch_size=rows.BATCH)
     scope.reconstructed = True
 
 
-def _steps_of(snapshot: Snapshot, pool: core.Pool) -> list[history.Step]:
+def _steps_of(snapshot: Snapshot, pool: core.Pool, past: list[Activity]) -> list[history.Step]:
     if pool.requested is None or pool.obtained is None:
         return []
     return history.reconstruct(
-        pool.activities,
+        past,
         pool.requested,
         pool.obtained,
         snapshot.at,
@@ -43,11 +48,11 @@ def _steps_of(snapshot: Snapshot, pool: core.Pool) -> list[history.Step]:
 
 
 def _deleted_groups(
-    scope: Scope, snapshot: Snapshot, known: Mapping[str, Pool]
+    scope: Scope, at: datetime, by_group: Mapping[str, list[Activity]], known: Mapping[str, Pool]
 ) -> Iterator[PoolStep]:
     taken = {*known, *(row.group_name for row in known.values())}
-    for group in sorted(snapshot.activities.keys() - taken):
-        steps = history.reconstruct(snapshot.activities[group], 0, 0, snapshot.at, deleted=True)
+    for group in sorted(by_group.keys() - taken):
+        steps = history.reconstruct(by_group[group], 0, 0, at, deleted=True)
         if not steps:
             continue
         kind = core.PoolKind.AUTO_SCALING_GROUP
