@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.configs import loud, snapshot_of
+from tests.support.config_files import loud, read_files
 
 RULE = "derived-name-invalid"
 NAMES = """
@@ -58,7 +58,7 @@ def test_derived_names(parameter, severities):
 
 
 def test_a_node_group_through_parameters_mappings_and_conditions():
-    (pool,) = snapshot_of({"stack.yaml": GROUP}).pools
+    (pool,) = read_files({"stack.yaml": GROUP}).pools
     assert pool.instance_types == ["r7i.16xlarge", "r7i.8xlarge"]
     assert pool.launches[0].placement_group.strategy == "cluster"
     assert pool.locate("types").line == 6
@@ -66,5 +66,5 @@ def test_a_node_group_through_parameters_mappings_and_conditions():
 
 def test_a_parameter_file_replaces_the_default():
     given = '[{"ParameterKey": "Size", "ParameterValue": "small"}]'
-    (pool,) = snapshot_of({"stack.yaml": GROUP, "parameters.json": given}).pools
+    (pool,) = read_files({"stack.yaml": GROUP, "parameters.json": given}).pools
     assert (pool.instance_types, pool.launches[0].placement_group) == (["m5.large"], None)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.configs import loud, snapshot_of
+from tests.support.config_files import loud, read_files
 
 BLOCKS = ("warning", "placement-group-blocks-reservation")
 TARGET = "capacityReservation: {capacityReservationTarget: {capacityReservationID: '%s'}}"
@@ -34,11 +34,11 @@ def test_findings(section, group, found):
     [("", (2, 2, 2)), ("desiredCapacity: 0", (0, 0, 1)), ("minSize: 1, maxSize: 4", (1, 1, 4))],
 )
 def test_sizes_take_eksctls_defaults(group, sizes):
-    (pool,) = snapshot_of(config(group)).pools
+    (pool,) = read_files(config(group)).pools
     assert (pool.min_size, pool.requested, pool.max_size) == sizes
 
 
 def test_a_placeholder_keeps_its_place_in_the_list():
-    snapshot = snapshot_of(config("instanceTypes: ['${TYPE}', m5.large]"))
+    snapshot = read_files(config("instanceTypes: ['${TYPE}', m5.large]"))
     assert [x.instance_type for x in snapshot.pools[0].launches] == [None, "m5.large"]
     assert "${TYPE}" in snapshot.unresolved[0].reason

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capacity.core.documents import InputError
-from tests.support.configs import loud, snapshot_of
+from tests.support.config_files import loud, read_files
 
 BLOCKS = ("warning", "placement-group-blocks-reservation")
 GROUP = 'resource "aws_eks_node_group" "g" {\n cluster_name = "c"\n instance_types = %s\n}\n'
@@ -36,7 +36,7 @@ module "eks" {
 
 
 def types(files):
-    return [x.instance_type for pool in snapshot_of(files).pools for x in pool.launches]
+    return [x.instance_type for pool in read_files(files).pools for x in pool.launches]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_local_module_is_read_once_with_its_callers_values():
     call = (
         'module "m" {\n source = "./m"\n for_each = toset(["c5"])\n t = ["${each.key}.large"]\n}\n'
     )
-    (pool,) = snapshot_of({"main.tf": call, "m/main.tf": VARIABLE + GROUP % "var.t"}).pools
+    (pool,) = read_files({"main.tf": call, "m/main.tf": VARIABLE + GROUP % "var.t"}).pools
     assert (pool.instance_types, str(pool.locate("types"))) == (["c5.large"], "main.tf:4")
 
 
@@ -126,7 +126,7 @@ def test_nonsense_is_never_a_finding(expression):
 
 def test_a_syntax_error_gives_the_line():
     with pytest.raises(InputError, match=r"main\.tf:3"):
-        snapshot_of({"main.tf": GROUP % "= 1"})
+        read_files({"main.tf": GROUP % "= 1"})
 
 
 def test_an_actual_name_is_an_error():

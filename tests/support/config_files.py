@@ -27,3 +27,9 @@ def found(diagnosis, rule):
 
 def unchecked(diagnosis, rule):
     return " ".join(entry.reason for entry in diagnosis.not_checked if entry.rule == rule)
+
+
+def loud(files, beside=()):
+    """The errors and warnings, as (severity, rule)."""
+    findings = diagnose_files(files, beside).findings
+    return [(f.severity, f.rule) for f in findings if f.severity != "info"]

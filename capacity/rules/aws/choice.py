@@ -111,14 +111,15 @@ def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         ),
     )
     running = [i for i in payers(pool) if i.instance_type == earlier.instance_type]
-    measure = "costs" if ratio.rates else "is"
+    measure = "costs {:.1f} times as much" if ratio.rates else "is {:.1f} times as large"
+    measure += " for each unit of weight" if earlier.weight else ""
     yield Finding(
         rule=COSTLY,
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED if ratio.rates else Confidence.LIKELY,
-        summary=f"{earlier.instance_type} is listed before {later.instance_type} and {measure} "
-        f"{ratio.times:.1f} times as {'much' if ratio.rates else 'large'}, so it is bought first.",
+        summary=f"{earlier.instance_type} is listed before {later.instance_type} and "
+        f"{measure.format(ratio.times)}, so it is bought first.",
         evidence=(_order(pool), Evidence(ratio.basis), *([paying(running)] if running else [])),
         fix=fixes.set_types(
             snapshot,
