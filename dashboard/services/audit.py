@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import logging
+from dashboard.models import AuditEntry
 
-log = logging.getLogger(__name__)
+COMMAND_LINE = "command line"  # no user can have this name, because of its space
 
 
 def record(user: object, action: str, subject: str, detail: str = "") -> None:
-    log.info("%s: %s %s %s", user, action, subject, detail)
+    """Every viewer reads these, so pass no secret."""
+    AuditEntry.objects.create(author=str(user), action=action, subject=subject, detail=detail)

@@ -1,5 +1,146 @@
-"""Sources and their coverage."""
+"""The accounts that are watched."""
 
-from django.urls import URLPattern
+from __future__ import annotations
 
-urlpatterns: list[URLPattern] = []
+import json
+from collections import defaultdict
+
+from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from dashboard.models import PollRun, Source
+from dashboard.services import audit, coverage, source_checks, sources
+from dashboard.views.listing import Table
+from dashboard.views.permissions import is_operator, operator_required
+from dashboard.views.source_form import SourceForm
+
+SOURCES = Table(
+    search=("name", "account_id", "profile", "role_arn"),
+    sorts={"name": "name", "account": "account_id"},
+    order=("name",),
+)
+RUNS_SHOWN = 20
+NOT_IN_DEMO = "The demo reads nothing from AWS. Run nodegap serve to watch a real account."
+
+
+@require_safe
+def source_list(request: HttpRequest) -> HttpResponse:
+    listing = SOURCES.read(request, Source.objects.all())
+    sights = defaultdict(list)
+    for sight in coverage.survey(coverage.scopes(), timezone.now()):
+        sights[sight.scope.source_id].append(sight)
+    first_run = is_operator(request) and not Source.objects.filter(kind=Source.Kind.AWS).exists()
+    context = {
+        "listing": listing,
+        "rows": [(source, sights[source.pk]) for source in listing.page],
+        "offer": sources.detect_default() if first_run else None,
+        "policy": _policy(),
+    }
+    return render(request, "sources/list.html", context)
+
+
+@require_safe
+def source_page(request: HttpRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(Source, pk=pk)
+    sights = coverage.survey(coverage.scopes().filter(source=source), timezone.now())
+    runs = PollRun.objects.filter(scope__in=[sight.scope for sight in sights])
+    context = {
+        "source": source,
+        "sights": sights,
+        "faults": coverage.faults(sights),
+        "runs": runs.select_related("scope").order_by("-at", "-pk")[:RUNS_SHOWN],
+    }
+    return render(request, "sources/page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+@operator_required
+def edit_source(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    source = None if pk is None else _polled_source(pk)
+    form = SourceForm(request.POST if request.method == "POST" else None, source)
+    unverified = False
+    if form.is_valid():
+        try:
+            return redirect("source-page", _save(request, form).pk)
+        except sources.SourceError as error:
+            form.add_error(None, str(error))
+            unverified = isinstance(error, source_checks.Unverified)
+    context = {"form": form, "source": source, "unverified": unverified, "policy": _policy()}
+    return render(request, "sources/form.html", context)
+
+
+def _save(request: HttpRequest, form: SourceForm) -> Source:
+    if settings.DEMO:
+        raise sources.SourceError(NOT_IN_DEMO)
+    given, verified = form.arguments(), "unverified" not in request.POST
+    if verified:
+        draft = source_checks.rehearse(**given)
+        given["account_id"] = source_checks.verify(draft, given["regions"][0])
+    with transaction.atomic():
+        source = sources.add(**given)
+        action = "changed source" if form.source else "added source"
+        detail = form.changed_data if form.source else given["regions"]
+        audit.record(request.user, action, source.name, ", ".join(detail))
+    proof = f"The credentials lead to account {source.account_id}. " if verified else ""
+    messages.success(request, f"Saved. {proof}A poll is due now.")
+    return source
+
+
+@require_POST
+@operator_required
+def verify_source(request: HttpRequest, pk: int) -> HttpResponse:
+    source = _polled_source(pk)
+    try:
+        account = source_checks.verify(source, source.scopes.earliest("pk").region)
+        messages.success(request, f"The credentials work, and lead to account {account}.")
+    except source_checks.Unverified as error:
+        messages.error(request, str(error))
+    return redirect("source-page", pk)
+
+
+@require_POST
+@operator_required
+def poll_source(request: HttpRequest, pk: int) -> HttpResponse:
+    source = _polled_source(pk)
+    sources.poll_soon(source)
+    audit.record(request.user, "asked for a poll of", source.name)
+    messages.success(request, "A poll is due now. It will show under recent polls.")
+    return redirect("source-page", pk)
+
+
+@require_POST
+@operator_required
+def remove_source(request: HttpRequest, pk: int) -> HttpResponse:
+    source = get_object_or_404(Source, pk=pk)
+    with transaction.atomic():
+        sources.remove(source)
+        audit.record(request.user, "removed source", source.name)
+    messages.success(request, f"No longer watching {source}. Its incidents and ledger are kept.")
+    return redirect("sources")
+
+
+def _polled_source(pk: int) -> Source:
+    return get_object_or_404(Source, pk=pk, kind=Source.Kind.AWS)
+
+
+def _policy() -> str:
+    from capacity.collect.aws.calls import iam_policy
+
+    return json.dumps(iam_policy(), indent=2)
+
+
+urlpatterns = [
+    path("sources/", source_list, name="sources"),
+    path("sources/new/", edit_source, name="source-add"),
+    path("sources/<int:pk>/", source_page, name="source-page"),
+    path("sources/<int:pk>/edit/", edit_source, name="source-edit"),
+    path("sources/<int:pk>/verify/", verify_source, name="source-verify"),
+    path("sources/<int:pk>/poll/", poll_source, name="source-poll"),
+    path("sources/<int:pk>/remove/", remove_source, name="source-remove"),
+]

@@ -1,0 +1,54 @@
+"""Closed by default: a route is open only if its view is marked `login_not_required`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.urls import is_valid_path
+
+from dashboard.services import tokens
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
+        if settings.DEMO and not request.user.is_authenticated:
+            request.user = User(username="visitor", is_staff=True)
+        if _is_for_programs(request):
+            return _refuse_program(request)
+        if request.user.is_authenticated or is_valid_path(request.path_info):
+            return None
+        return redirect_to_login(request.get_full_path())  # the 404 page carries banners
+
+    def process_view(
+        self,
+        request: HttpRequest,
+        view_func: Callable[..., HttpResponseBase],
+        view_args: tuple[Any, ...],
+        view_kwargs: dict[Any, Any],
+    ) -> HttpResponseBase | None:
+        if _is_for_programs(request):
+            return None
+        return super().process_view(request, view_func, view_args, view_kwargs)
+
+
+def _is_for_programs(request: HttpRequest) -> bool:
+    return request.path_info == "/metrics" or request.path_info.startswith("/api/v1/")
+
+
+def _refuse_program(request: HttpRequest) -> JsonResponse | None:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    has_token = scheme.lower() == "bearer" and tokens.accept(secret.strip())
+    if not (has_token or request.user.is_authenticated):
+        detail = "Send a valid token as 'Authorization: Bearer TOKEN'. See `nodegap token add`."
+        return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+    if request.method != "GET":
+        return JsonResponse({"detail": "The API only reads."}, status=405, headers={"Allow": "GET"})
+    if not is_valid_path(request.path_info):
+        return JsonResponse({"detail": "No such route. /api/v1/ lists them."}, status=404)
+    return None

@@ -1,0 +1,133 @@
+"""What can be seen of each account and region, kind by kind."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from capacity.core.coverage import NOT_READ, OPTIONAL_DATA, Data, Reading, Status
+from capacity.core.engine import POOL_DATA
+from dashboard.models import Scope
+
+FRESH, STALE, WAITING = "fresh", "stale", "waiting"
+FAULTS = (Status.EXPIRED, Status.DENIED, Status.FAILED, Status.THROTTLED, Status.PARTIAL)
+STATES = (*(fault.value for fault in FAULTS), STALE, WAITING, FRESH)  # worst first
+
+
+@dataclass(frozen=True)
+class Cell:
+    kind: Data
+    reading: Reading
+    state: str  # one of STATES, or "absent"
+
+    @property
+    def label(self) -> str:
+        return label(self.kind)
+
+    @property
+    def optional(self) -> bool:
+        return self.kind in OPTIONAL_DATA
+
+    @property
+    def faulty(self) -> bool:
+        return self.reading.status in FAULTS
+
+
+@dataclass(frozen=True)
+class Sight:
+    scope: Scope
+    now: datetime
+
+    @property
+    def overdue(self) -> bool:
+        """Nothing has tried to read it lately, so even its faults are old news."""
+        return self.now - (self.scope.polled_at or self.scope.created_at) > Scope.longest_silence()
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        coverage, read = self.scope.coverage, STALE if self.overdue else FRESH
+        readings = {kind: coverage.get(kind, NOT_READ) for kind in Data}
+        return [Cell(kind, r, read if r.ok else r.status.value) for kind, r in readings.items()]
+
+    @cached_property
+    def state(self) -> str:
+        """The worst among the kinds that a diagnosis needs."""
+        if not self.scope.polled_at:
+            return STALE if self.overdue else WAITING
+        states = {cell.state for cell in self.cells if not cell.optional}
+        if any(self.cell(kind).state == Status.ABSENT for kind in POOL_DATA):
+            states.add(Status.PARTIAL.value)
+        return next(state for state in STATES if state in states)
+
+    @property
+    def lacking(self) -> list[str]:
+        """The optional kinds that were asked for in vain."""
+        return [cell.label for cell in self.cells if cell.optional and cell.faulty]
+
+    def cell(self, kind: Data) -> Cell:
+        return next(cell for cell in self.cells if cell.kind is kind)
+
+    def has_fresh(self, kind: Data) -> bool:
+        return self.cell(kind).state == FRESH
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One cause in one source, with every region and kind of data that it costs."""
+
+    state: str
+    hits: list[tuple[Scope, Cell]]
+
+    @property
+    def scope(self) -> Scope:
+        return self.hits[0][0]
+
+    @property
+    def regions(self) -> list[str]:
+        return sorted({scope.region for scope, _ in self.hits})
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(cell.label for _, cell in self.hits))
+
+    @property
+    def actions(self) -> list[str]:
+        return sorted({cell.reading.action for _, cell in self.hits} - {""})
+
+    @property
+    def details(self) -> list[str]:
+        """AWS's words, or for an expired login the command that renews it."""
+        return list(dict.fromkeys(c.reading.detail for _, c in self.hits if c.reading.detail))
+
+    @property
+    def optional(self) -> bool:
+        return all(cell.optional for _, cell in self.hits)
+
+
+def label(kind: Data) -> str:
+    special = {Data.GROUPS: "Auto Scaling groups", Data.CLUSTERS: "EKS clusters"}
+    return special.get(kind) or kind.value.replace("-", " ").capitalize()
+
+
+def scopes() -> QuerySet[Scope]:
+    rows = Scope.objects.select_related("source").defer("not_checked_json", "pending")
+    return rows.order_by("source__name", "region")
+
+
+def survey(rows: Iterable[Scope], now: datetime) -> list[Sight]:
+    return [Sight(scope, now) for scope in rows]
+
+
+def faults(sights: Iterable[Sight]) -> list[Fault]:
+    """Those that cost a diagnosis come first."""
+    hits = defaultdict(list)
+    for sight in sights:
+        for cell in (cell for cell in sight.cells if cell.faulty):
+            hits[sight.scope.source_id, cell.state].append((sight.scope, cell))
+    found = [Fault(state, same) for (_, state), same in hits.items()]
+    return sorted(found, key=lambda fault: (fault.optional, STATES.index(fault.state)))

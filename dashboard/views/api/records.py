@@ -1,0 +1,96 @@
+"""Turns rows into what the API answers. Whatever is not known becomes None."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.urls import reverse
+from pydantic import BaseModel
+
+from capacity.core import findings
+from capacity.core.coverage import Data
+from dashboard import models
+from dashboard.services import fleet
+from dashboard.services.coverage import Sight
+from dashboard.services.freshness import Freshness
+from dashboard.views.api import schemas
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def pool(row: models.Pool, freshness: Freshness) -> schemas.Pool:
+    counted = row.requested is not None and row.obtained is not None
+    return _build(
+        schemas.Pool,
+        row,
+        **_place(row.scope),
+        nodes_missing=row.nodes_missing if counted else None,
+        health=fleet.state_of(row, freshness),
+        observed_at=row.scope.observed_at,
+        stale=row.scope_id in freshness.stale_ids,
+    )
+
+
+def incident(row: models.Incident) -> schemas.Incident:
+    url = settings.BASE_URL + reverse("incident", args=[row.pk])
+    return _build(schemas.Incident, row, **_place(row.scope), url=url)
+
+
+def incident_detail(row: models.Incident) -> schemas.IncidentDetail:
+    return schemas.IncidentDetail(**dict(incident(row)), **_reasons(row.finding))
+
+
+def finding(row: models.Finding, freshness: Freshness) -> schemas.Finding:
+    return _build(
+        schemas.Finding,
+        row,
+        **_place(row.scope),
+        **_reasons(row.core),
+        confidence=row.core.confidence.value,
+        stale=row.scope_id in freshness.stale_ids or row.unconfirmed_since is not None,
+    )
+
+
+def reservation(row: models.Reservation, sight: Sight) -> schemas.Reservation:
+    return _build(
+        schemas.Reservation,
+        row,
+        **_place(sight.scope),
+        reservation_id=row.aws_id,
+        capacity_block=row.is_block,
+        standby=row.standby or row.core.standby,
+        rate=row.rate and _build(schemas.Rate, row.rate),
+        observed_at=sight.cell(Data.RESERVATIONS).reading.read_at,
+        stale=not sight.has_fresh(Data.RESERVATIONS),
+    )
+
+
+def source(row: models.Source) -> schemas.Source:
+    return _build(schemas.Source, row, regions=sorted(scope.region for scope in row.scopes.all()))
+
+
+def coverage(sight: Sight) -> schemas.Coverage:
+    data = [
+        _build(schemas.Reading, c.reading, kind=c.kind.value, state=c.state, optional=c.optional)
+        for c in sight.cells
+    ]
+    return _build(
+        schemas.Coverage, sight.scope, **_place(sight.scope), state=sight.state, data=data
+    )
+
+
+def _build(schema: type[S], row: object, **given: Any) -> S:
+    """Other fields come from the row's attributes of the same name. Empty text is null."""
+    own = {name: getattr(row, name) for name in schema.model_fields.keys() - given.keys()}
+    return schema(**{name: None if value == "" else value for name, value in own.items()}, **given)
+
+
+def _place(scope: models.Scope) -> dict[str, Any]:
+    account_id = scope.source.account_id or None
+    return {"source": scope.source.name, "account_id": account_id, "region": scope.region}
+
+
+def _reasons(found: findings.Finding) -> dict[str, Any]:
+    fix = schemas.Fix(summary=found.fix.summary, snippet=found.fix.snippet or None)
+    return {"evidence": [item.text for item in found.evidence], "fix": fix}

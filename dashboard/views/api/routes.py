@@ -1,0 +1,97 @@
+"""Version 1 of the read-only JSON API. The sign-in middleware checks its tokens."""
+
+from typing import Any, Literal
+
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from ninja import NinjaAPI, Query
+from ninja.openapi.schema import OpenAPISchema
+
+from dashboard.models import Incident, Reservation, Source
+from dashboard.services import coverage, fleet, freshness
+from dashboard.views.api import records, schemas
+from dashboard.views.api.paging import Page, Window
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        schema = super().get_openapi_schema(**options)
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+        return schema
+
+    def get_openapi_operation_id(self, operation: Any) -> str:
+        return str(operation.view_func.__name__)
+
+
+api = Api(
+    title="nodegap",
+    version="1",
+    description='Read-only. A list is {"count", "items"}. What is not known is null, never zero.',
+    urls_namespace="api",
+    docs_url=None,
+)
+
+
+@api.get("/pools", response=Page[schemas.Pool])
+def list_pools(request: HttpRequest, window: Query[Window]) -> Page[schemas.Pool]:
+    """Every pool that exists now."""
+    ages = freshness.everywhere(timezone.now())
+    return window.cut(fleet.pools(ages).order_by("pk"), lambda row: records.pool(row, ages))
+
+
+@api.get("/incidents", response=Page[schemas.Incident])
+def list_incidents(
+    request: HttpRequest, window: Query[Window], state: Literal["open", "resolved"] | None = None
+) -> Page[schemas.Incident]:
+    """Incidents, newest first."""
+    rows = fleet.incidents().order_by("-pk")
+    return window.cut(rows.filter(state=state) if state else rows, records.incident)
+
+
+@api.get("/incidents/{int:id}", response=schemas.IncidentDetail)
+def get_incident(request: HttpRequest, id: int) -> schemas.IncidentDetail:
+    """One incident, with its evidence and its fix."""
+    return records.incident_detail(get_object_or_404(Incident, pk=id))
+
+
+@api.get("/findings", response=Page[schemas.Finding])
+def list_findings(
+    request: HttpRequest,
+    window: Query[Window],
+    severity: Literal["error", "warning", "info"] | None = None,
+) -> Page[schemas.Finding]:
+    """What the rules find now. Errors come first, and a root cause before its subject's others."""
+    ages = freshness.everywhere(timezone.now())
+    rows = fleet.findings().order_by("weight", "subject", "position", "pk")
+    rows = rows.filter(severity=severity) if severity else rows
+    return window.cut(rows, lambda row: records.finding(row, ages))
+
+
+@api.get("/reservations", response=Page[schemas.Reservation])
+def list_reservations(request: HttpRequest, window: Query[Window]) -> Page[schemas.Reservation]:
+    """Those that AWS lists now. A shared one comes once, in its owner's view if that is watched."""
+    sights = {s.scope.pk: s for s in coverage.survey(coverage.scopes(), timezone.now())}
+    views = Reservation.objects.filter(gone_at=None, scope__in=sights)
+    if window.source:
+        views = views.filter(scope__source__name=window.source)
+    best = views.filter(aws_id=OuterRef("aws_id")).order_by("shared", "-scope__observed_at", "pk")
+    rows = views.filter(pk=Subquery(best.values("pk")[:1])).order_by("aws_id")
+    return window.cut(rows, lambda row: records.reservation(row, sights[row.scope_id]))
+
+
+@api.get("/sources", response=Page[schemas.Source])
+def list_sources(request: HttpRequest, window: Query[Window]) -> Page[schemas.Source]:
+    """The accounts that are watched."""
+    return window.cut(Source.objects.prefetch_related("scopes"), records.source, by="name")
+
+
+@api.get("/coverage", response=Page[schemas.Coverage])
+def list_coverage(request: HttpRequest, window: Query[Window]) -> Page[schemas.Coverage]:
+    """What can be read of each source in each region. Check it before you trust an empty list."""
+    now = timezone.now()
+    return window.cut(
+        coverage.scopes(), lambda row: records.coverage(coverage.Sight(row, now)), "source__name"
+    )

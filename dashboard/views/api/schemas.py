@@ -1,0 +1,135 @@
+"""What the API answers. These names are public, so they are spelt out and never generated."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+STALE = "Its data has not been read lately, so this is only the last that was known."
+COST = "What it costs an hour. Null if no price is known."
+
+
+class Placed(BaseModel):
+    id: int
+    source: str
+    account_id: str | None
+    region: str
+
+
+class Pool(Placed):
+    name: str
+    kind: str
+    unit: str = Field(description="Of the counts: instances, unless the group uses weights.")
+    instance_type: str | None = Field(description="The first that the pool lists.")
+    requested: int | None
+    obtained: int | None
+    reserved: int | None
+    ready: int | None = Field(description="Ready Kubernetes nodes.")
+    nodes_missing: int | None = Field(description="0 while a gap is expected, as in a scale-up.")
+    health: str = Field(description="error, warning, stale, unknown, waiting or healthy.")
+    rule: str | None
+    summary: str | None
+    usd_per_hour: float | None = Field(description=COST)
+    observed_at: datetime | None
+    stale: bool = Field(description=STALE)
+
+
+class Incident(Placed):
+    subject: str
+    pool_id: int | None
+    state: str = Field(description="open or resolved. Acknowledging leaves it open.")
+    rule: str
+    confidence: str
+    summary: str
+    requested: int | None = Field(description="As of the latest poll that showed the error.")
+    obtained: int | None
+    usd_per_hour: float | None = Field(description=COST)
+    started_at: datetime
+    opened_at: datetime
+    frozen_since: datetime | None = Field(description="Set while it cannot be checked.")
+    resolved_at: datetime | None
+    ending: str | None = Field(
+        description="recovered, request-lowered, resource-deleted or unwatched."
+    )
+    acknowledged_at: datetime | None
+    acknowledged_by: str | None
+    url: str
+
+
+class Fix(BaseModel):
+    summary: str
+    snippet: str | None = Field(description="A command or a piece of config, to copy.")
+
+
+class IncidentDetail(Incident):
+    evidence: list[str]
+    fix: Fix
+
+
+class Finding(Placed):
+    subject: str
+    rule: str
+    severity: str = Field(description="error, warning or info.")
+    confidence: str = Field(description="confirmed, likely or possible.")
+    summary: str
+    evidence: list[str]
+    fix: Fix
+    usd_per_hour: float | None = Field(description=COST)
+    first_seen_at: datetime
+    stale: bool = Field(description=STALE)
+
+
+class Rate(BaseModel):
+    usd_per_hour: float = Field(description="Of one slot.")
+    source: str
+    estimate: bool
+
+
+class Reservation(Placed):
+    reservation_id: str
+    owner: str | None
+    shared: bool = Field(description="Seen from an account that does not own it.")
+    state: str
+    capacity_block: bool
+    standby: bool
+    instance_type: str | None
+    zone: str | None
+    zone_id: str | None
+    total: int
+    used: int
+    free: int
+    starts_at: datetime | None
+    ends_at: datetime | None
+    rate: Rate | None
+    observed_at: datetime | None
+    stale: bool = Field(description=STALE)
+
+
+class Source(BaseModel):
+    id: int
+    name: str
+    kind: str = Field(description="aws, import or demo.")
+    account_id: str | None
+    regions: list[str]
+    profile: str | None
+    role_arn: str | None
+
+
+class Reading(BaseModel):
+    kind: str
+    state: str = Field(description="As in Coverage, or absent if it was not asked for.")
+    optional: bool
+    read_at: datetime | None = Field(description="When AWS last gave this data.")
+    action: str | None = Field(description="The IAM action.")
+    detail: str | None = Field(description="The error, or the command that renews the login.")
+
+
+class Coverage(Placed):
+    state: str = Field(
+        description="expired, denied, failed, throttled, partial, stale, waiting or fresh."
+    )
+    problem: str | None
+    polled_at: datetime | None = Field(description="The latest poll, however it went.")
+    observed_at: datetime | None = Field(description="The latest that read pools or reservations.")
+    data: list[Reading]

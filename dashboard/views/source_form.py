@@ -1,0 +1,55 @@
+"""The form that adds or edits a source. services.sources decides what is valid."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django import forms
+
+from dashboard.models import Source
+
+
+def _text(label: str, help_text: str, *, required: bool = False) -> forms.CharField:
+    plain = forms.TextInput({"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"})
+    return forms.CharField(
+        label=label, help_text=help_text, required=required, max_length=2048, widget=plain
+    )
+
+
+class SourceForm(forms.Form):
+    name = _text("Name", "Shown on pages and in alerts. It cannot be changed.", required=True)
+    regions = _text("Regions", "One or more, such as us-east-1, eu-west-1.", required=True)
+    profile = _text(
+        "Profile", "An AWS or SSO profile on the server. Leave empty for its default credentials."
+    )
+    role_arn = _text("Role ARN", "A role to assume with those credentials, for another account.")
+    external_id = _text("External id", "If the role asks for one.")
+    account_id = _text(
+        "Expected account id", "Nothing is read if the credentials lead elsewhere. Learnt if empty."
+    )
+    ray_url = _text("Ray dashboard URL", "Optional, such as http://ray-head:8265.")
+    kubernetes = forms.BooleanField(
+        label="Read the account's EKS clusters too",
+        help_text="Shows nodes that never joined and pods that do not fit.",
+        required=False,
+    )
+
+    def __init__(self, data: Any = None, source: Source | None = None) -> None:
+        super().__init__(data)
+        self.source = source
+        if source:
+            self.initial = {name: getattr(source, name, None) for name in self.fields}
+            self.initial["regions"] = ", ".join(sorted(s.region for s in source.scopes.all()))
+            self.fields["name"].disabled = True
+
+    def clean_regions(self) -> list[str]:
+        return str(self.cleaned_data["regions"]).replace(",", " ").split()
+
+    def arguments(self) -> dict[str, Any]:
+        """For `sources.add`. Paths on the server are set only from the command line, and kept."""
+        given = dict(self.cleaned_data)
+        if self.source:
+            given["replace"] = True
+            given["kubeconfig"] = self.source.kubeconfig if given["kubernetes"] else ""
+            given["ray_config"] = self.source.ray_config if given["ray_url"] else ""
+        return given
