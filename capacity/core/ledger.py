@@ -143,18 +143,19 @@ class Amount:
     priced_usd: float = 0
     unpriced_hours: float = 0
 
-    @classmethod
-    def of(cls, slot_seconds: int, gpus: int, rate: Rate | None) -> Amount:
+    def add(self, slot_seconds: int, gpus: int, rate: Rate | None) -> None:
         hours = slot_seconds / 3600
+        self.hours += hours
+        self.gpu_hours += hours * gpus
         if rate is None:
-            return cls(hours, hours * gpus, 0, hours)
-        return cls(hours, hours * gpus, hours * rate.usd_per_hour, 0)
+            self.unpriced_hours += hours
+        else:
+            self.priced_usd += hours * rate.usd_per_hour
 
-    def add(self, other: Amount) -> None:
-        self.hours += other.hours
-        self.gpu_hours += other.gpu_hours
-        self.priced_usd += other.priced_usd
-        self.unpriced_hours += other.unpriced_hours
+    @classmethod
+    def total(cls, amounts: Iterable[Amount]) -> Amount:
+        columns = ((a.hours, a.gpu_hours, a.priced_usd, a.unpriced_hours) for a in amounts)
+        return cls(*map(sum, zip(*columns, strict=True)))
 
     @property
     def usd(self) -> float | None:

@@ -1,10 +1,166 @@
-"""Go or no-go for reservations that have yet to start."""
+"""Go or no-go for reservations that have yet to start: kept on every poll, and announced."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.urls import reverse
+
+from capacity.core import readiness as core
+from capacity.core import resources
+from capacity.core.codec import to_json
+from capacity.core.coverage import Data
 from capacity.core.diagnosis import Diagnosis
-from dashboard.models import Scope
+from capacity.core.readiness import START_GRACE, Checklist, Verdict
+from capacity.core.readiness.checks import utc
+from capacity.core.snapshot import Snapshot
+from dashboard.channels.message import Tone
+from dashboard.models import Readiness, Scope, Source
+from dashboard.services import alerts
+
+NOTICES = {"1 hour": timedelta(hours=1), "24 hours": timedelta(hours=24)}  # nearest first
+COUNT_IS_NEWS = timedelta(hours=6)
+TONES = {Verdict.GO: Tone.GOOD, Verdict.UNKNOWN: Tone.WARNING, Verdict.NO_GO: Tone.PROBLEM}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A reservation's list, from the account whose view of it decides."""
+
+    row: Readiness
+    checklist: Checklist
+
+
+def standings(aws_ids: Iterable[str], now: datetime) -> dict[str, Standing]:
+    """An account with a pool that targets a shared reservation knows more than one without."""
+    rows = Readiness.objects.filter(aws_id__in=list(aws_ids), scope__removed_at=None)
+    views = defaultdict(list)
+    for row in rows.select_related("scope__source").order_by("pk"):
+        stale = row.scope.is_stale(now)
+        views[row.aws_id].append(
+            Standing(row, row.checklist.outdated() if stale else row.checklist)
+        )
+    return {aws_id: min(same, key=_precedence) for aws_id, same in views.items()}
+
+
+def _precedence(standing: Standing) -> tuple[bool, bool, int]:
+    checklist = standing.checklist
+    imported = standing.row.scope.source.kind == Source.Kind.IMPORT
+    if checklist.pools:
+        return imported, False, list(Verdict).index(checklist.verdict)
+    return imported, True, checklist.verdict is Verdict.NO_GO  # unknown: a pool may be there
 
 
 def record_poll(scope: Scope, diagnosis: Diagnosis) -> None:
-    """Rerun the checklists."""
+    """Rerun the checklists. A poll that read nothing turns their lines to unknown."""
+    snapshot = diagnosis.snapshot
+    rows = {row.aws_id: row for row in scope.checklists.all()}
+    waiting = [i for i, r in snapshot.reservations.items() if core.awaits_start(r, snapshot.at)]
+    if not rows and not waiting:
+        return
+    stored = {r.aws_id: r for r in scope.reservations.filter(aws_id__in=[*rows, *waiting])}
+    followed = []
+    for aws_id, known in stored.items():
+        reservation = snapshot.reservations.get(aws_id, known.core)
+        if not known.gone_at and core.awaits_start(reservation, snapshot.at):
+            row = rows.get(aws_id) or Readiness(scope=scope, aws_id=aws_id)
+            _keep(row, core.checklist(snapshot, reservation), snapshot.at)
+        elif known.gone_at or not _just_started(reservation, snapshot.at):
+            rows[aws_id].delete()
+            continue
+        followed.append((known.pk, reservation))
+    decided = standings(stored, snapshot.at)
+    for pk, reservation in followed:
+        standing = decided.get(reservation.id)
+        if standing and standing.row.scope_id == scope.pk:
+            _announce(standing, snapshot, reservation, reverse("reservation", args=[pk]))
+
+
+def _just_started(reservation: resources.Reservation, now: datetime) -> bool:
+    start = reservation.starts_at
+    return reservation.state != "cancelled" and start is not None and now - start < COUNT_IS_NEWS
+
+
+def _keep(row: Readiness, checklist: Checklist, at: datetime) -> None:
+    """A line that is unknown for a while and then no-go again has not turned."""
+    if (detail := to_json(checklist)) == row.detail:
+        return
+    no_go = {check.title for check in checklist.having(Verdict.NO_GO)}
+    passed = {check.title for check in checklist.having(Verdict.GO)}
+    if no_go - {*row.failing}:
+        row.turned_at = at
+    row.failing, row.detail = sorted(({*row.failing} - passed) | no_go), detail
+    row.save()
+
+
+def _announce(
+    standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, path: str
+) -> None:
+    scope, start = standing.row.scope, reservation.starts_at
+    unpaid = any(check.title == core.PAID for check in standing.checklist.having(Verdict.NO_GO))
+    if start is None or (reservation.standby and not unpaid):
+        return
+    what = f"{reservation.id} ({reservation.total} × {reservation.instance_type})"
+    key = f"readiness {reservation.id} {start.timestamp():.0f}"
+    if snapshot.at < start + START_GRACE:
+        message = _checklist_message(standing, snapshot, reservation, start)
+    elif snapshot.at < start + COUNT_IS_NEWS:
+        message = _count_message(standing, snapshot, reservation)
+    else:
+        message = None
+    if message:
+        occasion, verdict, headline, lines = message
+        title = f"{headline}: {what}, {'starts' if snapshot.at < start else 'start'} {utc(start)}"
+        alerts.announce(
+            f"{key} {occasion}", scope, reservation.id, title, lines, path, TONES[verdict]
+        )
+
+
+Notice = tuple[str, Verdict, str, list[str]]  # its occasion, tone, headline and lines
+
+
+def _checklist_message(
+    standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, start: datetime
+) -> Notice | None:
+    """The occasion changes with each notice and each turn, so two at once make one message."""
+    row, checklist = standing.row, standing.checklist
+    notice = next((name for name, lead in NOTICES.items() if start - snapshot.at <= lead), "")
+    if not core.awaits_start(reservation, snapshot.at):
+        return None
+    if not notice and checklist.verdict is not Verdict.NO_GO:
+        return None
+    if not checklist.pools and _others_unpolled(row.scope):
+        return None
+    checks = [check for verdict in Verdict for check in checklist.having(verdict)]
+    lines = [f"{c.verdict.capitalize()} – {c.title}. {c.detail}" for c in checks]
+    headline = "Not all checked" if checklist.verdict is Verdict.UNKNOWN else checklist.verdict
+    turn = f"{row.turned_at.timestamp():.0f}" if row.turned_at else ""
+    return f"{notice} {turn}", checklist.verdict, headline.capitalize(), lines
+
+
+def _others_unpolled(scope: Scope) -> bool:
+    """The pool for a shared reservation may be in an account whose first poll is yet to come."""
+    near = Scope.objects.filter(region=scope.region, source__kind=Source.Kind.AWS)
+    return near.filter(polled_at=None).exists()
+
+
+def _count_message(
+    standing: Standing, snapshot: Snapshot, reservation: resources.Reservation
+) -> Notice | None:
+    if not snapshot.has(Data.RESERVATIONS):
+        lines = ["The reservation could not be read. The count follows once it can."]
+        return "uncounted", Verdict.UNKNOWN, "Slots in use unknown", lines
+    if reservation.id not in snapshot.reservations:
+        return None
+    lines = [
+        f"{pool.name} has {pool.obtained} of the {pool.requested} that it asks for."
+        for pool in snapshot.pools
+        if pool.name in standing.checklist.pools and None not in (pool.obtained, pool.requested)
+    ]
+    if reservation.state != "active":
+        lines.insert(0, f"It has not started: AWS says {reservation.state}.")
+    verdict = Verdict.GO if 0 < reservation.total <= reservation.used else Verdict.NO_GO
+    return "count", verdict, f"{reservation.used} of {reservation.total} slots in use", lines

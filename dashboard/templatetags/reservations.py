@@ -1,0 +1,108 @@
+"""The ledger's figures, and rescue: `{% load reservations %}`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from capacity.core.ledger import CANCELLING, LAUNCHING, Amount, Part
+from capacity.core.resources import Rate
+from capacity.rules import rule_title
+from dashboard.models import Pool
+from dashboard.services import rescue
+from dashboard.services.ledger import Tally
+
+register = template.Library()
+
+CAUSES = {
+    LAUNCHING: "Requested, and not yet launched",
+    CANCELLING: "Being cancelled, and still charged",
+}
+
+
+@register.simple_tag
+def rescue_for(pool: Pool | None) -> rescue.Rescue | None:
+    return rescue.for_pool(pool, timezone.now()) if pool else None
+
+
+@register.filter
+def cause_title(cause: str) -> str:
+    return CAUSES.get(cause) or rule_title(cause)
+
+
+@register.filter
+def hourly(usd: Any) -> str:
+    """A rate keeps the places that it needs, and no fewer than two."""
+    whole, _, places = f"{usd:,.5f}".partition(".")
+    return f"${whole}.{places.rstrip('0'):0<2}"
+
+
+@register.filter
+def rate_name(rate: Rate | None) -> str:
+    if rate is None:
+        return "No price is known"
+    return f"{hourly(rate.usd_per_hour)}/h · {rate.source}{', an estimate' * rate.estimate}"
+
+
+@register.filter
+def rates_named(tally: Tally) -> str:
+    """Short enough for a table's row."""
+    if len(tally.rates) > 1:
+        priced = sum(rate is not None for rate in tally.rates)
+        text = f"{priced} rate{'s' * (priced > 1)}{', estimate' * tally.estimate}"
+        return text + ", some unpriced" * (None in tally.rates)
+    if (rate := next(iter(tally.rates), None)) is None:
+        return "no price"
+    return f"{hourly(rate.usd_per_hour)}/h {'list, estimate' if rate.estimate else 'own rate'}"
+
+
+@register.filter
+def measured(amount: Amount, unit: str) -> str:
+    """Dollars that leave out unpriced hours are a lower bound."""
+    value = {"usd": amount.usd, "hours": amount.hours, "gpu": amount.gpu_hours}[unit]
+    if value is None:
+        return "unknown"
+    if unit != "usd":
+        return f"{value:,.{1 if 0 < value < 100 else 0}f}"
+    return f"{'≥ ' * bool(amount.unpriced_hours)}${value:,.{2 if 0 < value < 100 else 0}f}"
+
+
+@register.simple_tag
+def ledger_parts(tally: Tally, complete: bool = True) -> list[dict[str, Any]]:
+    """Unobserved hours may belong to any other part, which makes those lower bounds."""
+    reserved, doubt = tally.reserved, bool(tally.of(Part.UNOBSERVED).hours)
+    parts = [{"key": "reserved", "name": "Reserved", "amount": reserved, "least": not complete}]
+    for part in Part:
+        amount, name = tally.of(part), part.replace("-", " ").capitalize()
+        least = not complete or (doubt and part is not Part.UNOBSERVED)
+        share = f"{amount.hours / reserved.hours:.0%}" if reserved.hours else ""
+        parts.append({"key": part, "name": name, "amount": amount, "least": least, "share": share})
+    return parts
+
+
+@register.simple_tag
+def ledger_bar(tally: Tally) -> SafeString:
+    """The parts by hours, side by side. The numbers always stand beside it."""
+    whole, left, boxes = tally.reserved.hours or 1, 0.0, []
+    for part in Part:
+        if width := 100 * tally.of(part).hours / whole:
+            boxes.append((part, f"{left:.2f}", f"{width:.2f}"))
+            left += width
+    rects = format_html_join("", '<rect class="{}" x="{}%" width="{}%" height="100%"/>', boxes)
+    return format_html('<svg class="parts" aria-hidden="true">{}</svg>', rects)
+
+
+@register.simple_tag
+def ledger_cells(tally: Tally, unit: str) -> SafeString:
+    """A row's cells, built here because a template loop costs ten times as much."""
+    amounts = [tally.reserved, *map(tally.of, Part)]
+    cells = format_html_join(
+        "",
+        '<td class="num {}">{}</td>',
+        (("" if a.hours else "muted", measured(a, unit) if a.hours else "–") for a in amounts),
+    )
+    return format_html('<td class="wide-only">{}</td>{}', ledger_bar(tally), cells)

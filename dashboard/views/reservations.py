@@ -1,5 +1,0 @@
-"""Reservations and the ledger."""
-
-from django.urls import URLPattern
-
-urlpatterns: list[URLPattern] = []

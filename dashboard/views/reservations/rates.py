@@ -1,0 +1,79 @@
+"""The team's own rates, and the fees of Capacity Blocks."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from capacity.core import catalogue
+from dashboard.models import OwnRate, Pool, Reservation
+from dashboard.services import audit, reservations
+from dashboard.views.permissions import operator_required
+
+
+class RateForm(forms.Form):
+    subject = forms.CharField(label="Instance type or reservation id", max_length=100)
+    kind = forms.ChoiceField(label="The amount is", choices=OwnRate.Kind.choices)
+    usd = forms.DecimalField(
+        label="Amount in US dollars", min_value=Decimal("0.00001"), max_digits=15, decimal_places=5
+    )
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or {}
+        if not (subject := data.get("subject")):
+            return data
+        row = Reservation.objects.filter(aws_id=subject).first()
+        if not row and not _is_type(subject):
+            self.add_error("subject", f"No instance type or reservation is called “{subject}”.")
+        elif data.get("kind") == OwnRate.Kind.FEE and not (row and row.is_block):
+            self.add_error("kind", f"Only a Capacity Block has a fee, and {subject} is not one.")
+        return data
+
+
+def _is_type(name: str) -> bool:
+    """A type may be newer than the bundled catalogue."""
+    seen = (model.objects.filter(instance_type=name) for model in (Reservation, Pool))
+    return catalogue.instance_type(name) is not None or any(rows.exists() for rows in seen)
+
+
+def _render(request: HttpRequest, form: RateForm, status: int = 200) -> HttpResponse:
+    rows = list(OwnRate.objects.all())
+    keys = reservations.keys_of([row.subject for row in rows])
+    context = {"form": form, "rates": [(row, keys.get(row.subject)) for row in rows]}
+    return render(request, "reservations/rates.html", context, status=status)
+
+
+def rate_list(request: HttpRequest) -> HttpResponse:
+    given = {name: request.GET.get(name, "").replace("\0", "") for name in ("subject", "kind")}
+    return _render(request, RateForm(initial=given))
+
+
+@require_POST
+@operator_required
+def set_rate(request: HttpRequest) -> HttpResponse:
+    form = RateForm(request.POST)
+    if not form.is_valid():
+        return _render(request, form, status=400)
+    subject, kind, usd = (form.cleaned_data[name] for name in ("subject", "kind", "usd"))
+    values = {"kind": kind, "usd": usd, "set_by": request.user.get_username()}
+    OwnRate.objects.update_or_create(subject=subject, defaults=values)
+    amount = f"${usd:,f} {'in all' if kind == OwnRate.Kind.FEE else 'an hour'}"
+    audit.record(request.user, "set rate", subject, amount)
+    messages.success(request, f"{subject} now costs {amount}, for past hours too.")
+    return redirect("ledger-rates")
+
+
+@require_POST
+@operator_required
+def remove_rate(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(OwnRate, pk=pk)
+    row.delete()
+    audit.record(request.user, "removed rate", row.subject, f"it was ${row.usd.normalize():,f}")
+    messages.success(request, f"The rate for {row.subject} is removed.")
+    return redirect("ledger-rates")
