@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from capacity.core.codec import to_json
+from capacity.core.findings import TemplateChange
 from capacity.reports.diagnosis import markdown
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident import FORMATS
@@ -160,3 +162,20 @@ def test_redaction_finds_a_name_that_is_one_of_aws_words():
     assert name.startswith("name-")
     assert f"--auto-scaling-group-name {name} " in report["cause"]["fix"]["snippet"]
     assert report["cause"]["evidence"][0]["text"].startswith(f"{name} requests")
+
+
+def test_redaction_covers_a_template_change_and_keeps_its_meaning():
+    incident = incident_of(SHORT)
+    differences = (
+        ("Placement.Tenancy", "default", "dedicated"),
+        ("KeyName", "privatekey", None),
+        ("TagSpecifications.0.Tags.0.Value", "privateteam", "private team"),
+        ("ImageId", None, "resolve:ssm:/privatepath/ami"),
+    )
+    by = "arn:aws:sts::111122223333:assumed-role/privaterole/private.person"
+    change = TemplateChange("privatetemplate", 1, 2, after(-185), by, differences)
+    incident.evidence["finding"]["template_change"] = to_json(change)
+    incident.save()
+    text = text_of(incident, "json", redact=True)
+    assert "private" not in text
+    assert "Placement.Tenancy: default -> dedicated" in text

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Literal
 
-from capacity.core.findings import Evidence, Finding
+from capacity.core.findings import Evidence, Finding, Fix
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
@@ -78,7 +78,7 @@ def _summary(report: Report) -> Iterator[Block]:
     yield Block("paragraph", wording.summary(report))
     yield Block("paragraph", wording.sentence(cause.summary), f"Cause ({cause.confidence}):")
     if not report.ending:
-        yield Block("paragraph", wording.sentence(cause.fix.summary), "Next step:")
+        yield Block("paragraph", _advice(cause.fix), "Next step:")
 
 
 def _impact(report: Report) -> Iterator[Block]:
@@ -168,11 +168,15 @@ def _fact(item: Evidence) -> str:
     return wording.sentence(finding_words.evidence_line(replace(item, location=where)))
 
 
+def _advice(fix: Fix) -> str:
+    warning = f" {finding_words.REPLACES_NODES}" if fix.replaces_nodes else ""
+    return wording.sentence(fix.summary) + warning
+
+
 def _fix(report: Report) -> Iterator[Block]:
     fix = report.cause.fix
-    warning = f" {finding_words.REPLACES_NODES}" if fix.replaces_nodes else ""
     yield Block("heading", "Recommended fix")
-    yield Block("paragraph", wording.sentence(fix.summary) + warning)
+    yield Block("paragraph", _advice(fix))
     if fix.snippet:
         yield Block("code", fix.snippet, fix.language)
 

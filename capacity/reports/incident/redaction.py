@@ -12,8 +12,9 @@ from typing import Any
 
 from capacity.core.codec import to_json
 from capacity.core.documents import Location
-from capacity.core.findings import Attribute
+from capacity.core.findings import Attribute, TemplateChange
 from capacity.core.redaction import Redactor
+from capacity.core.redaction_terms import KEPT_FIELD
 from capacity.reports.incident.record import Report
 
 Change = Callable[[str], str]
@@ -37,7 +38,7 @@ _WORKLOAD_KIND = re.compile(
 def redact(report: Report, samples: Iterable[Any] = (), names: Iterable[str] = ()) -> Report:
     """`samples` (JSON-like values) and `names` tell of more that may be private."""
     private = {s for name in (*names, *_names_in(report)) for s in _spellings(name)}
-    known = [_texts(report), to_json(report.reservation), *_changed_settings(report), *samples]
+    known = [_texts(report), to_json(report.reservation), *samples]
     redactor = Redactor(known, private)
     # Scripts without spaces join a name to the words around it.
     unspaced = sorted((name for name in private if not name.isascii()), key=len, reverse=True)
@@ -76,14 +77,14 @@ def _names_in(report: Report) -> Iterator[str]:
         places = [finding.location, *(item.location for item in finding.evidence)]
         yield from (PurePath(place.file).name for place in places if place)
         if change := finding.template_change:
-            yield change.template
+            yield from (change.template, *_changed_values(change))
 
 
-def _changed_settings(report: Report) -> Iterator[Any]:
-    """A setting's name tells the redactor whether its values are names."""
-    for finding in (report.cause, *report.other_findings):
-        if change := finding.template_change:
-            yield {setting: values for setting, *values in change.differences}
+def _changed_values(change: TemplateChange) -> Iterator[str]:
+    """Any value may be a name, unless its setting is a choice among AWS's own words."""
+    for setting, *values in change.differences:
+        if not KEPT_FIELD.search(setting.rpartition(".")[2]):
+            yield from (value for value in values if value and not value.startswith("arn:"))
 
 
 def _spellings(name: str) -> set[str]:

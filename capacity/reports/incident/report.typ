@@ -26,6 +26,9 @@
 // A long word, such as an ARN, would run off the page. Empty boxes let it break.
 #show regex("[[:graph:]&&[^/-]]{24}"): word => word + box()
 
+// What is short stays on one page. What is long may be more than a page.
+#let is-long(words) = words.len() > 900 or words.matches("\n").len() > 12
+
 #let captioned(label, value, remark: "") = {
   stack(spacing: 6pt, small(label), value, ..if remark != "" { (small(remark),) })
 }
@@ -61,11 +64,13 @@
   } else if item.kind == "bullets" {
     list(spacing: 0.8em, ..item.rows.flatten())
   } else if item.kind == "quote" {
-    block(stroke: (left: 2pt + rule), inset: (left: 10pt, y: 3pt), {
+    block(stroke: (left: 2pt + rule), inset: (left: 10pt, y: 3pt), breakable: is-long(item.text), {
       item.text + linebreak() + small(item.note)
     })
   } else if item.kind == "code" {
-    block(fill: wash, inset: 9pt, width: 100%, text(size: 10pt, raw(item.text, block: true)))
+    block(fill: wash, inset: 9pt, width: 100%, breakable: is-long(item.text), {
+      text(size: 10pt, raw(item.text, block: true))
+    })
   } else if item.kind == "table" {
     set text(size: 8.5pt)
     show table.cell: cell => {
@@ -77,9 +82,8 @@
       stroke: (_, _) => (bottom: 0.5pt + rule),
       inset: (left: 0pt, right: 8pt, y: 5pt),
       table.header(..item.rows.first().map(name => small(strong(name)))),
-      // A short row stays on one page. A long note may be more than a page.
       ..item.rows.slice(1).map(row => {
-        row.map(cell => table.cell(cell, breakable: row.join().len() > 600 or "\n" in row.join()))
+        row.map(cell => table.cell(cell, breakable: is-long(row.join())))
       }).flatten(),
     )
   }

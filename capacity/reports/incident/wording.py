@@ -92,7 +92,8 @@ def cost_name(report: Report) -> str:
 
 
 def summary(report: Report) -> str:
-    return " ".join(filter(None, (_shortfall(report), _course(report), _damage(report))))
+    parts = (_shortfall, _course, _damage, _caveats)
+    return " ".join(filter(None, (part(report) for part in parts)))
 
 
 def _shortfall(report: Report) -> str:
@@ -139,16 +140,25 @@ def _damage(report: Report) -> str:
         gpus = f" ({hours(totals.gpu_hours)} GPU-hours)" if totals.gpu_hours else ""
         parts.append(f"{floor}{hours(totals.node_hours)} node-hours{gpus} were missing")
     if totals.usd is not None:
-        floor = "" if totals.usd_complete else "at least "
+        floor = "" if totals.usd_complete else " or more"
         what = "idle reserved capacity" if cost_name(report) == "Idle cost" else "the waste"
         guess = "an estimated " if report.rate and report.rate.estimate else ""
-        parts.append(f"{what} cost {floor or guess}{money(totals.usd)}")
+        parts.append(f"{what} cost {guess}{money(totals.usd)}{floor}")
     if not parts:
         return ""
-    rebuilt = sum((end - start for start, end in report.spans(Basis.RECONSTRUCTED)), timedelta())
-    caveat = f" Of this time, {length(rebuilt)} is reconstructed from AWS's records."
-    lead = "In all" if report.ending else "So far"
-    return f"{lead}, {' and '.join(parts)}.{caveat if rebuilt else ''}"
+    return f"{'In all' if report.ending else 'So far'}, {' and '.join(parts)}."
+
+
+def _caveats(report: Report) -> str:
+    parts = []
+    for basis, words in (
+        (Basis.RECONSTRUCTED, "is reconstructed from AWS's records"),
+        (Basis.NOT_OBSERVED, "was not observed"),
+    ):
+        spans = (min(end, report.known_until) - start for start, end in report.spans(basis))
+        if total := sum(spans, timedelta()):
+            parts.append(f"{length(total)} {words}")
+    return f"Of this time, {' and '.join(parts)}." if parts else ""
 
 
 def cost_basis(report: Report) -> str:
