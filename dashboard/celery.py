@@ -33,7 +33,8 @@ app.conf.update(
     # With these two a busy worker holds no task back, so a poll that hangs delays no other.
     task_acks_late=True,
     worker_prefetch_multiplier=1,
-    worker_cancel_long_running_tasks_on_connection_loss=False,
+    # No task needs redelivery, and a worker that acknowledges while Redis restarts would crash.
+    broker_transport_options={"ack_emulation": False},
     worker_hijack_root_logger=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,

@@ -46,7 +46,11 @@ def test_one_incident_through_kills_restarts_and_two_schedulers(site, replay, po
     wait_for(lambda: not site.count("delivery", "state = 'pending'"), "it to be marked as sent")
 
     for server in (broker, postgres):
+        replay.configure(hang=["DescribeInstances"])
+        replay.calls.clear()
+        wait_for(lambda: replay.calls["DescribeInstances"], "a poll to be in flight")
         server.crash()
+        replay.configure(hang=[])
         server.start()
         further_whole_polls(site)
         assert site.states() == ["open"]
