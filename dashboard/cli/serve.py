@@ -52,7 +52,13 @@ def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> Non
     from dashboard.services import local_login, rounds
 
     background = rounds.Background()
-    server = create_server(get_wsgi_application(), sockets=[listener], threads=8, ident="nodegap")
+    server = create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=8,
+        ident="nodegap",
+        clear_untrusted_proxy_headers=False,  # Django's settings decide whether to trust them
+    )
     try:
         if demo:
             from dashboard.demo import advance, build

@@ -21,15 +21,20 @@ def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot |
     lines = _unpack(scope, "documents")
     if not lines or scope.observed_at is None:
         return None
-    head, *documents = lines
+    head, *answers = lines
     collection = Collection(
         account=head["account"],
         region=scope.region,
         at=scope.observed_at,
-        documents=[Document(*document) for document in documents],
+        documents=[Document(*document) for document in answers],
         coverage={Data(kind): from_json(Reading, data) for kind, data in head["coverage"].items()},
     )
     return read_collection(collection, extra_documents)
+
+
+def documents(scope: Scope) -> list[Document]:
+    """Those of the latest poll that read anything."""
+    return [Document(*document) for document in _unpack(scope, "documents")[1:]]
 
 
 def cache_of(scope: Scope) -> dict[str, Any]:
@@ -37,9 +42,9 @@ def cache_of(scope: Scope) -> dict[str, Any]:
 
 
 def pack_documents(collection: Collection) -> bytes:
-    documents = ([d.origin, d.data, d.format] for d in collection.documents)
+    answers = ([d.origin, d.data, d.format] for d in collection.documents)
     coverage = {kind: to_json(replace(r, read_at=None)) for kind, r in collection.coverage.items()}
-    return pack([{"account": collection.account, "coverage": coverage}, *documents])
+    return pack([{"account": collection.account, "coverage": coverage}, *answers])
 
 
 def pack(values: Iterable[object]) -> bytes:
