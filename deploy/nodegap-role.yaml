@@ -56,6 +56,7 @@ Resources:
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribePlacementGroups
                   - ec2:DescribeSubnets
+                  - ec2:GetCapacityReservationUsage
                   - ec2:GetGroupsForCapacityReservation
                   - eks:DescribeCluster
                   - eks:DescribeNodegroup

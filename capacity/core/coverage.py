@@ -26,6 +26,7 @@ class Data(StrEnum):
     PRICES = "prices"
     QUOTAS = "quotas"
     RESERVATION_GROUPS = "reservation-groups"
+    RESERVATION_USAGE = "reservation-usage"
     SCHEDULED_ACTIONS = "scheduled-actions"
     KUBERNETES = "kubernetes"
     RAY = "ray"
@@ -37,6 +38,7 @@ OPTIONAL_DATA = frozenset(
         Data.PRICES,
         Data.QUOTAS,
         Data.RESERVATION_GROUPS,
+        Data.RESERVATION_USAGE,
         Data.SCHEDULED_ACTIONS,
         Data.KUBERNETES,
         Data.RAY,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,6 +11,8 @@ from typing import Any, Literal
 from capacity.core.coverage import Coverage
 
 KeyPath = tuple[str | int, ...]
+# A whole pod or template may stand on one line, which is then not to be quoted.
+_MAY_HOLD_SECRETS = re.compile(r"""\b(env|user_?data)\\?["']?\s*[:=]""", re.IGNORECASE)
 
 
 class InputError(Exception):
@@ -47,6 +50,8 @@ class Document:
 
     def at_line(self, line: int) -> Location:
         text = self.source_lines[line - 1] if 0 < line <= len(self.source_lines) else ""
+        if _MAY_HOLD_SECRETS.search(text):
+            text = ""
         return Location(self.origin, line, text.rstrip()[:200])
 
 

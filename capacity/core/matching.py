@@ -38,6 +38,8 @@ def targets(policy: ReservationPolicy, reservation: Reservation) -> bool | None:
     """Whether the policy names it, by id or through a resource group."""
     if reservation.id in policy.reservation_ids:
         return True
+    if any(arn in reservation.reached_through for arn in policy.group_arns):
+        return True
     if policy.group_arns and reservation.group_arns is None:
         return None
     return any(arn in (reservation.group_arns or ()) for arn in policy.group_arns)

@@ -204,5 +204,10 @@ class Pool:
             return self.launches
         return [replace(launch, market="spot") for launch in self.launches]
 
+    @property
+    def group_created_at(self) -> datetime | None:
+        """Only a plain group's name can be used again. EKS makes a new one each time."""
+        return self.created_at if self.kind is PoolKind.AUTO_SCALING_GROUP else None
+
     def locate(self, setting: str) -> Location | None:
         return self.locations.get(setting, self.location)

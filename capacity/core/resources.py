@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from capacity.core.documents import Location
 
@@ -119,6 +119,8 @@ class Reservation:
     starts_at: datetime | None = None
     ends_at: datetime | None = None
     group_arns: tuple[str, ...] | None = None  # resource groups; None when they were not read
+    reached_through: tuple[str, ...] = ()  # resource groups that its occupants show it to be in
+    used_by: dict[str, int] = field(default_factory=dict)  # slots by account, where that was read
     standby: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     location: Location | None = None  # set when a config file declares it
@@ -131,6 +133,10 @@ class Reservation:
     @property
     def upcoming(self) -> bool:
         return self.state in ("scheduled", "pending", "assessing", "delayed")
+
+    def is_late(self, now: datetime) -> bool:
+        overdue = self.starts_at is not None and now - self.starts_at > timedelta(minutes=30)
+        return self.state == "delayed" or (self.upcoming and overdue)
 
     @property
     def market(self) -> str:

@@ -10,6 +10,7 @@ from capacity.rules import kubernetes, names, options, parallelcluster, ray
 from capacity.rules.aws import (
     choice,
     conclusions,
+    exhausted,
     launching,
     mismatch,
     offerings,
@@ -28,6 +29,7 @@ RULES: tuple[Rule, ...] = (
     *placement_limits.RULES,
     *mismatch.RULES,
     *targets.RULES,
+    *exhausted.RULES,
     *waste.RULES,
     *timing.RULES,
     *quotas.RULES,

@@ -120,7 +120,7 @@ def _samples(incident: Incident) -> Iterator[Any]:
     """Evidence also names the subject's neighbours, which the latest poll knows."""
     if pool := incident.core_pool:
         yield to_json(replace(pool, name=""))  # its name is replaced part by part
-    yield from (document[1] for document in snapshots._unpack(incident.scope, "documents")[1:])
+    yield from (document.data for document in snapshots.documents(incident.scope))
 
 
 def _names(incident: Incident) -> Iterator[str]:

@@ -146,6 +146,7 @@ def test_the_policy_allows_exactly_what_a_poll_calls(replay, tmp_path):
         groups[0]["CapacityReservationSpecification"] = {"CapacityReservationTarget": target}
         groups.append(groups[0] | {"AutoScalingGroupName": "old", "LaunchConfigurationName": "lc"})
     with account.editing("reservations") as reservations:
+        reservations.append(reservations[0] | {"CapacityReservationId": "cr-shared-out"})
         reservations[0]["State"] = "scheduled"
     assert unread(poll()) == {}
     (statement,) = printed_policy()["Statement"]

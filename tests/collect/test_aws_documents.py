@@ -127,6 +127,18 @@ def test_reservation_groups_are_read_only_when_a_launch_names_one(replay, tmp_pa
     assert reservation.group_arns == (arn,)
 
 
+def test_other_accounts_that_hold_slots_are_asked_for_while_a_pool_is_short(replay, tmp_path):
+    account = Account(replay, tmp_path, "placement-group-11-of-16")
+    usage = [{"AccountId": "444455556666", "UsedInstanceCount": 5}]
+    account.write("usage", {"InstanceUsages": usage})
+    assert unread(poll()) == {}
+    assert "GetCapacityReservationUsage" not in replay.calls
+    with account.editing("reservations") as reservations:
+        reservations[0]["AvailableInstanceCount"] = 0
+    (reservation,) = read_collection(poll()).reservations.values()
+    assert reservation.used_by == {"444455556666": 5}
+
+
 def test_scheduled_actions_are_read_only_while_a_reservation_is_upcoming(replay, tmp_path):
     key = "ScheduledUpdateGroupActions"
     actions = [{"AutoScalingGroupName": "g", "ScheduledActionName": "up", "DesiredCapacity": 4}]

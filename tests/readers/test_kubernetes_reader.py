@@ -9,8 +9,8 @@ from capacity.core.documents import Document
 from capacity.core.snapshot import Snapshot
 from capacity.readers import kubernetes
 from capacity.rules import diagnose
-from tests.support.cases import AT
-from tests.support.config_files import read_files
+from tests.support.cases import AT, case_input
+from tests.support.config_files import diagnose_files, read_files
 from tests.support.kube import (
     daemon_set,
     eksctl,
@@ -133,3 +133,14 @@ def test_no_value_of_the_wrong_shape_breaks_the_reader_or_a_rule(path, value):
     snapshot = Snapshot(AT)
     kubernetes.read([Document("state.json", state)], snapshot)
     assert not [e for e in diagnose(snapshot).not_checked if "the rule failed" in e.reason]
+
+
+def test_a_pod_on_one_line_is_located_without_quoting_its_environment():
+    container = {"name": "main", "env": [{"name": "TOKEN", "value": "hunter2"}]}
+    container["resources"] = {"requests": {"memory": "500Gi"}}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}}
+    pod["spec"] = {"containers": [container]}
+    nodes = case_input("kueue-500gi-on-512gib-nodes") / "cluster.yaml"
+    (finding,) = diagnose_files({"pod.json": pod}, [nodes]).findings
+    assert finding.location.line == 1
+    assert "hunter2" not in repr(finding)

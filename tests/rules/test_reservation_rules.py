@@ -72,10 +72,7 @@ def test_instances_of_no_group_are_judged_too():
     account.instance(**prefer("none"))
     account.price(GPU, 20)
     costs = [(f.rule, f.subject, f.usd_per_hour) for f in account.diagnose().findings]
-    assert costs == [
-        ("reservation-opted-out", f"ungrouped/{GPU}", 20),
-        ("reservation-idle", "cr-1", 60),
-    ]
+    assert costs == [("reservation-opted-out", f"ungrouped/{GPU}", 20)]
 
 
 def test_two_pools_that_waste_the_same_slots_are_charged_once():
@@ -360,7 +357,7 @@ def test_any_cause_is_charged_with_the_slots_that_it_keeps_idle():
     account.group(3, template=target())
     account.fails("The key pair ops does not exist.")
     costs = [(finding.rule, finding.usd_per_hour) for finding in account.diagnose().findings]
-    assert costs == [("launch-template-invalid", 30), ("reservation-idle", 10)]
+    assert costs == [("launch-template-invalid", 30)]
 
 
 def test_a_block_past_its_end_is_inactive_before_aws_says_so():
@@ -369,3 +366,32 @@ def test_a_block_past_its_end_is_inactive_before_aws_says_so():
     account.group(4, template=target() | BLOCK_MARKET)
     account.fails(FULL, 1)
     assert account.verdicts() == ["error reservation-inactive"]
+
+
+def test_occupants_show_that_a_reservation_is_in_the_targeted_resource_group():
+    account = Account()
+    account.reservation(free=1)
+    account.group(4, template=TO_GROUP | {"Placement": {"GroupName": "tight"}})
+    account.members(3, slot="cr-1", **TO_GROUP)
+    account.fails(no_capacity())
+    assert account.verdicts() == ["error placement-group-blocks-reservation"]
+
+
+def test_the_account_that_holds_the_slots_is_named_where_usage_was_read():
+    account = Account()
+    account.reservation(free=0)
+    usage = [{"AccountId": THEIRS, "UsedInstanceCount": 4}]
+    account.extra.append({"CapacityReservationId": "cr-1", "InstanceUsages": usage})
+    account.group(1, template=target())
+    account.fails(FULL)
+    texts = [item.text for item in account.finding("reservation-exhausted").evidence]
+    assert f"Of cr-1: account {THEIRS} holds 4." in texts
+
+
+@pytest.mark.parametrize(("minutes", "verdicts"), [(5, []), (90, ["error reservation-inactive"])])
+def test_a_reservation_long_past_its_start_is_no_longer_an_excuse(minutes, verdicts):
+    account = Account()
+    account.reservation(free=0, State="scheduled", StartDate=ago(minutes))
+    account.group(4, template=target())
+    account.fails(FULL, 1)
+    assert account.verdicts() == verdicts

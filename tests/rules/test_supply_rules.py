@@ -268,3 +268,42 @@ def test_a_fix_for_a_node_group_edits_the_source_template_and_warns_of_replaceme
     assert fix.replaces_nodes
     assert "--launch-template-id lt-source --versions 7" in fix.snippet
     assert "cr-2" in fix.snippet
+
+
+def test_a_request_lowered_below_what_had_come_is_still_a_lowered_one():
+    account = Account()
+    account.group(0)
+    account.fails(no_capacity(), 20, aim=8)
+    shrinking = (
+        "a difference between desired and actual capacity, shrinking the capacity from 3 to 0"
+    )
+    account.activity("Terminating EC2 instance: i-9", 10, UNHEALTHY + shrinking)
+    assert account.verdicts() == ["warning request-lowered"]
+
+
+def test_a_failure_that_was_made_good_does_not_explain_a_new_request():
+    account = Account()
+    account.group(5)
+    account.members(2, minutes=5)
+    account.fails(QUOTA, 45, aim=2)
+    account.activity("Launching a new EC2 instance: i-9", 5, "an instance was launched")
+    assert account.verdicts() == []
+
+
+def test_a_loop_of_instances_that_die_on_their_key_is_about_the_key():
+    gone = UNHEALTHY + "an EC2 health check indicating it has been terminated or stopped"
+    reason = {"Message": "Client.InvalidKMSKey.InvalidState: The KMS key is in an incorrect state"}
+    assert churning(gone, StateReason=reason) == ["error kms-key-unusable"]
+
+
+def test_a_zone_that_ran_dry_offers_the_type_whatever_a_filtered_file_says():
+    account = failing(no_capacity())
+    account.offer(GPU, "b")
+    assert account.verdicts() == ["error insufficient-capacity"]
+
+
+@pytest.mark.parametrize(("base", "cause"), [(1, "spot-unavailable"), (2, "insufficient-capacity")])
+def test_in_a_mixed_pool_the_missing_share_tells_the_market(base, cause):
+    account = failing(no_capacity(), types=[GPU], mix=SPOT | {"OnDemandBaseCapacity": base})
+    account.members(1)
+    assert account.verdicts() == [f"error {cause}"]

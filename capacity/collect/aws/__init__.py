@@ -47,7 +47,7 @@ def collect(
 
 def _documents(outcome: Outcome) -> list[Document]:
     call, records = outcome.call, outcome.records
-    if call is Call.RESERVATION_GROUPS:
+    if call in (Call.RESERVATION_GROUPS, Call.RESERVATION_USAGE):
         answers = records
     elif call in (Call.IDENTITY, Call.CLUSTER, Call.NODE_GROUP):
         answers = [{call.key: record} for record in records]

@@ -11,7 +11,7 @@ from capacity.collect.aws.groups import Attention
 from capacity.collect.aws.shelf import Outcome
 from capacity.collect.aws.threads import fan_out
 from capacity.core.coverage import Status
-from capacity.core.shortfall import BREAK_IN_A_RUN
+from capacity.core.failed_launches import BREAK_IN_A_RUN
 
 HISTORY = Limit(records=50_000, spare=0.25)  # a long past must not cost us the present
 HISTORY_ATTEMPTS = 3  # polls

@@ -41,6 +41,7 @@ class Call(Enum):
         "CapacityReservationGroups",
         {"MaxResults": 1000},
     )
+    RESERVATION_USAGE = EC2, "GetCapacityReservationUsage", "InstanceUsages", {"MaxResults": 1000}
     INSTANCES = EC2, "DescribeInstances", "Reservations", {"MaxResults": 1000}
     TEMPLATES = EC2, "DescribeLaunchTemplateVersions", "LaunchTemplateVersions", {"MaxResults": 200}
     PLACEMENT_GROUPS = EC2, "DescribePlacementGroups", "PlacementGroups"

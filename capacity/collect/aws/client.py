@@ -23,6 +23,7 @@ HOPELESS_AFTER = 5  # failures of a call that has not once worked in this poll
 _PRICE_REGIONS = {"eu": "eu-central-1", "ap": "ap-south-1"}
 # Asked about one named thing, which may have been deleted since it was listed.
 _BY_NAME = {
+    Call.RESERVATION_USAGE,
     Call.CLUSTER,
     Call.NODE_GROUP,
     Call.NODE_GROUP_NAMES,

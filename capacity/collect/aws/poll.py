@@ -42,6 +42,7 @@ MAIN_CALLS = {
     Data.PRICES: Call.PRICES,
     Data.QUOTAS: Call.QUOTAS,
     Data.RESERVATION_GROUPS: Call.RESERVATION_GROUPS,
+    Data.RESERVATION_USAGE: Call.RESERVATION_USAGE,
 }
 SPARE_SHARE = 0.15  # of the poll's time, kept for what waits on a read that hangs
 USAGE_MARK = "usage"
@@ -112,6 +113,9 @@ class Poll:
         self._start(Data.OFFERINGS, partial(reference.offerings, names=usage.types))
         self._start(Data.PRICES, partial(reference.prices, names=usage.types))
         self._start(Data.RESERVATION_GROUPS, lambda old: reference.reservation_groups(old, grouped))
+        self._start(
+            Data.RESERVATION_USAGE, partial(reference.reservation_usage, ids=usage.held_by_others)
+        )
         return usage
 
     def _start(self, kind: Data, read: Callable[[Record | None], Outcome]) -> None:

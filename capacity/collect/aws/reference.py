@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from capacity.collect.aws.calls import Call, Record
@@ -18,6 +19,7 @@ from capacity.core.platforms import priced_platform
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 IN_TROUBLE = timedelta(minutes=5)
 PRICES_EACH_POLL = 40
+MOST_USAGE_CALLS = 20
 _NO_PRICE_LIST = ("cn-", "us-gov-", "us-iso", "eu-isoe-", "eusc-")
 _PRICE_ATTRIBUTES = (
     "instanceType",
@@ -82,8 +84,14 @@ class Reference:
         live = [r["CapacityReservationId"] for r in reservations if r.get("State") not in _OVER]
         shelf = Shelf(memory, live, self.now)
         shelf.expire_oldest(1 / 30, at_least=5)
-        shelf.refresh_each(shelf.due(HOUR), self._groups_of)
+        shelf.refresh_each(shelf.due(HOUR), partial(self._about, Call.RESERVATION_GROUPS))
         return shelf.outcome(Call.RESERVATION_GROUPS)
+
+    def reservation_usage(self, memory: Record | None, ids: list[str]) -> Outcome:
+        """Which accounts hold the slots matters only while some pool is short."""
+        shelf = self._shelf(memory, ids[:MOST_USAGE_CALLS] if self.trouble else ())
+        shelf.refresh_each(shelf.due(IN_TROUBLE), partial(self._about, Call.RESERVATION_USAGE))
+        return shelf.outcome(Call.RESERVATION_USAGE)
 
     def _shelf(self, memory: Record | None, keys: Iterable[str]) -> Shelf:
         shelf = Shelf(memory, keys, self.now)
@@ -131,8 +139,7 @@ class Reference:
         ]
         return replace(answer, records=records)
 
-    def _groups_of(self, reservation: str) -> Answer:
-        call = Call.RESERVATION_GROUPS
+    def _about(self, call: Call, reservation: str) -> Answer:
         answer = self.client.read(call, CapacityReservationId=reservation)
         document = {"CapacityReservationId": reservation, call.key: answer.records}
         return replace(answer, records=[document])

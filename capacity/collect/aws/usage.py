@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 from capacity.collect.aws.calls import Record
@@ -13,6 +14,7 @@ class Usage:
     types: list[str]  # reserved ones first
     images: list[str]
     targets_resource_group: bool
+    held_by_others: list[str]  # reservations with more slots in use than we have instances
     mark: int  # changes with the templates in use and the reservations
 
     @classmethod
@@ -43,8 +45,20 @@ class Usage:
             types=[name for name in dict.fromkeys(types) if name],
             images=sorted(image for image in images if image.startswith("ami-")),
             targets_resource_group=any(map(_targets_group, [*used, *groups, *instances])),
+            held_by_others=_held_by_others(reservations, launches),
             mark=fingerprint(sorted(map(fingerprint, [*settings, *reserved]))),
         )
+
+
+def _held_by_others(reservations: list[Record], launches: list[Record]) -> list[str]:
+    ours = Counter(i.get("CapacityReservationId") for x in launches for i in x.get("Instances", []))
+    return [
+        r["CapacityReservationId"]
+        for r in reservations
+        if r.get("State") == "active"
+        and r.get("TotalInstanceCount", 0) - r.get("AvailableInstanceCount", 0)
+        > ours[r["CapacityReservationId"]]
+    ]
 
 
 def _settings_in_use(

@@ -12,7 +12,7 @@ from capacity.readers.aws.launches import Launches
 from capacity.readers.aws.node_groups import NodeGroups
 from capacity.readers.aws.provenance import tool_of
 from capacity.readers.aws.records import Records, is_identity, listings_in
-from capacity.readers.aws.resources import read_resources
+from capacity.readers.aws.resources import infer_resource_groups, read_resources
 from capacity.readers.aws.tagged import GROUP_TAG, read_tagged_pools
 
 INTENDED_TAG = "nodegap:intended"
@@ -39,6 +39,7 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
     )
     records.convert(Data.NODE_GROUPS, NodeGroups(snapshot, launches).join)
     read_tagged_pools(snapshot)
+    infer_resource_groups(snapshot)
     by_group = {pool.group_name: pool for pool in snapshot.pools}
     for group, action in records.convert(Data.SCHEDULED_ACTIONS, scheduled_action):
         if group in by_group:

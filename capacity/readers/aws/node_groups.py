@@ -56,12 +56,13 @@ class NodeGroups:
                 {"LaunchTemplateId": source.get("id"), "Version": source.get("version")}
             )
         spot = record.get("capacityType") == "SPOT"
-        never_made = group_name is None and snapshot.has(Data.GROUPS)
+        codes = {issue.get("code") for issue in (record.get("health") or {}).get("issues") or []}
+        no_group = group_name is None or "AutoScalingGroupNotFound" in codes
         return Pool(
             name=name,
             kind=PoolKind.EKS_NODE_GROUP,
             requested=int(sizes["desiredSize"]) if "desiredSize" in sizes else None,
-            obtained=0 if never_made else None,
+            obtained=0 if no_group and snapshot.has(Data.GROUPS) else None,
             min_size=sizes.get("minSize"),
             max_size=sizes.get("maxSize"),
             launches=[

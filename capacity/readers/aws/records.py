@@ -32,6 +32,7 @@ LISTINGS: dict[str, tuple[Data, tuple[str, ...]]] = {
     "Quotas": (Data.QUOTAS, ("QuotaCode",)),
     "Quota": (Data.QUOTAS, ("QuotaCode",)),
     "CapacityReservationGroups": (Data.RESERVATION_GROUPS, ("CapacityReservationId", "Groups")),
+    "InstanceUsages": (Data.RESERVATION_USAGE, ("CapacityReservationId",)),
     "ScheduledUpdateGroupActions": (
         Data.SCHEDULED_ACTIONS,
         ("AutoScalingGroupName", "ScheduledActionName"),
@@ -119,6 +120,8 @@ def _records_of(data: Record, key: str) -> Iterator[Record]:
             yield from request["Instances"]
     elif key == "PriceList":
         yield from (json.loads(item) if isinstance(item, str) else item for item in data[key])
+    elif key == "InstanceUsages":
+        yield data
     elif key == "CapacityReservationGroups":
         yield {"CapacityReservationId": data.get("CapacityReservationId"), "Groups": data[key]}
     else:

@@ -36,6 +36,7 @@ def read_resources(records: Records, snapshot: Snapshot) -> None:
     for reservation in records.convert(Data.RESERVATIONS, lambda r: _reservation(r, snapshot)):
         snapshot.reservations[reservation.id] = reservation
     records.convert(Data.RESERVATION_GROUPS, lambda r: _join_resource_groups(r, snapshot))
+    records.convert(Data.RESERVATION_USAGE, lambda r: _join_usage(r, snapshot))
     records.convert(Data.PRICES, lambda r: _add_price(r, snapshot))
     snapshot.quotas = dict(records.convert(Data.QUOTAS, _quota))
     activities = records.convert(Data.ACTIVITIES, _activity)
@@ -177,6 +178,23 @@ def _join_resource_groups(record: Record, snapshot: Snapshot) -> None:
     if reservation := snapshot.reservations.get(record["CapacityReservationId"] or only):
         arns = {group["GroupArn"] for group in record["Groups"]} | {*(reservation.group_arns or ())}
         snapshot.reservations[reservation.id] = replace(reservation, group_arns=tuple(sorted(arns)))
+
+
+def _join_usage(record: Record, snapshot: Snapshot) -> None:
+    if reservation := snapshot.reservations.get(record["CapacityReservationId"]):
+        for usage in record["InstanceUsages"]:
+            reservation.used_by[str(usage["AccountId"])] = int(usage["UsedInstanceCount"])
+
+
+def infer_resource_groups(snapshot: Snapshot) -> None:
+    """An instance that asked for a resource group and got a slot shows a member of that group."""
+    for pool in snapshot.pools:
+        of_pool = {arn for launch in pool.launches for arn in launch.policy.group_arns}
+        for instance in pool.instances:
+            reservation = snapshot.reservations.get(instance.reservation_id or "")
+            if reservation and not instance.policy.reservation_ids:
+                asked = instance.policy.group_arns or (of_pool if reservation.targeted else ())
+                reservation.reached_through = tuple(sorted({*reservation.reached_through, *asked}))
 
 
 def _add_price(record: Record, snapshot: Snapshot) -> None:

@@ -101,8 +101,11 @@ def idle(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
         return
     accounted: Counter[str | None] = Counter()
     for answer in answers:
-        if isinstance(answer, Finding):
-            accounted[answer.reservation_id] += answer.idle_slots
+        if isinstance(answer, Finding) and answer.idle_slots:
+            # Its evidence gives the cost of all the idle slots, so a second finding adds nothing.
+            accounted[answer.reservation_id] += snapshot.reservations[
+                answer.reservation_id or ""
+            ].free
     for pool in snapshot.pools:
         if not pool.live:  # a config file that is about to use the slots asks for them
             meant = {p.reservation.id for p in pairs_of(snapshot, pool) if p.serves}

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from capacity.core.failed_launches import FailedLaunch
 from capacity.core.findings import Evidence
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance, Reservation
-from capacity.core.shortfall import FailedLaunch, Shortfall
+from capacity.core.shortfall import Shortfall
 from capacity.core.wording import counted, listed
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from capacity.core.coverage import Data
 from capacity.core.failures import Kind, classify
-from capacity.core.findings import Answer, Confidence, Evidence, Explains, Fix, RuledOut
+from capacity.core.findings import Answer, Confidence, Evidence, Explains, Fix, RuledOut, Severity
 from capacity.core.pools import Launch, Pool
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
@@ -16,6 +16,7 @@ from capacity.core.wording import listed
 from capacity.rules.aws import fixes
 from capacity.rules.aws.commands import aws
 from capacity.rules.aws.evidence import setting
+from capacity.rules.aws.scaling import LOOP_REPLACEMENTS, killed_at_boot
 from capacity.rules.aws.verdicts import fault, not_said
 
 RESTRICTED = "account-restricted"
@@ -137,17 +138,18 @@ def _cannot_boot(snapshot: Snapshot, launch: Launch) -> bool:
 def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     shortfall = shortfall_of(snapshot, pool)
     said, bare = shortfall.said(Kind.KMS_KEY), shortfall.said(Kind.CLIENT_ERROR)
-    dead = [
-        i
-        for i in pool.instances
-        if i.state_reason and classify(i.state_reason).kind is Kind.KMS_KEY
-    ]
-    if not said and not bare and not (dead and shortfall.short):
+    victims = killed_at_boot(snapshot, pool)
+    dead = [i for i in victims if classify(i.state_reason).kind is Kind.KMS_KEY]
+    looping = len(victims) >= LOOP_REPLACEMENTS
+    if not (said or bare or looping or (victims and shortfall.short and not shortfall.latest)):
         yield not_said(snapshot, KMS_KEY, pool, "a volume key")
         return
     settings = [x.template.settings for x in pool.launches if x.template]
     keys = sorted({value for s in settings for key, value in s.items() if key.endswith("KmsKeyId")})
-    evidence = [Evidence(i.state_reason, quoted=True, at=i.launched_at, ref=i.id) for i in dead[:1]]
+    evidence = [
+        Evidence(i.state_reason, quoted=True, at=i.launched_at, ref=i.id)
+        for i in (dead or victims)[:1]
+    ]
     evidence.append(
         Evidence(f"Its volumes use {listed(keys) or 'the key of the image, or the default key'}.")
     )
@@ -176,6 +178,8 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         said=said or bare,
         explains=Explains.CIRCUMSTANCE,
     )
+    if looping:  # the count may look right, since each launch succeeds
+        finding = replace(finding, severity=Severity.ERROR)
     yield finding if sure else replace(finding, confidence=Confidence.POSSIBLE)
 
 

@@ -53,7 +53,9 @@ def mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     unsure = [pair for pair in targeted if not pair.agrees(*PHYSICAL)]
     if wrong := next((pair for pair in targeted if pair.differs(*PHYSICAL)), None):
         yield _wrong_target(snapshot, wrong, pairs)
-    elif stray := next((pair for pair in targeted if _has_stray_zone(pair, pairs)), None):
+    elif stray := next(
+        (pair for pair in pairs if pair.serves and _has_stray_zone(pair, pairs)), None
+    ):
         yield _stray_zone(snapshot, stray)
     elif near := next((pair for pair in pairs if _just_misses(snapshot, pair)), None):
         yield _near_miss(snapshot, near)
@@ -84,7 +86,7 @@ def _has_stray_zone(pair: Pair, pairs: list[Pair]) -> bool:
     if not all(launch.policy.required for launch in pair.pool.launches):
         return False
     return any(
-        all(matching.same_zone(place, p.reservation.place) is False for p in pairs if p.by_id)
+        all(matching.same_zone(place, p.reservation.place) is False for p in pairs if p.serves)
         for place in pair.pool.places
     )
 

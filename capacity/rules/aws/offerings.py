@@ -15,6 +15,7 @@ from capacity.core.findings import (
     Explains,
     Finding,
     Fix,
+    NotChecked,
     RuledOut,
     Severity,
 )
@@ -62,6 +63,9 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         and (unread := lacking(snapshot, NOT_OFFERED, pool.name, Data.OFFERINGS))
     ):
         yield unread
+    elif unknown and not pool.live and snapshot.has(Data.OFFERINGS):
+        reason = f"the offerings that were read do not cover {listed(unknown)}"
+        yield NotChecked(NOT_OFFERED, reason, pool.name)
     elif not unknown:
         yield RuledOut(NOT_OFFERED, pool.name, "Its types are offered in its zones.")
 
@@ -70,12 +74,22 @@ def _zones_offering(snapshot: Snapshot, pool: Pool, name: str) -> set[str] | Non
     """Offerings are often read for a few types only, so a type's absence may mean nothing."""
     if not snapshot.has(Data.OFFERINGS) or not in_account(snapshot, pool):
         return None
+    # Where a type runs, or has run dry, it is offered, whatever a filtered file leaves out.
+    dry = shortfall_of(snapshot, pool).said(Kind.NO_CAPACITY)
+    shown = {i.place.zone for i in pool.instances if i.instance_type == name}
+    shown |= {failed.zone for failed in dry if failed.failure.instance_type in (name, None)}
     if name in snapshot.offerings:
-        return snapshot.offerings[name]
-    if any(instance.instance_type == name for instance in pool.instances):
-        return None
-    asked_for = pool.live or name in snapshot.instance_types or len(snapshot.offerings) > 100
-    return set() if asked_for and snapshot.offerings else None
+        return snapshot.offerings[name] | {zone for zone in shown if zone}
+    asked_for = pool.live or name in snapshot.instance_types or _read_for(snapshot, pool)
+    return set() if asked_for and snapshot.offerings and not shown else None
+
+
+def _read_for(snapshot: Snapshot, pool: Pool) -> bool:
+    """Whether offerings cover a config file: they hold all types, or one that only it lists."""
+    in_use = {name for live in snapshot.pools if live.live for name in live.instance_types}
+    in_use |= {r.instance_type or "" for r in snapshot.reservations.values()}
+    only_ours = {*pool.instance_types} - in_use
+    return len(snapshot.offerings) > 100 or bool(only_ours & snapshot.offerings.keys())
 
 
 def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) -> Finding | None:
@@ -83,8 +97,7 @@ def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) 
     gaps = {}
     for name, offering in known.items():
         by_zone = snapshot.region not in offering and not any("-az" in z for z in offering)
-        running_in = {i.place.zone for i in pool.instances if i.instance_type == name}
-        lacking_zones = [z for z in zones if by_zone and z not in offering | running_in]
+        lacking_zones = [z for z in zones if by_zone and z not in offering]
         if lacking_zones or not offering:
             gaps[name] = lacking_zones if offering else [snapshot.region or "the region"]
     if not gaps:

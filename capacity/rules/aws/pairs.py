@@ -88,7 +88,9 @@ class Pairs:
         # A full reservation that must be named concerns only those who name it. Leaving such pairs
         # out keeps a fleet of equal pools from being compared each with each.
         self._unnamed = {
-            name: [r for r in listed if r.free or not r.targeted or r.group_arns]
+            name: [
+                r for r in listed if r.free or not r.targeted or r.group_arns or r.reached_through
+            ]
             for name, listed in self._by_type.items()
         }
         self._of_pool: dict[int, list[Pair]] = {}

@@ -72,11 +72,13 @@ def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
             yield undecided(BLOCKS, pair)
         elif verdict == "risk" and not pair.differs(*PHYSICAL):
             found.append(_not_held_inside(snapshot, pair, group))
-        elif verdict == "mismatch" and (pair.named or reservation.free):
+        elif verdict == "mismatch" and (
+            pair.named or (reservation.free and not reservation.standby)
+        ):
             found.append(_cannot_match(snapshot, pair, group))
     if found:
         yield max(found, key=lambda finding: (finding.severity is Severity.ERROR, finding.explains))
-    elif added := _added_unasked(snapshot, pool):
+    elif added := _new_group(snapshot, pool):
         yield added
     else:
         reason = "No reservation that serves it lies outside its placement group."
@@ -135,7 +137,7 @@ def _cannot_match(snapshot: Snapshot, pair: Pair, group: PlacementGroup) -> Find
         else f"which the Capacity Block {reservation.id} does not allow."
     )
     stops = pair.launch.policy.required and pair.named
-    bites = pair.named or starved(snapshot, pool) or (paying and not reservation.standby)
+    bites = pair.named or starved(snapshot, pool) or paying
     explains = Explains.CIRCUMSTANCE if starved(snapshot, pool) else Explains.NOTHING
     finding = Finding(
         rule=BLOCKS,
@@ -158,15 +160,17 @@ def _cannot_match(snapshot: Snapshot, pair: Pair, group: PlacementGroup) -> Find
     return charged(snapshot, finding, reservation, kept_out)
 
 
-def _added_unasked(snapshot: Snapshot, pool: Pool) -> Finding | None:
-    """A tool's own placement group is new, so a reservation that we cannot see is not in it."""
+def _new_group(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    """A group that the config creates is new, so a reservation that we cannot see is not in it."""
     for launch, group in grouped_launches(pool):
         policy, block = launch.policy, "capacity-block" in launch.markets
         unlisted = [i for i in policy.reservation_ids if i not in snapshot.reservations]
         unseen_slots = unlisted or (
             not policy.reservation_ids and (policy.required or policy.group_arns)
         )
-        if pool.live or policy.opted_out or not ((group.added_by and unseen_slots) or block):
+        # Only a group that the file itself creates has a strategy and no ARN.
+        is_new = group.added_by or (group.strategy and not group.arn and not group.id)
+        if pool.live or policy.opted_out or not ((is_new and unseen_slots) or block):
             continue
         target = listed(unlisted or policy.group_arns) or "its reservation"
         outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
@@ -178,7 +182,9 @@ def _added_unasked(snapshot: Snapshot, pool: Pool) -> Finding | None:
             else Severity.ERROR
             if block
             else Severity.WARNING,
-            confidence=Confidence.POSSIBLE if group.unless else Confidence.LIKELY,
+            confidence=Confidence.LIKELY
+            if (group.added_by or block) and not group.unless
+            else Confidence.POSSIBLE,
             summary=f"It {'may get' if group.unless else 'gets'} a placement group, {outcome}: "
             "launches can fail while reserved slots stand idle.",
             evidence=(

@@ -91,13 +91,10 @@ def limit(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     refused = [x.instance_type for x, its_group in grouped if _refuses(snapshot, x, its_group)]
     room = _spread_room(snapshot, pool, group)
     if room is not None and pool.requested is not None and pool.requested > room:
-        total, summary = (
-            True,
-            (
-                f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances "
-                "in each "
-                f"zone, which leaves room for {room} of the {pool.requested} requested."
-            ),
+        total = not pool.live or (pool.obtained or 0) >= room  # it bites only once it is reached
+        summary = (
+            f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in "
+            f"each zone, which leaves room for {room} of the {pool.requested} requested."
         )
     elif refused:
         total = len(refused) == len(pool.launches)

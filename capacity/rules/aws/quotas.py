@@ -9,11 +9,12 @@ from dataclasses import replace
 from math import ceil
 
 from capacity.core.coverage import Data
+from capacity.core.failed_launches import FailedLaunch
 from capacity.core.failures import QUOTAS, Kind
 from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix
 from capacity.core.pools import Pool
 from capacity.core.rule import Rule
-from capacity.core.shortfall import FailedLaunch, shortfall_of
+from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.rules.aws.commands import aws
 from capacity.rules.aws.pairs import in_account, pairs_of
@@ -86,10 +87,13 @@ def _reported(snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]) -> Findi
     quota = quota_for(name, spot) if kind is not Kind.FLEET_QUOTA else None
     needed = _needed_vcpus(snapshot, pool, name, pool.gap)
     if quota is None or needed is None:
-        what = "fleet requests" if kind is Kind.FLEET_QUOTA else "instances"
+        what = {Kind.FLEET_QUOTA: "fleet requests", Kind.INSTANCE_QUOTA: "instances"}.get(
+            kind, "vCPUs"
+        )
+        which = f": the {quota[1]} quota ({quota[0]})" if quota else ""
         command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", "ec2")
         fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)
-        summary = f"The account has reached its quota on {what}."
+        summary = f"The account has reached its limit on {what}{which}."
         return fault(snapshot, pool, QUOTA, summary, [], fix, said=said)
     code, family = quota
     stated = re.search(r"vCPU limit of (\d+)", text)

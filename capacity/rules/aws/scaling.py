@@ -8,7 +8,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from capacity.core.coverage import Data
-from capacity.core.failures import Kind
+from capacity.core.failed_launches import failed_launches
+from capacity.core.failures import Kind, classify
 from capacity.core.findings import (
     Answer,
     Confidence,
@@ -20,9 +21,9 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.resources import Activity
+from capacity.core.resources import Activity, Instance
 from capacity.core.rule import Rule
-from capacity.core.shortfall import Shortfall, failed_launches, shortfall_of
+from capacity.core.shortfall import Shortfall, shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.core.wording import listed, utc
 from capacity.rules.aws import fixes
@@ -42,9 +43,21 @@ _INSTANCE_ID = re.compile(r"\bi-\w+")
 _HEALTH_CHECK = re.compile(r"health.check|status checks? failure", re.IGNORECASE)
 
 
+def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
+    """Instances of the last hour whose end points to their volume's key."""
+    return [
+        instance
+        for instance in pool.instances
+        if instance.state_reason
+        and classify(instance.state_reason).kind in (Kind.KMS_KEY, Kind.CLIENT_ERROR)
+        and instance.launched_at
+        and snapshot.at - instance.launched_at <= HOUR
+    ]
+
+
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
-    if not pool.group_name:
-        return
+    if not pool.group_name or len(killed_at_boot(snapshot, pool)) >= LOOP_REPLACEMENTS:
+        return  # a loop with a known cause is reported as that cause
     recent = [a for a in pool.activities if snapshot.at - a.started_at <= HOUR + YOUNG]
     born = {i.id: i.launched_at for i in pool.instances}
     born |= {_instance_of(a): a.started_at for a in recent if a.is_launch}
@@ -126,7 +139,7 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
 def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     if pool.requested is None or pool.gap:
         return
-    failures = failed_launches(pool)
+    failures = failed_launches(pool, past_scale_in=True)
     abandoned = [
         failed
         for failed in failures

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 
 from capacity.core import catalogue, matching
 from capacity.core.coverage import Data
+from capacity.core.failed_launches import FailedLaunch
 from capacity.core.failures import Kind
 from capacity.core.findings import (
     Answer,
@@ -19,7 +21,7 @@ from capacity.core.findings import (
 from capacity.core.pools import Pool
 from capacity.core.resources import Subnet
 from capacity.core.rule import Rule, lacking
-from capacity.core.shortfall import FailedLaunch, shortfall_of
+from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.core.wording import listed
 from capacity.rules.aws import fixes
@@ -34,8 +36,15 @@ SHORTAGES = (Kind.NO_CAPACITY, Kind.UNFULFILLABLE)
 
 
 def _for_spot(pool: Pool, failed: FailedLaunch) -> bool:
-    market = failed.failure.market
-    return market == "spot" or (market is None and not pool.buys_on_demand)
+    """Spot and On-Demand fail in the same words, so without a prefix the missing share tells."""
+    if failed.failure.market:
+        return failed.failure.market == "spot"
+    if not pool.buys_on_demand or pool.on_demand_percent == 100:
+        return not pool.buys_on_demand
+    above_base = max(0, (pool.requested or 0) - pool.on_demand_base)
+    share = (pool.requested or 0) - above_base + ceil(above_base * pool.on_demand_percent / 100)
+    on_demand = {i.id for i in pool.instances if i.market != "spot"}
+    return sum(member.units for member in pool.members if member.instance_id in on_demand) >= share
 
 
 def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
@@ -61,6 +70,10 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         evidence.append(Evidence(f"Also offered in {where}. Offered does not mean in stock."))
     if similar:
         evidence.append(Evidence(f"Types of the same shape: {listed(similar)}."))
+    for pair in pairs_of(snapshot, pool):
+        if pair.reservation.standby and pair.reservation.free and pair.agrees(*PHYSICAL):
+            kept = f"{pair.reservation.id} is kept as standby, with {pair.reservation.free} free"
+            evidence.append(Evidence(f"{kept} slots that match: target it to use them."))
     group = next((x.placement_group for x in pool.launches if x.placement_group), None)
     if group:
         evidence.append(Evidence(f"The placement group {group.label} narrows where nodes can go."))

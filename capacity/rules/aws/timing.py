@@ -29,7 +29,7 @@ ENDS_SOON = timedelta(hours=24)
 def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     shortfall = shortfall_of(snapshot, pool)
     named = named_reservations(snapshot, pool)
-    waiting = next((r for r in named if r.upcoming and r.state != "delayed"), None)
+    waiting = next((r for r in named if r.upcoming and not r.is_late(snapshot.at)), None)
     said = shortfall.said(Kind.RESERVATION_NOT_STARTED)
     if waiting is None and (named or not said):
         return

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from capacity.core.coverage import Data
+from capacity.core.failed_launches import FailedLaunch
 from capacity.core.findings import (
     Confidence,
     Evidence,
@@ -17,7 +18,7 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Pool
 from capacity.core.rule import lacking
-from capacity.core.shortfall import FailedLaunch, shortfall_of
+from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.rules.aws.evidence import counts, quotes
 

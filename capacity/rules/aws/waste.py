@@ -69,7 +69,7 @@ def _miss(snapshot: Snapshot, pair: Pair) -> Miss | None:
     if pair.launch.policy.opted_out:
         return _opted_out(snapshot, pair)
     passed_over = _passed_over(pair)
-    if passed_over and (pair.serves or unnamed):
+    if (passed_over or _would_pass_over(pair)) and (pair.serves or unnamed):
         return _type_not_first(snapshot, pair, passed_over)
     if unnamed:
         return _not_targeted(snapshot, pair)
@@ -115,16 +115,24 @@ def _not_targeted(snapshot: Snapshot, pair: Pair) -> Miss | None:
     return Miss(NOT_TARGETED, because, buying, fix, bites=short or (pool.live and ours))
 
 
-def _passed_over(pair: Pair) -> list[Instance]:
-    """On-Demand instances of types that the order or the strategy prefers to the reserved one."""
+def _preferred_types(pair: Pair) -> list[str]:
+    """The types that the order or the strategy may prefer to the reserved one."""
     pool, reserved = pair.pool, pair.reservation.instance_type
     types = pool.instance_types
     if pool.on_demand_strategy is None or reserved not in types:
         return []
-    preferred = (
-        types[: types.index(reserved)] if pool.on_demand_strategy == "prioritized" else types
-    )
-    return [i for i in payers(pool) if i.instance_type in preferred and i.instance_type != reserved]
+    if pool.on_demand_strategy == "prioritized":
+        return types[: types.index(reserved)]
+    return [name for name in types if name != reserved]
+
+
+def _passed_over(pair: Pair) -> list[Instance]:
+    return [i for i in payers(pair.pool) if i.instance_type in _preferred_types(pair)]
+
+
+def _would_pass_over(pair: Pair) -> bool:
+    in_order = not pair.pool.live and pair.pool.on_demand_strategy == "prioritized"
+    return in_order and not pair.launch.policy.required and bool(_preferred_types(pair))
 
 
 def _type_not_first(snapshot: Snapshot, pair: Pair, buying: list[Instance]) -> Miss:
@@ -133,13 +141,13 @@ def _type_not_first(snapshot: Snapshot, pair: Pair, buying: list[Instance]) -> M
     advice = f"List {reserved} first, under the prioritized strategy, and replace the other nodes."
     if not pair.serves:
         advice += f" Its launches must also target {pair.reservation.id}."
-    by_order = pool.on_demand_strategy == "prioritized"
     because = (
-        f"{listed(i.instance_type for i in buying)} stands before {reserved} in its list."
-        if by_order
+        f"{listed(_preferred_types(pair))} stands before {reserved} in its list."
+        if pool.on_demand_strategy == "prioritized"
         else f"the {pool.on_demand_strategy} strategy prefers another type to {reserved}."
     )
-    return Miss(TYPE_NOT_FIRST, because, buying, fixes.set_types(snapshot, pool, order, advice))
+    fix = fixes.set_types(snapshot, pool, order, advice)
+    return Miss(TYPE_NOT_FIRST, because, buying, fix, bites=pool.live)
 
 
 def _zone_balance(snapshot: Snapshot, pair: Pair) -> Miss | None:
