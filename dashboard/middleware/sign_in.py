@@ -1,4 +1,4 @@
-"""Closed by default: a route is open only if its view is marked `login_not_required`."""
+"""Closed by default: strangers reach only `login_not_required` views, and viewers only read."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.urls import is_valid_path
 
 from dashboard.services import tokens
+from dashboard.views.permissions import is_operator
+
+VIEWERS_MAY_POST = ("login", "logout", "check", "upload")  # these change nothing shared
 
 
 class SignInRequired(LoginRequiredMiddleware):
@@ -34,7 +38,14 @@ class SignInRequired(LoginRequiredMiddleware):
     ) -> HttpResponseBase | None:
         if _is_for_programs(request):
             return None
+        if request.user.is_authenticated and not (is_operator(request) or _only_reads(request)):
+            raise PermissionDenied
         return super().process_view(request, view_func, view_args, view_kwargs)
+
+
+def _only_reads(request: HttpRequest) -> bool:
+    route = request.resolver_match and request.resolver_match.view_name
+    return request.method in ("GET", "HEAD") or route in VIEWERS_MAY_POST
 
 
 def _is_for_programs(request: HttpRequest) -> bool:

@@ -16,6 +16,7 @@ from dashboard.models import Scope
 
 FRESH, STALE, WAITING = "fresh", "stale", "waiting"
 FAULTS = (Status.EXPIRED, Status.DENIED, Status.FAILED, Status.THROTTLED, Status.PARTIAL)
+BEYOND_AWS = (Data.KUBERNETES, Data.RAY)  # no IAM policy opens these
 STATES = (*(fault.value for fault in FAULTS), STALE, WAITING, FRESH)  # worst first
 
 
@@ -97,7 +98,12 @@ class Fault:
 
     @property
     def actions(self) -> list[str]:
-        return sorted({cell.reading.action for _, cell in self.hits} - {""})
+        return sorted({c.reading.action for _, c in self.hits if c.kind not in BEYOND_AWS} - {""})
+
+    @property
+    def since(self) -> datetime | None:
+        times = (scope.failing_since for scope, _ in self.hits if scope.failing_since)
+        return None if self.optional else min(times, default=None)
 
     @property
     def details(self) -> list[str]:
@@ -128,6 +134,13 @@ def faults(sights: Iterable[Sight]) -> list[Fault]:
     hits = defaultdict(list)
     for sight in sights:
         for cell in (cell for cell in sight.cells if cell.faulty):
-            hits[sight.scope.source_id, cell.state].append((sight.scope, cell))
-    found = [Fault(state, same) for (_, state), same in hits.items()]
+            hits[cell.state, sight.scope.source_id, _cause(cell)].append((sight.scope, cell))
+    found = [Fault(state, same) for (state, _, _), same in hits.items()]
     return sorted(found, key=lambda fault: (fault.optional, STATES.index(fault.state)))
+
+
+def _cause(cell: Cell) -> str:
+    """Denials are mended together, in one policy. Failures differ if their words do."""
+    if cell.kind in BEYOND_AWS:
+        return f"{cell.kind}: {cell.reading.detail}"
+    return cell.reading.detail if cell.state in (Status.FAILED, Status.PARTIAL) else ""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, Q
 from prometheus_client.core import GaugeMetricFamily
@@ -37,7 +38,7 @@ class Metrics(Collector):
         ages = Freshness([sight.scope for sight in self.sights], self.now)
         places = {s.pk: _place(s) for s in ages.scopes if s.pk not in ages.stale_ids}
         pools = fleet.pools(ages).filter(scope__in=places)
-        rows = list(pools.values("scope", "name", "unit", "requested", "obtained"))
+        rows: list[Any] = list(pools.values("scope", "name", "unit", "requested", "obtained"))
         for count, meaning in (("requested", "asks for"), ("obtained", "has")):
             samples = (([*places[r["scope"]], r["name"], r["unit"]], r[count]) for r in rows)
             labels = (*PLACE, "pool", "unit")

@@ -27,5 +27,12 @@ class Window(Schema):
     ) -> Page[Item]:
         if self.source:
             rows = rows.filter(**{by: self.source})
-        chosen = rows[self.offset : self.offset + self.limit]
-        return Page(count=rows.count(), items=[convert(row) for row in chosen])
+        return Page(count=rows.count(), items=[convert(row) for row in rows[self.span]])
+
+    @property
+    def span(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
+
+
+class LedgerWindow(Window):
+    month: str | None = Field(None, description="Such as 2026-03.", pattern=r"^\d{4}-\d\d$")

@@ -10,10 +10,12 @@ from pydantic import BaseModel
 
 from capacity.core import findings
 from capacity.core.coverage import Data
+from capacity.core.ledger import Amount, part_and_cause
 from dashboard import models
 from dashboard.services import fleet
 from dashboard.services.coverage import Sight
 from dashboard.services.freshness import Freshness
+from dashboard.services.ledger.reading import Line
 from dashboard.views.api import schemas
 
 S = TypeVar("S", bound=BaseModel)
@@ -63,6 +65,24 @@ def reservation(row: models.Reservation, sight: Sight) -> schemas.Reservation:
         rate=row.rate and _build(schemas.Rate, row.rate),
         observed_at=sight.cell(Data.RESERVATIONS).reading.read_at,
         stale=not sight.has_fresh(Data.RESERVATIONS),
+    )
+
+
+def ledger_entry(line: Line, key: str) -> schemas.LedgerEntry:
+    booking, amount = line.booking, Amount()
+    amount.add(line.slot_seconds[key], booking.gpus_per_node, line.rate)
+    part, cause = part_and_cause(key)
+    return _build(
+        schemas.LedgerEntry,
+        booking,
+        month=f"{line.month:%Y-%m}",
+        reservation_id=booking.aws_id,
+        part=part,
+        cause=cause or None,
+        hours=round(amount.hours, 4),
+        gpu_hours=round(amount.gpu_hours, 4),
+        usd=round(amount.priced_usd, 2) if line.rate else None,
+        rate=line.rate and _build(schemas.Rate, line.rate),
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -10,9 +10,9 @@ from ninja import NinjaAPI, Query
 from ninja.openapi.schema import OpenAPISchema
 
 from dashboard.models import Incident, Reservation, Source
-from dashboard.services import coverage, fleet, freshness
+from dashboard.services import coverage, fleet, freshness, ledger
 from dashboard.views.api import records, schemas
-from dashboard.views.api.paging import Page, Window
+from dashboard.views.api.paging import LedgerWindow, Page, Window
 
 
 class Api(NinjaAPI):
@@ -65,7 +65,7 @@ def list_findings(
 ) -> Page[schemas.Finding]:
     """What the rules find now. Errors come first, and a root cause before its subject's others."""
     ages = freshness.everywhere(timezone.now())
-    rows = fleet.findings().order_by("weight", "subject", "position", "pk")
+    rows = fleet.findings().order_by("weight", "subject", "position", "pk")  # type: ignore[misc]
     rows = rows.filter(severity=severity) if severity else rows
     return window.cut(rows, lambda row: records.finding(row, ages))
 
@@ -80,6 +80,21 @@ def list_reservations(request: HttpRequest, window: Query[Window]) -> Page[schem
     best = views.filter(aws_id=OuterRef("aws_id")).order_by("shared", "-scope__observed_at", "pk")
     rows = views.filter(pk=Subquery(best.values("pk")[:1])).order_by("aws_id")
     return window.cut(rows, lambda row: records.reservation(row, sights[row.scope_id]))
+
+
+@api.get("/ledger", response=Page[schemas.LedgerEntry])
+def list_ledger(request: HttpRequest, window: Query[LedgerWindow]) -> Page[schemas.LedgerEntry]:
+    """Every reserved hour, summed by month, reservation, part, cause and rate."""
+    which = Q(keeper__source__name=window.source) if window.source else None
+    lines = ledger.read(ledger.sight(timezone.now()), which).lines
+    lines.sort(key=lambda x: (x.month, x.booking.aws_id, x.rate.usd_per_hour if x.rate else 0))
+    entries = [
+        (line, key)
+        for line in lines
+        if window.month in (None, f"{line.month:%Y-%m}")
+        for key in sorted(line.slot_seconds)
+    ]
+    return Page(count=len(entries), items=[records.ledger_entry(*e) for e in entries[window.span]])
 
 
 @api.get("/sources", response=Page[schemas.Source])

@@ -106,6 +106,20 @@ class Reservation(Placed):
     stale: bool = Field(description=STALE)
 
 
+class LedgerEntry(BaseModel):
+    month: str = Field(description="In UTC, such as 2026-03.")
+    account_id: str | None = Field(description="The reservation's owner.")
+    region: str
+    reservation_id: str
+    instance_type: str | None
+    part: str = Field(description="used, blocked, never-requested, standby or unobserved.")
+    cause: str | None = Field(description="The rule that explains blocked hours.")
+    hours: float
+    gpu_hours: float
+    usd: float | None = Field(description="Null if no price is known.")
+    rate: Rate | None
+
+
 class Source(BaseModel):
     id: int
     name: str
