@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +13,7 @@ import click
 
 if TYPE_CHECKING:
     from capacity.core.documents import Collection
+    from capacity.core.pools import Pool
     from capacity.core.snapshot import Snapshot
     from capacity.readers.load import Loaded
 
@@ -98,17 +99,20 @@ class Account:
     kubeconfig: str | None
     ray_url: str | None
 
-    def collect(self) -> Collection:
+    def collect(self, planned: Sequence[Pool] = ()) -> Collection:
+        """`planned` are the pools of config files, whose types the account may not use yet."""
         from capacity.collect.access import Access
         from capacity.collect.aws import collect, default_region
 
         access = Access(profile=self.profile)
-        region = self.region or default_region(access)
+        named = {pool.region for pool in planned if pool.region}
+        region = self.region or (named.pop() if len(named) == 1 else default_region(access))
         if not region:
             where = f"the profile {self.profile!r}" if self.profile else "your AWS settings"
             raise Unusable(f"found no region in {where}: pass --region, or give saved files")
         tell([f"Reading {region}"])
-        collection = collect(access, region)
+        types = sorted({name for pool in planned for name in pool.instance_types})
+        collection = collect(access, region, also_types=types)
         _require_some_state(collection)
         if self.kubernetes or self.kubeconfig:
             from capacity.collect.kubernetes import add_clusters
@@ -158,13 +162,14 @@ class Input:
 
 
 def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account: Account) -> Input:
+    from capacity.core.documents import Collection
     from capacity.readers import aws
     from capacity.readers.assemble import read_collection
     from capacity.readers.load import load_paths
 
     live = live or not paths
     if live and at:
-        raise click.UsageError("--at is for saved files. An account is read as it is now.")
+        tell(["--at is ignored: an account is read as it is now"])
     if not live and (account.kubernetes or account.kubeconfig or account.ray_url):
         raise click.UsageError("--kubernetes, --kubeconfig and --ray-url need --live.")
     with refusing_bad_input():
@@ -173,7 +178,8 @@ def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account:
             dumps = sorted({d.origin for d in loaded.documents if aws.recognises(d)})
             loaded.notes += [f"{name}: skipped: the live account is read instead" for name in dumps]
             configs = [document for document in loaded.documents if not aws.recognises(document)]
-            snapshots = [read_collection(account.collect(), configs)]
+            planned = read_collection(Collection(None, "", datetime.now(UTC), [], {}), configs)
+            snapshots = [read_collection(account.collect(planned.pools), configs)]
         else:
             snapshots = _assemble(paths, loaded, at, account.region)
     snapshots[0].unresolved += loaded.unresolved

@@ -96,6 +96,17 @@ def test_live(replay):
     assert diagnose_json(at=None)["findings"][0]["rule"] == CAUSE
 
 
+def test_live_asks_the_account_about_the_types_of_a_config(replay, tmp_path):
+    replay.show("placement-group-removed")
+    config = (case_input("eksctl-managed-efa") / "cluster.yaml").read_text().split("    efa")[0]
+    (tmp_path / "cluster.yaml").write_text(config)
+    (finding,) = diagnose_json(tmp_path, "--live", at=None)["findings"]
+    assert (finding["severity"], finding["rule"]) == ("error", "type-not-offered")
+
+    (tmp_path / "cluster.yaml").write_text(config.replace("p4d.", "p3dn."))
+    assert diagnose_json(tmp_path, "--live", at=None)["findings"] == []
+
+
 def test_live_with_nothing_readable(replay):
     replay.show("placement-group-11-of-16", deny_accounts=["111122223333"])
     run = nodegap("diagnose")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -21,11 +22,17 @@ CACHE_FORMAT = 1
 
 
 def collect(
-    access: Access, region: str, cache: Record | None = None, *, seconds: float = DEADLINE_SECONDS
+    access: Access,
+    region: str,
+    cache: Record | None = None,
+    *,
+    also_types: Sequence[str] = (),
+    seconds: float = DEADLINE_SECONDS,
 ) -> Collection:
     """One poll. A failed call never raises: the coverage says what it cost.
 
     `cache` is updated in place, and makes the next poll cheaper. It holds only JSON values.
+    Offerings and prices are read for the types in use, and for `also_types`.
     """
     now = datetime.now(UTC)
     cache = {} if cache is None else cache
@@ -36,7 +43,9 @@ def collect(
             outcomes |= {kind: Outcome(call, error=error) for kind, call in MAIN_CALLS.items()}
         else:
             owner = [CACHE_FORMAT, account, region]
-            found, memories = Poll(client, cache if cache.get("of") == owner else {}, now).run()
+            found, memories = Poll(client, cache if cache.get("of") == owner else {}, now).run(
+                also_types
+            )
             outcomes |= found
             cache.clear()
             cache.update({key: value for key, value in memories.items() if value}, of=owner)
@@ -51,6 +60,9 @@ def _documents(outcome: Outcome) -> list[Document]:
         answers = records
     elif call in (Call.IDENTITY, Call.CLUSTER, Call.NODE_GROUP):
         answers = [{call.key: record} for record in records]
+    elif call is Call.OFFERINGS and not outcome.error:
+        # Without this, a type that no zone offers would look like one that nobody asked about.
+        answers = [{call.key: records, "InstanceTypesAsked": sorted(outcome.memory or ())}]
     else:  # an empty list would say that there are none
         answers = [{call.key: records}] if records or not outcome.error else []
     return [Document(call.action, answer) for answer in answers]

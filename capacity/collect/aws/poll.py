@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from datetime import datetime
 from functools import partial
@@ -57,7 +57,7 @@ class Poll:
         self._spare = client.seconds_left * SPARE_SHARE
         self._tasks: dict[Data, Future[Outcome]] = {}
 
-    def run(self) -> tuple[dict[Data, Outcome], Record]:
+    def run(self, also_types: Sequence[str] = ()) -> tuple[dict[Data, Outcome], Record]:
         """Each kind's outcome, and what the next poll should remember."""
         client, now = self._client, self._now
         self._start(Data.INSTANCES, self._listing(Call.INSTANCES, IncludeManagedResources=True))
@@ -82,13 +82,15 @@ class Poll:
             Data.LAUNCH_TEMPLATES,
             lambda old: templates.result().finish(attention, sources, old, now),
         )
-        usage = self._start_reference(attention, node_groups)
+        usage = self._start_reference(attention, node_groups, also_types)
 
         outcomes = {kind: self._await(kind, 0) for kind in MAIN_CALLS}
         memories = {kind.value: outcome.memory for kind, outcome in outcomes.items()}
         return outcomes, memories | {Data.GROUPS.value: attention.marks, USAGE_MARK: usage.mark}
 
-    def _start_reference(self, attention: Attention, node_groups: list[Record]) -> Usage:
+    def _start_reference(
+        self, attention: Attention, node_groups: list[Record], also_types: Sequence[str]
+    ) -> Usage:
         reservations, templates, configurations, launches = (
             self._await(kind, self._spare).records
             for kind in (
@@ -100,6 +102,7 @@ class Poll:
         )
         groups = list(attention.groups.values())
         usage = Usage.of(reservations, groups, templates, configurations, node_groups, launches)
+        types = [*usage.types, *also_types]
         reconfigured = usage.mark != self._cache.get(USAGE_MARK)
         changed = reconfigured or bool(attention.changed & attention.short)
         reference = Reference(self._client, self._now, bool(attention.short), changed)
@@ -109,9 +112,9 @@ class Poll:
         self._start(Data.ZONES, reference.zones)
         self._start(Data.QUOTAS, reference.quotas)
         self._start(Data.IMAGES, partial(reference.images, ids=usage.images))
-        self._start(Data.INSTANCE_TYPES, partial(reference.instance_types, names=usage.types))
-        self._start(Data.OFFERINGS, partial(reference.offerings, names=usage.types))
-        self._start(Data.PRICES, partial(reference.prices, names=usage.types))
+        self._start(Data.INSTANCE_TYPES, partial(reference.instance_types, names=types))
+        self._start(Data.OFFERINGS, partial(reference.offerings, names=types))
+        self._start(Data.PRICES, partial(reference.prices, names=types))
         self._start(Data.RESERVATION_GROUPS, lambda old: reference.reservation_groups(old, grouped))
         self._start(
             Data.RESERVATION_USAGE, partial(reference.reservation_usage, ids=usage.held_by_others)

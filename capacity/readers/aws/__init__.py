@@ -29,6 +29,9 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
         snapshot.account = snapshot.account or min(accounts)
         snapshot.coverage.setdefault(Data.IDENTITY, Reading(Status.OK))
     read_resources(records, snapshot)
+    for document in documents:
+        for name in document.data.get("InstanceTypesAsked") or ():
+            snapshot.offerings.setdefault(str(name), set())
 
     launches = Launches(records, snapshot)
     tagged = defaultdict(list)

@@ -78,10 +78,11 @@ def _zones_offering(snapshot: Snapshot, pool: Pool, name: str) -> set[str] | Non
     dry = shortfall_of(snapshot, pool).said(Kind.NO_CAPACITY)
     shown = {i.place.zone for i in pool.instances if i.instance_type == name}
     shown |= {failed.zone for failed in dry if failed.failure.instance_type in (name, None)}
-    if name in snapshot.offerings:
+    if snapshot.offerings.get(name):
         return snapshot.offerings[name] | {zone for zone in shown if zone}
-    asked_for = pool.live or name in snapshot.instance_types or _read_for(snapshot, pool)
-    return set() if asked_for and snapshot.offerings and not shown else None
+    listed_nowhere = name in snapshot.offerings  # a poll asked, and no zone answered
+    implied = pool.live or name in snapshot.instance_types or _read_for(snapshot, pool)
+    return set() if (listed_nowhere or (implied and snapshot.offerings)) and not shown else None
 
 
 def _read_for(snapshot: Snapshot, pool: Pool) -> bool:
