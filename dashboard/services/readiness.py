@@ -12,7 +12,7 @@ from django.urls import reverse
 from capacity.core import readiness as core
 from capacity.core import resources
 from capacity.core.codec import to_json
-from capacity.core.coverage import Data
+from capacity.core.coverage import NOT_READ, Data
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.readiness import START_GRACE, Checklist, Verdict
 from capacity.core.readiness.checks import utc
@@ -51,7 +51,8 @@ def _precedence(standing: Standing) -> tuple[bool, bool, int]:
     imported = standing.row.scope.source.kind == Source.Kind.IMPORT
     if checklist.pools:
         return imported, False, list(Verdict).index(checklist.verdict)
-    return imported, True, checklist.verdict is Verdict.NO_GO  # unknown: a pool may be there
+    # Unknown comes before no-go, because the pool may be among what could not be read.
+    return imported, True, 2 if checklist.bystander else checklist.verdict is Verdict.NO_GO
 
 
 def record_poll(scope: Scope, diagnosis: Diagnosis) -> None:
@@ -101,14 +102,15 @@ def _announce(
 ) -> None:
     scope, start = standing.row.scope, reservation.starts_at
     unpaid = any(check.title == core.PAID for check in standing.checklist.having(Verdict.NO_GO))
-    if start is None or (reservation.standby and not unpaid):
+    unwanted = reservation.standby or standing.checklist.bystander
+    if start is None or (unwanted and not unpaid):
         return
     what = f"{reservation.id} ({reservation.total} × {reservation.instance_type})"
     key = f"readiness {reservation.id} {start.timestamp():.0f}"
     if snapshot.at < start + START_GRACE:
         message = _checklist_message(standing, snapshot, reservation, start)
     elif snapshot.at < start + COUNT_IS_NEWS:
-        message = _count_message(standing, snapshot, reservation)
+        message = _count_message(standing, snapshot, reservation, start)
     else:
         message = None
     if message:
@@ -148,9 +150,12 @@ def _others_unpolled(scope: Scope) -> bool:
 
 
 def _count_message(
-    standing: Standing, snapshot: Snapshot, reservation: resources.Reservation
+    standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, start: datetime
 ) -> Notice | None:
     if not snapshot.has(Data.RESERVATIONS):
+        last_read = standing.row.scope.coverage.get(Data.RESERVATIONS, NOT_READ).read_at
+        if last_read and last_read >= start + START_GRACE:
+            return None  # it was counted then
         lines = ["The reservation could not be read. The count follows once it can."]
         return "uncounted", Verdict.UNKNOWN, "Slots in use unknown", lines
     if reservation.id not in snapshot.reservations:

@@ -67,7 +67,7 @@ def measured(amount: Amount, unit: str) -> str:
     if value is None:
         return "unknown"
     if unit != "usd":
-        return f"{value:,.{1 if 0 < value < 100 else 0}f}"
+        return f"{value:,.{1 if value < 100 else 0}f}".removesuffix(".0")
     return f"{'≥ ' * bool(amount.unpriced_hours)}${value:,.{2 if 0 < value < 100 else 0}f}"
 
 

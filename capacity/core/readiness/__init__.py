@@ -63,13 +63,15 @@ def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
     }
     skipped = (Verdict.UNKNOWN, "Not checked: no pool is known to target it.")
     target = _targeted(snapshot, compared) if pools else _untargeted(snapshot, reservation, live)
+    if bystander := reservation.shared and not pools and target[0] is Verdict.NO_GO:
+        target = (Verdict.UNKNOWN, f"{target[1]} Its owner's pools may, which were not read.")
     checks = (
         Check(PAID, *_paid(snapshot, reservation)),
         Check("A pool targets it", *target),
         *(Check(title, *(answer() if pools else skipped)) for title, answer in of_pools.items()),
         Check("The usable time is known", *_usable_time(snapshot, reservation, pools)),
     )
-    return Checklist(checks, tuple(pool.name for pool in pools))
+    return Checklist(checks, tuple(pool.name for pool in pools), bystander)
 
 
 def _may_grow(pool: Pool) -> bool:
@@ -124,7 +126,7 @@ def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool])
             )
     near = [pool.name for pool in pools if reservation.instance_type in pool.instance_types]
     hint = f" These launch {reservation.instance_type}: {', '.join(near[:3])}." if near else ""
-    return Verdict.NO_GO, f"No pool targets {reservation.id}.{hint}"
+    return Verdict.NO_GO, f"No watched pool targets {reservation.id}.{hint}"
 
 
 def _agree(compared: list[Comparison], *names: str) -> Answer:

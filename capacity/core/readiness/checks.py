@@ -28,6 +28,7 @@ class Check:
 class Checklist:
     checks: tuple[Check, ...]
     pools: tuple[str, ...] = ()  # those that target the reservation
+    bystander: bool = False  # it is only shared with this account, where nothing targets it
 
     @property
     def verdict(self) -> Verdict:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from capacity.core import matching
-from capacity.core.coverage import Data
+from capacity.core.coverage import Data, Status
 from capacity.core.pools import Pool, ScheduledAction
 from capacity.core.readiness.checks import Answer, Verdict, utc
 from capacity.core.resources import Instance, Reservation
@@ -56,10 +56,11 @@ def _start(snapshot: Snapshot, reservation: Reservation) -> datetime:
 
 
 def _actions(snapshot: Snapshot, pool: Pool) -> list[tuple[datetime, ScheduledAction]]:
-    """Those still to run, in order."""
+    """Those still to run, in order. AWS may run one a little late."""
     if "ScheduledActions" in pool.suspended:
         return []
-    timed = [(a.starts_at, a) for a in pool.scheduled if a.starts_at and a.starts_at >= snapshot.at]
+    oldest = snapshot.at - START_GRACE
+    timed = [(a.starts_at, a) for a in pool.scheduled if a.starts_at and a.starts_at >= oldest]
     return sorted(timed, key=lambda entry: entry[0])
 
 
@@ -117,7 +118,7 @@ def desired(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> 
         return Verdict.UNKNOWN, "Not checked: the size of the pool or the reservation is not known."
     asked = f"{_names(pools)} asks for {nodes} of {reservation.total}"
     if unread := lacking(snapshot, "", None, Data.SCHEDULED_ACTIONS):
-        if snapshot.reading(Data.SCHEDULED_ACTIONS).status == "absent":
+        if snapshot.reading(Data.SCHEDULED_ACTIONS).status is Status.ABSENT:
             return Verdict.UNKNOWN, f"{asked} now. Its scheduled actions were not read."
         return Verdict.UNKNOWN, f"{asked} now. Not checked: {unread.reason}."
     start = _start(snapshot, reservation)

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from django.db.models import F, Q
 
 from capacity.core import ledger
-from capacity.core.ledger import Amount, Part, Shares
+from capacity.core.ledger import Amount, Shares
 from capacity.core.resources import Rate
 from dashboard.models import Booking, LedgerMonth, Scope, Source
 from dashboard.services import freshness, rates
@@ -38,22 +39,25 @@ class Tally:
     @cached_property
     def by_key(self) -> dict[str, Amount]:
         sums: dict[str, Amount] = defaultdict(Amount)
-        for line in self.lines:
-            for key, slot_seconds in line.slot_seconds.items():
-                sums[key].add(slot_seconds, line.booking.gpus_per_node, line.rate)
+        for booking, _, rate, slot_seconds in self.lines:
+            for key, seconds in slot_seconds.items():
+                sums[key].add(seconds, booking.gpus_per_node, rate)
         return sums
 
     def of(self, *parts: str) -> Amount:
-        chosen = (a for key, a in self.by_key.items() if ledger.part_and_cause(key)[0] in parts)
-        return Amount.total(chosen)
+        return Amount.total(amount for key, amount in self.by_key.items() if key.startswith(parts))
+
+    def once(self, *parts: str) -> Amount:
+        """As `of`, but it keeps nothing, which matters when sorting hundreds of tallies."""
+        amount = Amount()
+        for booking, _, rate, slot_seconds in self.lines:
+            seconds = sum([n for key, n in slot_seconds.items() if key.startswith(parts)])
+            amount.add(seconds, booking.gpus_per_node, rate)
+        return amount
 
     @property
     def reserved(self) -> Amount:
         return Amount.total(self.by_key.values())
-
-    @property
-    def wasted(self) -> Amount:
-        return self.of(Part.BLOCKED, Part.NEVER_REQUESTED)
 
     @property
     def causes(self) -> list[tuple[str, Amount]]:
@@ -90,22 +94,24 @@ def read(seen: freshness.Freshness, which: Q | None = None) -> Tally:
     stored = list(months.values_list("booking", "month", "list_price", "slot_seconds"))
     bookings = {booking.pk: booking for booking in chosen}
     watched = {scope.pk for scope in seen.scopes}
-    sums: dict[tuple[int, date, float], dict[str, int]] = defaultdict(dict)
-    for pk, month, price, slot_seconds in (*stored, *_open(bookings.values(), watched, seen.now)):
-        if pk in bookings:
-            line = sums[pk, month, price or bookings[pk].list_price]
-            for key, seconds in slot_seconds.items():
-                line[key] = line.get(key, 0) + seconds
     own = rates.Book()
-    priced = {(pk, price): own.rate_of(bookings[pk], price) for pk, price in {k[::2] for k in sums}}
-    return Tally(
-        [Line(bookings[pk], m, priced[pk, price], x) for (pk, m, price), x in sums.items()]
-    )
+    rate_of = cache(lambda pk, price: own.rate_of(bookings[pk], price))
+    lines: dict[tuple[int, date, float], Line] = {}
+    for pk, month, price, slot_seconds in chain(
+        stored, _open(bookings.values(), watched, seen.now)
+    ):
+        if booking := bookings.get(pk):
+            key = (pk, month, price or booking.list_price)
+            if earlier := lines.get(key):
+                for part, seconds in earlier.slot_seconds.items():
+                    slot_seconds[part] = slot_seconds.get(part, 0) + seconds
+            lines[key] = Line(booking, month, rate_of(pk, key[2]), slot_seconds)
+    return Tally(list(lines.values()))
 
 
 def _open(
     bookings: Iterable[Booking], watched: set[int], now: datetime
-) -> Iterator[tuple[int, date, float, Shares]]:
+) -> Iterator[tuple[int, date, float, dict[str, int]]]:
     overdue = now - Scope.longest_silence()
     for booking in bookings:
         stretches = [booking.open_stretch]

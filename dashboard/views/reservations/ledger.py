@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
 
 from django.core.paginator import Paginator
 from django.db.models import Q
@@ -22,10 +20,8 @@ from dashboard.views.listing import MAX_SEARCH_WORDS, Filter, Listing
 PER_PAGE = 20
 RATES_SHOWN = 12
 UNITS = {"usd": "Dollars", "hours": "Hours", "gpu": "GPU-hours"}
-SORTS: dict[str, Callable[[Tally], Amount]] = {
-    "reserved": lambda tally: tally.reserved,
-    **{part.value: partial(lambda part, tally: tally.of(part), part) for part in Part},
-}
+SORTS: dict[str, tuple[Part, ...]] = {"reserved": tuple(Part), **{part: (part,) for part in Part}}
+WASTED = (Part.BLOCKED, Part.NEVER_REQUESTED)
 
 
 @dataclass(frozen=True)
@@ -94,10 +90,10 @@ def _by_reservation(request: HttpRequest, chosen: Selection, unit: str) -> Listi
     """The most wasteful first, unless a column is chosen."""
     sort = request.GET.get("sort", "")
     sort = sort if sort.removeprefix("-") in SORTS else ""
-    measure = SORTS.get(sort.removeprefix("-"), lambda tally: tally.wasted)
+    parts = SORTS.get(sort.removeprefix("-"), WASTED)
     tallies = sorted(
         (tally for _, tally in sorted(chosen.tally.by(lambda x: x.booking.aws_id).items())),
-        key=lambda tally: _size(measure(tally), unit),
+        key=lambda tally: _size(tally.once(*parts), unit),
         reverse=not sort or sort.startswith("-"),
     )
     page = Paginator(tallies, PER_PAGE).get_page(request.GET.get("page"))
@@ -114,7 +110,7 @@ def page(request: HttpRequest) -> HttpResponse:
     keys = reservations.keys_of([booking.aws_id for booking, _ in shown])
     by_account = tally.by(lambda line: line.booking.account_id)
     by_rate = sorted(
-        tally.by(lambda x: x.rate).items(), key=lambda x: (bool(x[0]), -len(x[1].lines))
+        tally.by(lambda x: x.rate).items(), key=lambda x: (bool(x[0]), -x[1].reserved.priced_usd)
     )
     context = {
         "freshness": seen,
