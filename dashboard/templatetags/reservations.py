@@ -72,16 +72,22 @@ def measured(amount: Amount, unit: str) -> str:
 
 
 @register.simple_tag
-def ledger_parts(tally: Tally, complete: bool = True) -> list[dict[str, Any]]:
+def ledger_parts(tally: Tally, complete: bool = True, unit: str = "hours") -> list[dict[str, Any]]:
     """Unobserved hours may belong to any other part, which makes those lower bounds."""
     reserved, doubt = tally.reserved, bool(tally.of(Part.UNOBSERVED).hours)
     parts = [{"key": "reserved", "name": "Reserved", "amount": reserved, "least": not complete}]
     for part in Part:
         amount, name = tally.of(part), part.replace("-", " ").capitalize()
         least = not complete or (doubt and part is not Part.UNOBSERVED)
-        share = f"{amount.hours / reserved.hours:.0%}" if reserved.hours else ""
+        share = _share(amount, reserved, unit)
         parts.append({"key": part, "name": name, "amount": amount, "least": least, "share": share})
     return parts
+
+
+def _share(amount: Amount, whole: Amount, unit: str) -> str:
+    if unit == "gpu" and whole.gpu_hours:
+        return f"{amount.gpu_hours / whole.gpu_hours:.0%} of the GPU-hours"
+    return f"{amount.hours / whole.hours:.0%} of the hours" if whole.hours else ""
 
 
 @register.simple_tag

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.views.decorators.http import require_safe
 
 from capacity.core.ledger import Amount, Part, month_span
 from dashboard.models import Booking
@@ -100,6 +101,7 @@ def _by_reservation(request: HttpRequest, chosen: Selection, unit: str) -> Listi
     return Listing(page, True, chosen.query, chosen.filters, sort)
 
 
+@require_safe
 def page(request: HttpRequest) -> HttpResponse:
     seen = ledger.sight(timezone.now())
     chosen = Selection.of(request, seen)
@@ -129,6 +131,7 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "reservations/ledger.html", context)
 
 
+@require_safe
 def export(request: HttpRequest) -> HttpResponse:
     chosen = Selection.of(request, ledger.sight(timezone.now()))
     name = f"nodegap-ledger-{chosen.month or 'all'}.csv"

@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.db.models import Count, F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard import charts
 from dashboard.models import Booking, OwnRate, Reservation
@@ -32,7 +32,7 @@ TIMELINE_RANGES = ("24h", "7d", "30d", "90d")
 FILTERS = (
     Filter(
         "state",
-        "Past, present and scheduled",
+        "All states",
         {
             "present": ("Present", PRESENT),
             "scheduled": ("Scheduled", SCHEDULED),
@@ -70,6 +70,7 @@ def _bar(row: Reservation, start: datetime, end: datetime) -> tuple[str, str] | 
     return (f"{left:.2f}", f"{max(right - left, 0.5):.2f}") if left <= right else None
 
 
+@require_safe
 def reservation_list(request: HttpRequest) -> HttpResponse:
     past = chosen_range(request, "7d")
     now, ahead = past.end, past.end + (past.end - past.start)
@@ -99,6 +100,7 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
     return render(request, "reservations/list.html", context)
 
 
+@require_safe
 def reservation(request: HttpRequest, pk: int) -> HttpResponse:
     """Any account's row leads to the same page, in the view that counts."""
     views = reservations.views_of(get_object_or_404(Reservation, pk=pk).aws_id)

@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from capacity.core import catalogue
 from dashboard.models import OwnRate, Pool, Reservation
@@ -49,6 +49,7 @@ def _render(request: HttpRequest, form: RateForm, status: int = 200) -> HttpResp
     return render(request, "reservations/rates.html", context, status=status)
 
 
+@require_safe
 def rate_list(request: HttpRequest) -> HttpResponse:
     given = {name: request.GET.get(name, "").replace("\0", "") for name in ("subject", "kind")}
     return _render(request, RateForm(initial=given))
