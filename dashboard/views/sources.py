@@ -17,7 +17,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from dashboard.models import PollRun, Source
 from dashboard.services import audit, coverage, source_checks, sources
 from dashboard.views.listing import Table
-from dashboard.views.permissions import is_operator, operator_required
+from dashboard.views.permissions import operator_required
 from dashboard.views.source_form import SourceForm
 
 SOURCES = Table(
@@ -35,11 +35,9 @@ def source_list(request: HttpRequest) -> HttpResponse:
     sights = defaultdict(list)
     for sight in coverage.survey(coverage.scopes(), timezone.now()):
         sights[sight.scope.source_id].append(sight)
-    first_run = is_operator(request) and not Source.objects.filter(kind=Source.Kind.AWS).exists()
     context = {
         "listing": listing,
         "rows": [(source, sights[source.pk]) for source in listing.page],
-        "offer": sources.detect_default() if first_run else None,
         "policy": _policy(),
     }
     return render(request, "sources/list.html", context)

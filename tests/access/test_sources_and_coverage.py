@@ -46,11 +46,6 @@ def copy_as(account, folder):
     return folder / account
 
 
-@pytest.fixture(autouse=True)
-def no_remembered_offer():
-    sources._ask_aws.cache_clear()
-
-
 @pytest.fixture
 def prod(replay):
     replay.show(BROKEN)
@@ -134,9 +129,8 @@ def test_fifty_regions_cost_no_more_queries_than_one(viewer, path):
     assert queries() == few
 
 
-def test_the_first_run_offers_the_default_account_to_operators(replay, operator, viewer):
-    replay.show(BROKEN)
-    assert f"credentials point to account {ACCOUNT}" in words(operator.get("/sources/"))
+def test_with_no_source_the_page_says_what_to_do(operator, viewer):
+    assert "Add a source by profile or role" in words(operator.get("/sources/"))
     assert "Ask an operator" in words(viewer.get("/sources/"))
     assert "ec2:DescribeCapacityReservations" in words(viewer.get("/sources/"))
 
