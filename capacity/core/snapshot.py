@@ -12,10 +12,10 @@ from capacity.core.coverage import NOT_READ, Coverage, Data, Reading
 from capacity.core.derived_names import DerivedName
 from capacity.core.documents import Location
 from capacity.core.findings import NotChecked
-from capacity.core.kubernetes import KubernetesState
+from capacity.core.kubernetes.state import KubernetesState
 from capacity.core.parallelcluster import SlurmQueue
 from capacity.core.pools import Pool
-from capacity.core.ray import RayCluster
+from capacity.core.ray.state import RayCluster
 from capacity.core.resources import (
     LINUX,
     Activity,

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from capacity.core.coverage import Data, Status
 from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
-from capacity.core.gangs import Judgement, judge, offers
 from capacity.core.pools import Tool
-from capacity.core.ray import NodeType, RayCluster, amount, describe
+from capacity.core.ray.gangs import Judgement, judge, offers
+from capacity.core.ray.state import NodeType, RayCluster, amount, describe
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 

@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from capacity.core import catalogue
-from capacity.core.allocatable import NVIDIA_GPU, Band, Budget, Estimate, estimate
-from capacity.core.fit import Verdict, verdict_on
+from capacity.core.kubernetes.allocatable import NVIDIA_GPU, Band, Budget, Estimate, estimate
+from capacity.core.kubernetes.fit import Verdict, verdict_on
+from capacity.core.kubernetes.quantities import CPU, MEMORY, amount, describe, spell
 from capacity.core.pools import NodeSettings
-from capacity.core.quantities import CPU, MEMORY, amount, describe, spell
 
 _WORDS = {
     Verdict.NEVER: "never fits",

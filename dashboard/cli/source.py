@@ -52,7 +52,7 @@ def add(
     if (file and (name or regions or given)) or not (file or (name and regions)):
         raise click.UsageError("Give NAME and --region, or else only --file.")
     setup_django()
-    from dashboard.services import source_files, sources
+    from dashboard.services import audit, source_files, sources
 
     listed = [region.strip() for text in (*regions, *more_regions) for region in text.split(",")]
     try:
@@ -61,6 +61,7 @@ def add(
         raise Unusable(str(error)) from error
     for source in added:
         places = ", ".join(sorted(scope.region for scope in source.scopes.all()))
+        audit.record(audit.COMMAND_LINE, "added source", source.name, places)
         click.echo(f"Watching {source.name} in {places}.")
 
 
@@ -97,9 +98,10 @@ def remove(name: str) -> None:
     """Stop watching a source. Its incidents and ledger are kept."""
     setup_django()
     from dashboard.models import Source
-    from dashboard.services import sources
+    from dashboard.services import audit, sources
 
     if not (source := Source.objects.filter(name=name).first()):
         raise Unusable(f"There is no source named {name!r}. `nodegap source list` shows them.")
     sources.remove(source)
+    audit.record(audit.COMMAND_LINE, "removed source", name)
     click.echo(f"No longer watching {source.name}. Its incidents and ledger are kept.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from capacity.core import catalogue
 from capacity.core.coverage import Data, Reading, Status
 from capacity.core.documents import Collection, Document
-from capacity.core.kubernetes import CLUSTER_KEY
+from capacity.core.kubernetes.state import CLUSTER_KEY
 from capacity.readers.aws.resources import BLOCK_SIZE_TAG
 from capacity.readers.load import load_bytes
 from dashboard.demo import story

@@ -1,7 +1,53 @@
-from dashboard.models.access import *  # noqa: F403
-from dashboard.models.alerts import *  # noqa: F403
-from dashboard.models.history import *  # noqa: F403
-from dashboard.models.incidents import *  # noqa: F403
-from dashboard.models.ledger import *  # noqa: F403
-from dashboard.models.resources import *  # noqa: F403
-from dashboard.models.sources import *  # noqa: F403
+"""Everything that is stored."""
+
+from dashboard.models.access import ApiToken, AuditEntry, SsoIdentity
+from dashboard.models.alerts import (
+    AlertClock,
+    Announcement,
+    Channel,
+    Delivery,
+    Mention,
+    Outage,
+    Route,
+    Silence,
+    Thread,
+)
+from dashboard.models.history import ObservedSpan, PoolStep, ReservationStep
+from dashboard.models.incidents import Incident, IncidentEvent, IncidentStep
+from dashboard.models.ledger import Booking, LedgerMonth, OwnRate, Readiness, RecentLaunch
+from dashboard.models.resources import Activity, Finding, Pool, Reservation
+from dashboard.models.sources import PollRun, Scope, ScopeData, Source
+
+__all__ = [
+    "Activity",
+    "AlertClock",
+    "Announcement",
+    "ApiToken",
+    "AuditEntry",
+    "Booking",
+    "Channel",
+    "Delivery",
+    "Finding",
+    "Incident",
+    "IncidentEvent",
+    "IncidentStep",
+    "LedgerMonth",
+    "Mention",
+    "ObservedSpan",
+    "Outage",
+    "OwnRate",
+    "PollRun",
+    "Pool",
+    "PoolStep",
+    "Readiness",
+    "RecentLaunch",
+    "Reservation",
+    "ReservationStep",
+    "Route",
+    "Scope",
+    "ScopeData",
+    "Silence",
+    "Source",
+    "SsoIdentity",
+    "Thread",
+]

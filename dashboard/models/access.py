@@ -6,8 +6,6 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-__all__ = ["ApiToken", "AuditEntry", "SsoIdentity"]
-
 
 class ApiToken(models.Model):
     """Reads the API and the metrics. Only the secret's hash is kept."""

@@ -10,18 +10,6 @@ from django.utils import timezone
 from dashboard.models.incidents import Incident
 from dashboard.models.sources import Source
 
-__all__ = [
-    "AlertClock",
-    "Announcement",
-    "Channel",
-    "Delivery",
-    "Mention",
-    "Outage",
-    "Route",
-    "Silence",
-    "Thread",
-]
-
 
 class Route(models.Model):
     """Comma-separated patterns, all of which must match. An empty one matches everything."""

@@ -7,8 +7,6 @@ from django.db import models
 from dashboard.models.resources import Counts, Pool, Reservation
 from dashboard.models.sources import Scope
 
-__all__ = ["ObservedSpan", "PoolStep", "ReservationStep"]
-
 
 class PoolStep(Counts):
     pool = models.ForeignKey(Pool, models.CASCADE, related_name="steps", db_index=False)

@@ -11,8 +11,6 @@ from capacity.core.codec import from_json
 from dashboard.models.resources import Counts, Pool
 from dashboard.models.sources import Scope
 
-__all__ = ["Incident", "IncidentEvent", "IncidentStep"]
-
 
 class Incident(Counts):
     """Its counts, cost and evidence are those of the latest poll that showed the error."""

@@ -10,8 +10,6 @@ from capacity.core import ledger, readiness
 from capacity.core.codec import from_json
 from dashboard.models.sources import Scope
 
-__all__ = ["Booking", "LedgerMonth", "OwnRate", "Readiness", "RecentLaunch"]
-
 
 class Booking(models.Model):
     """A reservation in the ledger: one row, however many accounts see it.

@@ -12,8 +12,6 @@ from capacity.core.codec import from_json
 from capacity.core.diagnosis import Health
 from dashboard.models.sources import Scope
 
-__all__ = ["Activity", "Finding", "Pool", "Reservation"]
-
 
 class Counts(models.Model):
     """The funnel, in the pool's own unit. None is "not known", which is never zero."""

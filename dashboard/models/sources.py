@@ -13,8 +13,6 @@ from capacity.core.codec import from_json
 from capacity.core.coverage import Coverage, Data, Reading
 from capacity.core.findings import NotChecked
 
-__all__ = ["PollRun", "Scope", "ScopeData", "Source"]
-
 M = TypeVar("M", bound=models.Model)
 
 

@@ -17,7 +17,7 @@ from capacity.collect.kubernetes import add_clusters, api
 from capacity.collect.kubernetes.connection import eks_token
 from capacity.core.coverage import Data, Status
 from capacity.core.documents import Collection, Document
-from capacity.core.fit import Fitter, Verdict
+from capacity.core.kubernetes.fit import Fitter, Verdict
 from capacity.readers.assemble import read_collection
 from capacity.rules import diagnose
 from tests.support.control_plane import control_plane, wait_for

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capacity.core import catalogue
-from capacity.core.allocatable import estimate
+from capacity.core.kubernetes.allocatable import estimate
+from capacity.core.kubernetes.quantities import GIB, MIB, amount, spell, spelled_exactly
 from capacity.core.pools import NodeSettings
-from capacity.core.quantities import GIB, MIB, amount, spell, spelled_exactly
 
 with (Path(__file__).parent.parent / "data/allocatable.csv").open() as table:
     MEASURED = list(csv.DictReader(table))

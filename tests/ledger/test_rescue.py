@@ -5,8 +5,11 @@ from dataclasses import replace
 import pytest
 
 from capacity.core.resources import Instance, Place
-from dashboard.models import Pool, Reservation
+from dashboard.models import Incident, Pool, Reservation
 from dashboard.services import rescue
+from dashboard.services.alerts.decision import News, Told
+from dashboard.services.alerts.facts import facts_of
+from dashboard.services.alerts.wording import about_incidents
 from tests.support.cases import AT
 from tests.support.reserved import HOUR, MINUTE, THEIRS, poll, slots
 from tests.support.store import store_case
@@ -36,6 +39,17 @@ def test_idle_slots_of_another_account_are_offered_with_what_it_takes(short, clo
     assert f"6 × {TYPE} cr-1 · theirs" in read("pool", short.pk)
     Reservation.objects.update(standby=True)
     assert "kept as standby" in rescue.lines(short, AT)[0]
+
+
+def test_an_alert_says_where_to_get_nodes(short, settings):
+    settings.PENDING_SECONDS = 0
+    store_case("placement-group-11-of-16")
+    poll(AT, spare(short), id=THEIRS)
+    incident = Incident.objects.get()
+    told = Told(AT, rules=(incident.rule,), gap=5)
+    message = about_incidents(News.OPENED, [facts_of(incident, None, told, AT)], AT)
+    (offer,) = (s.lines for s in message.sections if s.heading == "Where to get nodes")
+    assert f"cr-1 (theirs) has 6 idle {TYPE}" in offer[0]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from capacity.collect.kubernetes.api import Api, Refused
 from capacity.collect.kubernetes.connection import Connection, Kubeconfig, eks_token, to_eks
 from capacity.core.coverage import Data, Reading, Status
 from capacity.core.documents import Collection, Document
-from capacity.core.kubernetes import CLUSTER_KEY, POLLED
+from capacity.core.kubernetes.state import CLUSTER_KEY, POLLED
 
 _KUEUE = ("kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1")
 _KARPENTER = ("karpenter.sh/v1", "karpenter.sh/v1beta1")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from capacity.core.kubernetes import signs_in_user_data
+from capacity.core.kubernetes.state import signs_in_user_data
 
 # True keeps a value whole. A mapping keeps those keys, of an object or of each object in a list.
 Shape = bool | dict[str, Any]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from capacity.core.kubernetes import (
+from capacity.core.kubernetes.node_labels import NODE_POOL, PROVISIONER
+from capacity.core.kubernetes.state import (
     KUBELET_SIGNS,
     LABEL_SIGNS,
     FailedClaim,
@@ -10,7 +11,6 @@ from capacity.core.kubernetes import (
     same_cluster,
     signs_in_user_data,
 )
-from capacity.core.node_labels import NODE_POOL, PROVISIONER
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.readers.kubernetes.objects import (

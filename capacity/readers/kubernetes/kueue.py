@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from capacity.core.documents import Document
-from capacity.core.kubernetes import (
+from capacity.core.kubernetes.quantities import amount
+from capacity.core.kubernetes.scheduling import Placement, selector_of
+from capacity.core.kubernetes.state import (
     ClusterQueue,
     Flavor,
     KubernetesState,
@@ -14,8 +16,6 @@ from capacity.core.kubernetes import (
     Quota,
     Workload,
 )
-from capacity.core.quantities import amount
-from capacity.core.scheduling import Placement, selector_of
 from capacity.readers.kubernetes.objects import (
     Object,
     dig,

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from capacity.core import node_labels
 from capacity.core.coverage import Data
-from capacity.core.kubernetes import Node, same_cluster
+from capacity.core.kubernetes import node_labels
+from capacity.core.kubernetes.state import Node, same_cluster
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.readers.kubernetes.karpenter import pool_name

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
-from capacity.core.kubernetes import POLLED
+from capacity.core.kubernetes.quantities import Resources, amount
+from capacity.core.kubernetes.scheduling import Requirement, Toleration
+from capacity.core.kubernetes.state import POLLED
 from capacity.core.pools import Taint
-from capacity.core.quantities import Resources, amount
-from capacity.core.scheduling import Requirement, Toleration
 
 Record = dict[str, Any]
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from capacity.core.documents import Document
-from capacity.core.kubernetes import KubernetesState, same_cluster
+from capacity.core.kubernetes.state import KubernetesState, same_cluster
 from capacity.readers.kubernetes.objects import Object, dig
 
 KARPENTER, AUTO_MODE, FARGATE = "Karpenter", "EKS Auto Mode", "Fargate"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from capacity.core.documents import KeyPath
-from capacity.core.kubernetes import PodShape
-from capacity.core.quantities import CPU, MEMORY, Resources, amount, greatest, total
-from capacity.core.scheduling import Placement, Toleration, selector_of
+from capacity.core.kubernetes.quantities import CPU, MEMORY, Resources, amount, greatest, total
+from capacity.core.kubernetes.scheduling import Placement, Toleration, selector_of
+from capacity.core.kubernetes.state import PodShape
 from capacity.readers.kubernetes.objects import (
     Object,
     Record,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from capacity.core.kubernetes import Daemon, KubernetesState, Workload, same_cluster
+from capacity.core.kubernetes.state import Daemon, KubernetesState, Workload, same_cluster
 from capacity.readers.kubernetes.objects import Object, dig, holds, moment, records
 from capacity.readers.kubernetes.pods import shapes_in
 

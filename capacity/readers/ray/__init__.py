@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from capacity.core.coverage import Data, Reading, Status
 from capacity.core.documents import Document
-from capacity.core.ray import RayCluster, RayStatus
+from capacity.core.ray.state import RayCluster, RayStatus
 from capacity.core.snapshot import Snapshot
 from capacity.readers.ray import kuberay, launcher, state, status
 

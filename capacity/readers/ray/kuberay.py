@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
+from capacity.core.kubernetes.quantities import amount
 from capacity.core.pools import Pool, PoolKind, Tool
-from capacity.core.quantities import amount
-from capacity.core.ray import NodeType, RayCluster
+from capacity.core.ray.state import NodeType, RayCluster
 from capacity.core.snapshot import Snapshot
 from capacity.readers.literal_values import items, mapping, whole
 from capacity.readers.ray import resources

@@ -8,7 +8,7 @@ from typing import Any
 from capacity.core.documents import Document, Location
 from capacity.core.findings import NotChecked
 from capacity.core.pools import Launch, Pool, PoolKind, Tool
-from capacity.core.ray import NodeType, RayCluster
+from capacity.core.ray.state import NodeType, RayCluster
 from capacity.core.resources import Place, ReservationPolicy
 from capacity.core.snapshot import Snapshot
 from capacity.readers import literal_values as values

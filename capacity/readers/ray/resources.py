@@ -7,7 +7,7 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
-from capacity.core.ray import NodeType
+from capacity.core.ray.state import NodeType
 from capacity.core.resources import InstanceType
 from capacity.readers.literal_values import literal, number
 

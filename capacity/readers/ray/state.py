@@ -7,7 +7,7 @@ from typing import Any
 
 from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
-from capacity.core.ray import Gang, RayCluster, RayNode
+from capacity.core.ray.state import Gang, RayCluster, RayNode
 from capacity.core.snapshot import Snapshot
 from capacity.readers.literal_values import items, literal, mapping, number
 from capacity.readers.ray.status import tally

@@ -10,7 +10,7 @@ from typing import Any
 
 from capacity.core.documents import Document, Location
 from capacity.core.findings import NotChecked
-from capacity.core.ray import Bundle, Gang, RayStatus
+from capacity.core.ray.state import Bundle, Gang, RayStatus
 from capacity.core.snapshot import Snapshot
 from capacity.readers.literal_values import number
 

@@ -12,10 +12,10 @@ from shlex import join
 from capacity.core.coverage import Data
 from capacity.core.failures import Kind, classify
 from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
-from capacity.core.fit import Fit, Fitter, Verdict
-from capacity.core.kubernetes import FailedClaim, NodePool, Workload
+from capacity.core.kubernetes.fit import Fit, Fitter, Verdict
+from capacity.core.kubernetes.quantities import CPU, MEMORY, MIB, describe, spell, total
+from capacity.core.kubernetes.state import FailedClaim, NodePool, Workload
 from capacity.core.pools import Pool, PoolKind, Tool
-from capacity.core.quantities import CPU, MEMORY, MIB, describe, spell, total
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 from capacity.core.wording import counted

@@ -18,7 +18,7 @@ from capacity.core.findings import (
     RuledOut,
     Severity,
 )
-from capacity.core.kubernetes import Node
+from capacity.core.kubernetes.state import Node
 from capacity.core.pools import HealthIssue, Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, Severity
-from capacity.core.fit import Fit, Judgement, Verdict
-from capacity.core.kubernetes import PodShape, Workload
+from capacity.core.kubernetes.fit import Fit, Judgement, Verdict
+from capacity.core.kubernetes.quantities import MEMORY, describe, spell, spelled_exactly
+from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.pools import Taint, Tool
-from capacity.core.quantities import MEMORY, describe, spell, spelled_exactly
 from capacity.rules.kubernetes.supply import few, room_of, said_of
 
 EXCEEDS, NEAR = "request-exceeds-node", "request-near-limit"

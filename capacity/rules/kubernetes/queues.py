@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from capacity.core.allocatable import Band
 from capacity.core.coverage import Data
 from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
-from capacity.core.fit import Fitter
-from capacity.core.kubernetes import ClusterQueue, Quota, Workload
-from capacity.core.offers import Offer
+from capacity.core.kubernetes.allocatable import Band
+from capacity.core.kubernetes.fit import Fitter
+from capacity.core.kubernetes.offers import Offer
+from capacity.core.kubernetes.quantities import describe, spell, spelled_exactly, total
+from capacity.core.kubernetes.scheduling import selector_of
+from capacity.core.kubernetes.state import ClusterQueue, Quota, Workload
 from capacity.core.pools import Tool
-from capacity.core.quantities import describe, spell, spelled_exactly, total
 from capacity.core.rule import Rule
-from capacity.core.scheduling import selector_of
 from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes.supply import FIT_DATA, said_of, unseen_supply
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from capacity.core.findings import Answer, Finding, NotChecked, Severity
-from capacity.core.fit import Fitter, Judgement, Verdict
-from capacity.core.kubernetes import PodShape, Workload
+from capacity.core.kubernetes.fit import Fitter, Judgement, Verdict
+from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes import misfits

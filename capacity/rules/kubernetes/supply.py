@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from capacity.core.coverage import Data, Status
 from capacity.core.findings import Evidence
-from capacity.core.fit import Fit
-from capacity.core.kubernetes import Workload, same_cluster
-from capacity.core.offers import Offer
-from capacity.core.quantities import describe
+from capacity.core.kubernetes.fit import Fit
+from capacity.core.kubernetes.offers import Offer
+from capacity.core.kubernetes.quantities import describe
+from capacity.core.kubernetes.state import Workload, same_cluster
 from capacity.core.snapshot import Snapshot
 
 # An error on fit rests on these, so it is not gone while one of them cannot be read.

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from capacity.core.findings import Finding
 from dashboard.models import Incident, IncidentEvent, Source
-from dashboard.services import impact
+from dashboard.services import impact, rescue
 from dashboard.services.alerts.decision import Told
 
 UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
@@ -39,6 +39,7 @@ class Facts:
     earlier_rule: str = ""
     earlier_gap: int = 0
     flapping: bool = False
+    rescue: tuple[str, ...] = ()  # where else nodes might be had
 
 
 def place(source: str, account: str, region: str) -> str:
@@ -71,7 +72,7 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         flapping=after.flapping,
     )
     if incident.is_open:
-        return facts
+        return replace(facts, rescue=tuple(rescue.lines(incident.pool, now)))
     total = impact.of(incident, now)
     return replace(
         facts,

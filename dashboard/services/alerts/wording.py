@@ -156,6 +156,8 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
         yield Section("Evidence", evidence, listed=True)
     caution = ["Caution: this replaces running nodes."] if fix.replaces_nodes else []
     yield Section("Next step", (fix.summary, *caution), code=fix.snippet)
+    if first.rescue:
+        yield Section("Where to get nodes", first.rescue, listed=True)
     if len(group) > 1:
         yield _listing(group, map(_state, group))
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import inf
 
-from capacity.core.packing import Supply, Verdict, pack
-from capacity.core.ray import Gang, NodeType, RayCluster
+from capacity.core.ray.packing import Supply, Verdict, pack
+from capacity.core.ray.state import Gang, NodeType, RayCluster
 
 HEAD_RESOURCE = "node:__internal_head__"
 

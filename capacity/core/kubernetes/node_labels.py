@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from capacity.core.kubernetes.scheduling import LabelValues
 from capacity.core.pools import NodeSettings, Pool, PoolKind
 from capacity.core.resources import InstanceType
-from capacity.core.scheduling import LabelValues
 
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 OLD_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"

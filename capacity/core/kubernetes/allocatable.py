@@ -10,8 +10,8 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from capacity.core.kubernetes.quantities import CPU, GIB, MEMORY, MIB, amount
 from capacity.core.pools import NodeSettings
-from capacity.core.quantities import CPU, GIB, MEMORY, MIB, amount
 from capacity.core.resources import InstanceType
 
 NVIDIA_GPU, AMD_GPU = "nvidia.com/gpu", "amd.com/gpu"

@@ -9,11 +9,11 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import islice, product
 
-from capacity.core.allocatable import Band
-from capacity.core.kubernetes import Daemon, PodShape, Workload, same_cluster
-from capacity.core.offers import Offer, offers
-from capacity.core.quantities import CPU, MEMORY, Resources, total
-from capacity.core.scheduling import Match, Placement, Toleration, selector_of
+from capacity.core.kubernetes.allocatable import Band
+from capacity.core.kubernetes.offers import Offer, offers
+from capacity.core.kubernetes.quantities import CPU, MEMORY, Resources, total
+from capacity.core.kubernetes.scheduling import Match, Placement, Toleration, selector_of
+from capacity.core.kubernetes.state import Daemon, PodShape, Workload, same_cluster
 from capacity.core.snapshot import Snapshot
 
 _MOST_FLAVOR_CHOICES = 256

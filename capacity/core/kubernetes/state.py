@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from capacity.core.documents import Location
+from capacity.core.kubernetes.quantities import Resources
+from capacity.core.kubernetes.scheduling import Placement, Requirement, Toleration
 from capacity.core.pools import NodeSettings, Taint
-from capacity.core.quantities import Resources
-from capacity.core.scheduling import Placement, Requirement, Toleration
 
 CLUSTER_KEY = "nodegapCluster"  # a poll adds this to each list that it reads
 POLLED = "kubernetes:"  # and starts the origin of such a document with this

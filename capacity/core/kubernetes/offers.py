@@ -7,14 +7,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from capacity.core import catalogue, node_labels
-from capacity.core.allocatable import AMD_GPU, EFA, NEURON, NVIDIA_GPU, Band, Estimate, estimate
-from capacity.core.kubernetes import Node, NodePool
-from capacity.core.node_labels import CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, OLD_INSTANCE_TYPE
+from capacity.core import catalogue
+from capacity.core.kubernetes import node_labels
+from capacity.core.kubernetes.allocatable import (
+    AMD_GPU,
+    EFA,
+    NEURON,
+    NVIDIA_GPU,
+    Band,
+    Estimate,
+    estimate,
+)
+from capacity.core.kubernetes.node_labels import (
+    CAPACITY_TYPE,
+    HOSTNAME,
+    INSTANCE_TYPE,
+    OLD_INSTANCE_TYPE,
+)
+from capacity.core.kubernetes.quantities import CPU, MEMORY
+from capacity.core.kubernetes.scheduling import NODE_NAME, Labels, LabelValues, Match
+from capacity.core.kubernetes.state import Node, NodePool
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Taint
-from capacity.core.quantities import CPU, MEMORY
 from capacity.core.resources import InstanceType
-from capacity.core.scheduling import NODE_NAME, Labels, LabelValues, Match
 from capacity.core.snapshot import Snapshot
 
 _PER_NODE_LABELS = (HOSTNAME, "topology.k8s.aws/network-node-layer", "alpha.eksctl.io/instance-id")
