@@ -132,7 +132,7 @@ def _is_blind(rule: Rule, snapshot: Snapshot) -> bool:
 
 
 def _ruled_out(diagnosis: Diagnosis, answers: list[Answer]) -> dict[str, list[RuledOut]]:
-    taken = {(a.subject, a.rule) for a in (*diagnosis.findings, *diagnosis.not_checked)}
+    taken = {(a.subject, a.rule) for a in answers if not isinstance(a, RuledOut)}
     ruled_out: dict[str, list[RuledOut]] = {subject: [] for subject in diagnosis.causes()}
     for answer in answers:
         if isinstance(answer, RuledOut) and answer.subject in ruled_out:

@@ -104,7 +104,9 @@ class Snapshot:
         """What one instance counts for in the pool's own unit."""
         if pool.unit in ("vcpu", "memory-mib"):
             info = self.type_info(instance_type)
-            return info and (info.vcpus if pool.unit == "vcpu" else info.memory_mib)
+            if info is None:
+                return None
+            return info.vcpus if pool.unit == "vcpu" else info.memory_mib
         weights = (x.weight for x in pool.launches if x.instance_type == instance_type)
         return next(weights, None) or 1
 

@@ -1,0 +1,63 @@
+"""What users stored with a release opens whole in this version."""
+
+import gzip
+import json
+from io import StringIO
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+
+from tests.released.make import lasting
+from tests.support.cases import expected, faults
+from tests.support.commands import diagnose_json
+from tests.support.installation import Installation
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/stored.json"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+OPEN_EVERY_PAGE = """
+from django.test import Client
+client = Client(headers={"host": "localhost"})
+client.force_login(User.objects.get(username="operator"))
+paths = ["/", "/ledger/", "/coverage/", "/reservations/"]
+for name, model in (("incidents", Incident), ("pools", Pool), ("reservations", Reservation)):
+    paths += [f"/{name}/{row.pk}/" for row in model.objects.all()]
+assert [path for path in paths if client.get(path).status_code != 200] == []
+"""
+
+
+def within(old, new):
+    """Later versions may add keys."""
+    if isinstance(old, dict):
+        return all(key in new and within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
+    return old == new
+
+
+@each_release
+def test_its_database_opens_whole(release, tmp_path):
+    site = Installation(tmp_path)
+    (tmp_path / "data").mkdir()
+    database = gzip.decompress((release / "database.sqlite3.gz").read_bytes())
+    (tmp_path / "data/nodegap.sqlite3").write_bytes(database)
+    tables = site.query(
+        "SELECT substr(name, 11) FROM sqlite_master WHERE type = 'table' AND name LIKE 'dashboard%'"
+    )
+    rows = {table: site.count(table) for (table,) in tables}
+
+    assert within(json.loads((release / "stored.json").read_text()), lasting(site))
+    assert {table: site.count(table) for table in rows} == rows
+    site.run("manage", "shell", "--command", OPEN_EVERY_PAGE)
+
+
+@each_release
+def test_its_capture_gives_the_same_diagnosis(release):
+    result = diagnose_json(release / "capture", at=None)
+    assert list(faults(expected("placement-group-11-of-16"), result)) == []
+
+
+@pytest.mark.django_db
+def test_there_is_a_release_and_the_models_need_no_further_migration():
+    assert RELEASES
+    call_command("makemigrations", "--check", "--dry-run", stdout=StringIO())
