@@ -8,10 +8,12 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+
+from capacity.core import wording
 
 register = template.Library()
 
@@ -43,7 +45,7 @@ def _time(moment: datetime, style: str, text: str = "") -> SafeString:
         utc.isoformat(timespec="seconds"),
         f"{utc:%Y-%m-%d %H:%M:%S} UTC",
         style,
-        text or f"{utc.day} {utc:%b %H:%M} UTC",
+        text or wording.short_utc(moment),
     )
 
 
@@ -68,13 +70,7 @@ def duration(span: timedelta | float | None) -> str:
     """A timedelta or seconds, in its two largest units."""
     if span is None:
         return "unknown"
-    seconds = max(0, int(span.total_seconds() if isinstance(span, timedelta) else span))
-    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
-    if days:
-        return f"{days} d {hours % 24} h".removesuffix(" 0 h")
-    if hours:
-        return f"{hours} h {minutes % 60} min".removesuffix(" 0 min")
-    return f"{minutes} min" if minutes else f"{seconds} s"
+    return wording.duration(span if isinstance(span, timedelta) else timedelta(seconds=span))
 
 
 @register.filter
@@ -128,17 +124,13 @@ def sort_header(
 
 @register.simple_tag(takes_context=True)
 def sections(context: template.Context) -> list[tuple[str, str, bool]]:
-    """Label, path and whether it is the current one, for each section that has a route."""
+    """Label, path and whether it is the current one, for each section."""
     match = getattr(context.get("request"), "resolver_match", None)
     current = (match and match.url_name) or ""
     found = []
     for label, route, members in SECTIONS:
-        try:
-            path = reverse(route)
-        except NoReverseMatch:
-            continue
         inside = current in (route, *members) or current.startswith(route.removesuffix("s") + "-")
-        found.append((label, path, inside))
+        found.append((label, reverse(route), inside))
     return found
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from capacity.collect.aws.calls import Call
 from capacity.collect.aws.errors import UnreadableAnswer
-from capacity.collect.aws.wire import parse_xml, printable
+from capacity.collect.aws.wire import as_printed, parse_xml
 from capacity.readers.assemble import read_collection
 from tests.support.aws_wire import to_xml
 from tests.support.polls import BROKEN, HEALTHY, Account, poll, records, unread
@@ -55,7 +55,7 @@ def test_our_parser_agrees_with_botocores_on_every_field(call, text):
     xml = f"<{name}Result>{xml}</{name}Result>" if protocol == "query" else xml
     body = f'<{name}Response xmlns="urn:example">\n  {xml}\n</{name}Response>'.encode()
     response = {"status_code": 200, "headers": {}, "body": body}
-    theirs = printable(botocore.parsers.create_parser(protocol).parse(response, shape))
+    theirs = as_printed(botocore.parsers.create_parser(protocol).parse(response, shape))
     del theirs["ResponseMetadata"]
     ours = parsed_by_us(call, body)
     assert ours.keys() == theirs.keys()

@@ -15,7 +15,7 @@ from botocore.config import Config
 from capacity.collect.access import Access, open_session
 from capacity.collect.aws.calls import PRICING, Call, Record, Service
 from capacity.collect.aws.errors import CallError, UnreadableAnswer, interpret
-from capacity.collect.aws.wire import parse_xml, printable
+from capacity.collect.aws.wire import as_printed, parse_xml
 from capacity.core.coverage import Status
 
 FIRST_PAUSE_SECONDS = 0.1
@@ -162,7 +162,7 @@ class Client:
         # botocore reads a body that is not JSON as an answer with nothing in it.
         if call.key not in page and call.service.token not in page:
             raise UnreadableAnswer
-        return dict(printable(page))
+        return dict(as_printed(page))
 
     def _client(self, service: Service) -> Any:
         with self._lock:  # sessions are not thread-safe, though their clients are

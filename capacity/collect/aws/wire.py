@@ -76,12 +76,12 @@ def parse_xml(
     response_dict["body"] = f"<Response><{name}Result/></Response>".encode()
 
 
-def printable(value: Any) -> Any:
+def as_printed(value: Any) -> Any:
     """The same for an answer that botocore parsed."""
     if isinstance(value, dict):
-        return {key: printable(item) for key, item in value.items() if key not in _NEVER_KEPT}
+        return {key: as_printed(item) for key, item in value.items() if key not in _NEVER_KEPT}
     if isinstance(value, list):
-        return [printable(item) for item in value]
+        return [as_printed(item) for item in value]
     return value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value
 
 

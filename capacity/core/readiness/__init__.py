@@ -11,12 +11,13 @@ from capacity.core.coverage import Data
 from capacity.core.findings import Comparison
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.readiness import room
-from capacity.core.readiness.checks import Answer, Check, Checklist, Verdict, combined, utc
+from capacity.core.readiness.checks import Answer, Check, Checklist, Verdict, combined
 from capacity.core.readiness.room import START_GRACE
 from capacity.core.resources import Reservation
 from capacity.core.rule import lacking
 from capacity.core.shortfall import drain_start
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import utc
 
 __all__ = ["PAID", "START_GRACE", "Check", "Checklist", "Verdict", "awaits_start", "checklist"]
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from enum import StrEnum
+
+from capacity.core.wording import utc as utc
 
 
 class Verdict(StrEnum):
@@ -57,7 +58,3 @@ def combined(answers: Iterable[Answer]) -> Answer:
     given = list(answers)
     verdict = worst(verdict for verdict, _ in given)
     return verdict, " ".join(dict.fromkeys(text for said, text in given if said is verdict))
-
-
-def utc(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -10,10 +10,11 @@ from datetime import datetime, timedelta
 from capacity.core import matching
 from capacity.core.coverage import Data, Status
 from capacity.core.pools import Pool, ScheduledAction
-from capacity.core.readiness.checks import Answer, Verdict, utc
+from capacity.core.readiness.checks import Answer, Verdict
 from capacity.core.resources import Instance, Reservation
 from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import utc
 
 START_GRACE = timedelta(minutes=15)
 _LAST_RUN = timedelta(hours=1)  # a recurring action this close to the start is taken as its last

@@ -10,6 +10,7 @@ from capacity.core.coverage import Coverage, Data, Reading, Status
 from capacity.core.documents import Collection, Document, InputError
 from capacity.core.manifest import Manifest, count_answers, is_manifest, read_manifest
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import utc
 from capacity.readers import (
     aws,
     cloudformation,
@@ -149,7 +150,7 @@ def _read_scope(
     if manifest:
         snapshot.coverage = _recorded_coverage(manifest, scope.documents)
         if not at:
-            snapshot.notes.append(f"Judged as of {moment:%Y-%m-%d %H:%M} UTC, the capture's time")
+            snapshot.notes.append(f"Judged as of {utc(moment)}, the capture's time")
     _run(aws, scope.documents, snapshot)
     if snapshot.coverage and not (at or manifest):
         infer_moment(snapshot, saved_at)

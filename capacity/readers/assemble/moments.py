@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import utc
 
 # Copying a file renews its date. Judged days late, a booting node would look stuck.
 TRUSTED_FILE_AGE = timedelta(hours=24)
@@ -19,8 +20,7 @@ def infer_moment(snapshot: Snapshot, saved_at: datetime | None) -> None:
     else:
         snapshot.at, basis = newest, "the newest event in the files"
     snapshot.notes.append(
-        f"Judged as of {snapshot.at:%Y-%m-%d %H:%M} UTC, {basis}. "
-        "To choose, pass --at TIME or --at now"
+        f"Judged as of {utc(snapshot.at)}, {basis}. To choose, pass --at TIME or --at now"
     )
 
 

@@ -13,7 +13,9 @@ from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
 from capacity.core.snapshot import UnknownOption
-from capacity.readers.kubernetes.objects import Object, dig, records
+from capacity.readers.kubernetes.fields import records
+from capacity.readers.kubernetes.objects import Object
+from capacity.readers.nested import dig
 
 NAME = "cluster-autoscaler"
 

@@ -10,7 +10,8 @@ from capacity.core.kubernetes.node_labels import EKSCTL_CLUSTER
 from capacity.core.kubernetes.state import CLUSTER_KEY, Node
 from capacity.core.snapshot import Snapshot
 from capacity.readers.kubernetes.nodes import instance_id, pools_by_instance, pools_labelled
-from capacity.readers.kubernetes.objects import Object, dig, is_list
+from capacity.readers.kubernetes.objects import Object, is_list
+from capacity.readers.nested import dig
 
 Listing = tuple[Document, list[Object]]
 

@@ -13,10 +13,8 @@ from capacity.core.kubernetes.state import (
 )
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
-from capacity.readers.kubernetes.objects import (
-    Object,
+from capacity.readers.kubernetes.fields import (
     Record,
-    dig,
     holds,
     moment,
     record,
@@ -26,6 +24,8 @@ from capacity.readers.kubernetes.objects import (
     taints,
     texts,
 )
+from capacity.readers.kubernetes.objects import Object
+from capacity.readers.nested import dig
 
 GROUP, AWS_GROUP = "karpenter.sh", "karpenter.k8s.aws"
 

@@ -16,9 +16,7 @@ from capacity.core.kubernetes.state import (
     Quota,
     Workload,
 )
-from capacity.readers.kubernetes.objects import (
-    Object,
-    dig,
+from capacity.readers.kubernetes.fields import (
     holds,
     moment,
     record,
@@ -28,7 +26,9 @@ from capacity.readers.kubernetes.objects import (
     texts,
     tolerations,
 )
+from capacity.readers.kubernetes.objects import Object
 from capacity.readers.kubernetes.workloads import workload_of
+from capacity.readers.nested import dig
 
 GROUP = "kueue.x-k8s.io"
 JOB_LIMIT = ("kueue", "maxJobResources")

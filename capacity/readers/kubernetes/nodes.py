@@ -10,8 +10,9 @@ from capacity.core.kubernetes import node_labels
 from capacity.core.kubernetes.state import Node, same_cluster
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
+from capacity.readers.kubernetes.fields import holds, moment, resources, taints
 from capacity.readers.kubernetes.karpenter import pool_name
-from capacity.readers.kubernetes.objects import Object, holds, moment, resources, taints
+from capacity.readers.kubernetes.objects import Object
 
 _INSTANCE_ID = re.compile(r"aws://.*/(i-[0-9a-f]+)")
 # Taints that come and go as a node boots, falters or drains. A new node will not keep them.

@@ -1,22 +1,15 @@
-"""One Kubernetes object and its place in a file. A value of the wrong shape raises ValueError."""
+"""One Kubernetes object and its place in a file."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
-from capacity.core.kubernetes.quantities import Resources, amount
-from capacity.core.kubernetes.scheduling import Requirement, Toleration
 from capacity.core.kubernetes.state import POLLED
-from capacity.core.pools import Taint
-
-Record = dict[str, Any]
-
-_PLACEHOLDER = re.compile(r"\$[{(A-Za-z_]|\{\{|<[\w -]+>|%\w+%|__\w+__")
+from capacity.readers.kubernetes.fields import Record, plain, records
+from capacity.readers.nested import dig
 
 
 @dataclass
@@ -49,7 +42,7 @@ class Object:
     @property
     def labels(self) -> dict[str, str]:
         labels = self.get("metadata", "labels")
-        return {str(k): _plain(v) for k, v in labels.items()} if isinstance(labels, dict) else {}
+        return {str(k): plain(v) for k, v in labels.items()} if isinstance(labels, dict) else {}
 
     @property
     def live(self) -> bool:
@@ -93,93 +86,3 @@ def is_list(document: Document) -> bool:
         and data["kind"].endswith("List")
         and isinstance(data.get("items", ""), list | None)
     )
-
-
-def dig(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def record(value: Any) -> Record:
-    if value is not None and not isinstance(value, dict):
-        raise ValueError(f"{str(value)[:60]!r} is not a mapping")
-    return value or {}
-
-
-def sequence(value: Any) -> list[Any]:
-    if value is not None and not isinstance(value, list):
-        raise ValueError(f"{str(value)[:60]!r} is not a list")
-    return value or []
-
-
-def records(value: Any) -> list[Record]:
-    return [record(item) for item in sequence(value)]
-
-
-def text(value: Any) -> str:
-    if isinstance(value, dict | list) or _PLACEHOLDER.search(_plain(value)):
-        raise ValueError(f"{str(value)[:60]!r} is a placeholder")
-    return _plain(value)
-
-
-def texts(value: Any) -> dict[str, str]:
-    return {text(key): text(item) for key, item in record(value).items()}
-
-
-def resources(value: Any) -> Resources:
-    return {str(name): amount(name, written) for name, written in record(value).items()}
-
-
-def requirements(value: Any) -> tuple[Requirement, ...]:
-    found = tuple(
-        Requirement(
-            text(r.get("key")), text(r.get("operator")), tuple(map(text, sequence(r.get("values"))))
-        )
-        for r in records(value)
-    )
-    for requirement in found:
-        if requirement.operator not in (
-            "In",
-            "NotIn",
-            "Exists",
-            "DoesNotExist",
-            "Gt",
-            "Lt",
-            "Gte",
-            "Lte",
-        ):
-            raise ValueError(f"{requirement.operator!r} is not an operator")
-    return found
-
-
-def taints(value: Any) -> tuple[Taint, ...]:
-    return tuple(
-        Taint(text(t.get("key")), text(t.get("value")), text(t.get("effect")) or "NoSchedule")
-        for t in records(value)
-    )
-
-
-def tolerations(value: Any) -> tuple[Toleration, ...]:
-    return tuple(
-        Toleration(*(text(t.get(key)) for key in ("key", "operator", "value", "effect")))
-        for t in records(value)
-    )
-
-
-def holds(condition: Record) -> bool:
-    return str(condition.get("status")).lower() == "true"
-
-
-def moment(value: Any) -> datetime | None:
-    try:
-        parsed = datetime.fromisoformat(str(value))
-    except ValueError:
-        return None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else str(value)

@@ -9,7 +9,8 @@ import re
 
 from capacity.core.documents import Document
 from capacity.core.kubernetes.state import KubernetesState, same_cluster
-from capacity.readers.kubernetes.objects import Object, dig
+from capacity.readers.kubernetes.objects import Object
+from capacity.readers.nested import dig
 
 KARPENTER, AUTO_MODE, FARGATE = "Karpenter", "EKS Auto Mode", "Fargate"
 

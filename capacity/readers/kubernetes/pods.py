@@ -9,10 +9,8 @@ from capacity.core.documents import KeyPath
 from capacity.core.kubernetes.quantities import CPU, MEMORY, Resources, amount, greatest, total
 from capacity.core.kubernetes.scheduling import Placement, Toleration, selector_of
 from capacity.core.kubernetes.state import PodShape
-from capacity.readers.kubernetes.objects import (
-    Object,
+from capacity.readers.kubernetes.fields import (
     Record,
-    dig,
     record,
     records,
     requirements,
@@ -20,6 +18,8 @@ from capacity.readers.kubernetes.objects import (
     texts,
     tolerations,
 )
+from capacity.readers.kubernetes.objects import Object
+from capacity.readers.nested import dig
 
 _REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 _COUNTS = ("parallelism", "replicas", "count")

@@ -6,8 +6,10 @@ import re
 from dataclasses import replace
 
 from capacity.core.kubernetes.state import Daemon, KubernetesState, Workload, same_cluster
-from capacity.readers.kubernetes.objects import Object, dig, holds, moment, records
+from capacity.readers.kubernetes.fields import holds, moment, records
+from capacity.readers.kubernetes.objects import Object
 from capacity.readers.kubernetes.pods import shapes_in
+from capacity.readers.nested import dig
 
 CONTROLLERS = {
     "": ("ReplicationController",),

@@ -9,6 +9,7 @@ from typing import Any
 
 from capacity.core.documents import Document, KeyPath
 from capacity.readers.declared.values import Reference, Resource, Setting, Unknown, located
+from capacity.readers.nested import dig
 
 _INDEX = re.compile(r'\[(?:"[^"]*"|\d+)\]')
 _MODULE_GROUP = re.compile(r"module\.(eks|self)_managed_node_group\[")
@@ -24,14 +25,8 @@ def is_shown(document: Document) -> bool:
     )
 
 
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _records(value: Any, key: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    listed = _at(value, key)
+    listed = dig(value, key)
     for number, item in enumerate(listed if isinstance(listed, list) else ()):
         if isinstance(item, dict):
             yield number, item
@@ -41,32 +36,32 @@ class Shown:
     def __init__(self, document: Document, kinds: frozenset[str]) -> None:
         self._document, self._kinds, data = document, kinds, document.data
         self._unknown = {
-            str(change.get("address")): _at(change, "change", "after_unknown")
+            str(change.get("address")): dig(change, "change", "after_unknown")
             for _, change in _records(data, "resource_changes")
         }
-        self._written = dict(self._expressions(_at(data, "configuration", "root_module"), ""))
+        self._written = dict(self._expressions(dig(data, "configuration", "root_module"), ""))
         self.resources: list[Resource] = []
         key = "planned_values" if "planned_values" in data else "values"
-        self._add(_at(data, key, "root_module"), (key, "root_module"))
+        self._add(dig(data, key, "root_module"), (key, "root_module"))
 
     def region(self, resource: Resource) -> Any:
         settings, data = resource.settings, self._document.data
         if arn := re.match(r"arn:[\w-]+:[\w-]+:([\w-]+):", settings.get("arn").text or ""):
             return arn[1]
-        providers = _at(data, "configuration", "provider_config")
+        providers = dig(data, "configuration", "provider_config")
         several = any(key.startswith("aws.") for key in Setting(providers).entries())
-        written = None if several else _at(providers, "aws", "expressions", "region")
-        name = Setting(_at(written, "references")).items()[:1]
-        variable = name and _at(
+        written = None if several else dig(providers, "aws", "expressions", "region")
+        name = Setting(dig(written, "references")).items()[:1]
+        variable = name and dig(
             data, "variables", (name[0].text or "").removeprefix("var."), "value"
         )
-        return settings.get("region").text or _at(written, "constant_value") or variable
+        return settings.get("region").text or dig(written, "constant_value") or variable
 
     def _expressions(self, module: Any, prefix: str) -> Iterator[tuple[str, Any]]:
         for _, record in _records(module, "resources"):
             yield f"{prefix}{record.get('address')}", record.get("expressions")
-        for name, call in Setting(_at(module, "module_calls")).entries().items():
-            yield from self._expressions(_at(call.value, "module"), f"{prefix}module.{name}.")
+        for name, call in Setting(dig(module, "module_calls")).entries().items():
+            yield from self._expressions(dig(call.value, "module"), f"{prefix}module.{name}.")
 
     def _add(self, module: Any, path: KeyPath) -> None:
         for number, record in _records(module, "resources"):
@@ -100,7 +95,7 @@ class Shown:
         if isinstance(value, dict) and isinstance(unknown, dict):
             for name, inner in unknown.items():
                 child, path = value.get(name), f"{key}.{name}"
-                value[name] = self._marked(child, inner, _at(written, name), module, path)
+                value[name] = self._marked(child, inner, dig(written, name), module, path)
         elif isinstance(value, list) and isinstance(unknown, list):
             for n, inner in enumerate(unknown[: len(value)]):
                 its = written[n] if isinstance(written, list) and n < len(written) else None
@@ -108,7 +103,7 @@ class Shown:
         return value
 
     def _reference(self, written: Any, module: str, key: str) -> Unknown:
-        names = {f"{module}{item.text}" for item in Setting(_at(written, "references")).items()}
+        names = {f"{module}{item.text}" for item in Setting(dig(written, "references")).items()}
         found = [resource for resource in self.resources if resource.address in names]
         if _MODULE_GROUP.search(module) and re.search(r"launch_template(_\w+)?\.(\w+_)?id$", key):
             # A plan omits the source of dynamic blocks, but the module makes only one template.

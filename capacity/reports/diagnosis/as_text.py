@@ -10,6 +10,7 @@ from click import style
 
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Comparison, Finding, Severity
+from capacity.core.wording import utc
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import (
     Result,
@@ -54,7 +55,7 @@ def render_comparison(comparison: Comparison) -> str:
 def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[list[str]]:
     snapshot = diagnosis.snapshot
     if label := scope_label(snapshot):
-        yield [style(printable(f"{label}, as of {snapshot.at:%Y-%m-%d %H:%M} UTC"), bold=True)]
+        yield [style(printable(f"{label}, as of {utc(snapshot.at)}"), bold=True)]
     if pools := distinct_pools(snapshot):
         yield _table([wording.POOL_COLUMNS, *wording.pool_rows(diagnosis, pools)])
     causes = diagnosis.causes()

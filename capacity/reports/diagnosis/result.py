@@ -11,6 +11,7 @@ from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, NotChecked, Severity
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import counted
 
 
 @dataclass
@@ -48,10 +49,6 @@ class Result:
         if self.ignored:
             sentence += f". {counted(self.ignored, 'finding')} ignored"
         return f"{sentence}."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _has_gaps(snapshot: Snapshot) -> bool:

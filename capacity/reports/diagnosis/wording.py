@@ -7,10 +7,10 @@ import unicodedata
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Evidence, Finding, NotChecked, TemplateChange
 from capacity.core.pools import Pool
+from capacity.core.wording import few, utc
 
 REPLACES_NODES = "This replaces running nodes."
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-_SUBJECTS_SHOWN = 5
 
 
 def printable(text: object) -> str:
@@ -27,14 +27,14 @@ def standing(finding: Finding) -> str:
         estimate = " (estimate)" if finding.rate and finding.rate.estimate else ""
         parts.append(f"${finding.usd_per_hour:,.2f} an hour{estimate}")
     if finding.since:
-        parts.append(f"since {finding.since:%Y-%m-%d %H:%M} UTC")
+        parts.append(f"since {utc(finding.since)}")
     return ", ".join(parts)
 
 
 def evidence_line(evidence: Evidence) -> str:
     details = [
         f"{evidence.count} times" if evidence.count > 1 else "",
-        f"{evidence.at:%Y-%m-%d %H:%M} UTC" if evidence.at else "",
+        utc(evidence.at) if evidence.at else "",
         str(evidence.location or ""),
     ]
     aside = ", ".join(filter(None, details))
@@ -49,7 +49,7 @@ def change_line(change: TemplateChange) -> str:
     )
     return (
         f"Template {change.template} went from version {change.from_version} to "
-        f"{change.to_version} at {change.at:%Y-%m-%d %H:%M} UTC"
+        f"{change.to_version} at {utc(change.at)}"
         f"{f', by {change.by}' if change.by else ''}: {differences}"
     )
 
@@ -59,10 +59,8 @@ def unchecked_line(entries: list[NotChecked]) -> str:
     subjects = list(dict.fromkeys(filter(None, (entry.subject for entry in entries))))
     if not subjects or any(entry.subject is None for entry in entries):
         return rules
-    more = len(subjects) - _SUBJECTS_SHOWN
-    named = ", ".join(subjects[:_SUBJECTS_SHOWN]) + (f" and {more} more" if more > 0 else "")
     where = entries[0].location if len(entries) == 1 else None
-    return f"{rules} for {named}" + (f" ({where})" if where else "")
+    return f"{rules} for {few(subjects)}" + (f" ({where})" if where else "")
 
 
 POOL_COLUMNS = ("Pool", "Requested", "Obtained", "State")

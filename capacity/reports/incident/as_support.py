@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from capacity.core.resources import Activity, Reservation
+from capacity.core.wording import unit_name, utc
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident import wording
 from capacity.reports.incident.record import Report
@@ -36,8 +37,7 @@ def _facts(report: Report) -> Iterator[str]:
         "Placement group": ", ".join(report.placement_groups),
         "Capacity Reservation": _reservation(reservation) if reservation else "",
         "Window (UTC)": window + state,
-        "Obtained": counts
-        and f"{counts} {wording.unit(report)}, at {wording.moment(report.evidence_at)}",
+        "Obtained": counts and f"{counts} {unit_name(report.unit)}, at {utc(report.evidence_at)}",
     }
     yield f"Subject: {report.title(report.cause.rule)}: {report.subject}"
     yield ""
@@ -71,7 +71,7 @@ def _errors(report: Report) -> Iterator[str]:
         yield f"Older errors left out: {more}."
     for item in report.cause.evidence:
         if item.quoted and not any(item.text in message for message in by_message):
-            yield f"Message, at {wording.moment(item.at)}:" if item.at else "Message:"
+            yield f"Message, at {utc(item.at)}:" if item.at else "Message:"
             yield f"  {item.text}"
 
 

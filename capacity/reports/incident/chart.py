@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count, groupby
 from math import ceil
 
-from capacity.reports.incident import wording
+from capacity.core.wording import unit_name
 from capacity.reports.incident.record import Basis, Period, Report
 
 WIDTH, RIGHT, TOP, PLOT, STRIP = 800, 780, 50, 160, 12
@@ -118,7 +118,7 @@ def _gaps(frame: _Frame, periods: list[Period]) -> Iterator[str]:
 
 
 def _plot(frame: _Frame, periods: list[Period], report: Report) -> Iterator[str]:
-    yield _label(frame.left, TOP - 10, wording.unit(report), "start")
+    yield _label(frame.left, TOP - 10, unit_name(report.unit), "start")
     for value in range(0, frame.most + 1, frame.step):
         yield f'<path d="M{frame.left} {frame.y(value)}H{RIGHT}" stroke="{GRID}"/>'
         yield _label(frame.left - 8, frame.y(value) + 4, f"{value:,}", "end")

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from capacity.core.findings import Evidence, Finding, Fix
+from capacity.core.wording import duration, utc
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
@@ -63,7 +64,7 @@ def _head(report: Report) -> Iterator[Block]:
         "Region": report.region,
         "Instance type": ", ".join(report.instance_types),
         "Reservation": report.reservation.id if report.reservation else "",
-        "Report made": wording.moment(report.generated_at),
+        "Report made": utc(report.generated_at),
     }
     yield Block("facts", rows=tuple((label, value) for label, value in facts.items() if value))
     if report.demo:
@@ -91,7 +92,7 @@ def _impact(report: Report) -> Iterator[Block]:
 def _figures(report: Report) -> Iterator[Row]:
     totals, blind = report.totals, report.spans(Basis.NOT_OBSERVED)
     state = "" if report.ending else "when last seen" if report.unseen_since else "so far"
-    yield "Duration", wording.length(report.known_until - report.start), state
+    yield "Duration", duration(report.known_until - report.start), state
     basis = "includes reconstructed time" if report.spans(Basis.RECONSTRUCTED) else ""
     for label, value in (("Node-hours", totals.node_hours), ("GPU-hours", totals.gpu_hours)):
         if value is not None:
@@ -116,7 +117,7 @@ def _period_row(period: Period, report: Report) -> Row:
     start, end = max(period.start, report.start), min(period.end, report.end)
     return (
         wording.clock(start),
-        wording.length(end - start) if start < end else "one poll",
+        duration(end - start) if start < end else "one poll",
         wording.obtained(period.counts) or "unknown",
         wording.number(period.nodes_missing),
         wording.money(period.usd_per_hour) if period.usd_per_hour != 0 else "none",
@@ -130,7 +131,7 @@ def _cause(report: Report) -> Iterator[Block]:
     yield Block(
         "paragraph",
         f"This is {cause.confidence}: {wording.CONFIDENCE[cause.confidence]}. "
-        f"The evidence is from {wording.moment(report.evidence_at)} (rule {cause.rule}).",
+        f"The evidence is from {utc(report.evidence_at)} (rule {cause.rule}).",
         f"{report.title(cause.rule)}.",
     )
     yield from _evidence(cause)
@@ -156,7 +157,7 @@ def _evidence(cause: Finding) -> Iterator[Block]:
         if item.quoted:
             details = [
                 f"seen {item.count:,} times" if item.count > 1 else "",
-                f"latest at {wording.moment(item.at)}" if item.at else "",
+                f"latest at {utc(item.at)}" if item.at else "",
                 item.ref,
             ]
             yield Block("quote", item.text, ", ".join(["Exact words", *filter(None, details)]))
@@ -187,7 +188,7 @@ def _timeline(report: Report) -> Iterator[Block]:
     if launches := report.failed_launches:
         text = f"Activity {launches[0].id}."
         if len(launches) > 1:
-            last = wording.moment(launches[0].started_at)
+            last = utc(launches[0].started_at)
             text = f"{len(launches)} failed launches are on record, from this one to {last}."
         events.append(Event(launches[-1].started_at, timeline.LAUNCH_FAILED, text))
     events.sort(key=lambda event: event.at)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta
 
+from capacity.core.wording import duration, unit_name, utc
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident.record import Basis, Counts, Report
 
@@ -18,7 +19,6 @@ CONFIDENCE = {
     "likely": "the configuration and the symptoms agree, but nothing states the cause outright",
     "possible": "the evidence allows this cause and does not prove it",
 }
-_UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
 
 
 def lines(text: str) -> str:
@@ -30,27 +30,13 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
 
 
-def moment(at: datetime) -> str:
-    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-
-
 def clock(at: datetime) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
 
 
 def window(start: datetime, end: datetime) -> str:
     same_day = start.astimezone(UTC).date() == end.astimezone(UTC).date()
-    return f"{moment(start).removesuffix(' UTC')} to {moment(end)[11 if same_day else 0 :]}"
-
-
-def length(span: timedelta) -> str:
-    """In its two largest units."""
-    hours, seconds = divmod(span.seconds, 3600)
-    if span.days:
-        parts = [(span.days, "d"), (hours, "h")]
-    else:
-        parts = [(hours, "h"), (seconds // 60, "min")]
-    return " ".join(f"{count} {unit}" for count, unit in parts if count) or f"{seconds} s"
+    return f"{utc(start).removesuffix(' UTC')} to {utc(end)[11 if same_day else 0 :]}"
 
 
 def money(usd: float | None) -> str:
@@ -63,10 +49,6 @@ def hours(value: float) -> str:
 
 def number(count: int | None) -> str:
     return "unknown" if count is None else f"{count:,}"
-
-
-def unit(report: Report) -> str:
-    return _UNITS.get(report.unit, report.unit)
 
 
 def obtained(counts: Counts) -> str:
@@ -101,7 +83,7 @@ def _shortfall(report: Report) -> str:
     if wanted is None or had is None or had >= wanted:
         return ""
     kind = f"{report.instance_types[0]} " if len(report.instance_types) == 1 else ""
-    what = (kind if report.unit == "instances" else "") + unit(report)
+    what = (kind if report.unit == "instances" else "") + unit_name(report.unit)
     got = f"got {had:,} of the {wanted:,} {what}"
     if wanted == 1:
         got = f"did not get the one {what.removesuffix('s')}"
@@ -119,16 +101,16 @@ def _gap(counts: Counts) -> int:
 
 def _course(report: Report) -> str:
     began, lasted = (
-        f"The incident began at {moment(report.start)}",
-        length(report.end - report.start),
+        f"The incident began at {utc(report.start)}",
+        duration(report.end - report.start),
     )
     if report.ending:
-        return f"{began}. {ENDINGS[report.ending][1]} at {moment(report.end)}, after {lasted}."
+        return f"{began}. {ENDINGS[report.ending][1]} at {utc(report.end)}, after {lasted}."
     if report.unseen_since:
-        seen = moment(report.known_until)
+        seen = utc(report.known_until)
         return f"{began} and was still open when last seen, at {seen}. Its state now is unknown."
     if report.clear_since:
-        gone = moment(report.clear_since)
+        gone = utc(report.clear_since)
         return f"{began}. The error has been gone since {gone}, not yet long enough to close it."
     return f"{began} and is still open after {lasted}."
 
@@ -157,7 +139,7 @@ def _caveats(report: Report) -> str:
     ):
         spans = (min(end, report.known_until) - start for start, end in report.spans(basis))
         if total := sum(spans, timedelta()):
-            parts.append(f"{length(total)} {words}")
+            parts.append(f"{duration(total)} {words}")
     return f"Of this time, {' and '.join(parts)}." if parts else ""
 
 
@@ -204,6 +186,6 @@ def observation(report: Report) -> list[str]:
 
 def _spans(spans: list[tuple[datetime, datetime]], most: int = 10) -> str:
     listed = "; ".join(
-        f"{window(start, end)} ({length(end - start)})" for start, end in spans[:most]
+        f"{window(start, end)} ({duration(end - start)})" for start, end in spans[:most]
     )
     return listed + (f"; and {len(spans) - most} more, in the CSV" if len(spans) > most else "")

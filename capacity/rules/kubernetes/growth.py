@@ -18,8 +18,8 @@ from capacity.core.kubernetes.state import FailedClaim, NodePool, Workload
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import counted
-from capacity.rules.kubernetes.supply import FIT_DATA, few, said_of, unseen_supply
+from capacity.core.wording import counted, few
+from capacity.rules.kubernetes.supply import FIT_DATA, said_of, unseen_supply
 
 AT_MAX, CLAIM_FAILING = "pool-at-max", "node-claim-failing"
 

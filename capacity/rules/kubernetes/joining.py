@@ -22,8 +22,7 @@ from capacity.core.kubernetes.state import Node
 from capacity.core.pools import HealthIssue, Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import counted
-from capacity.rules.kubernetes.supply import few
+from capacity.core.wording import counted, few
 
 NOT_JOINING = "nodes-not-joining"
 PATIENCE = timedelta(minutes=15)

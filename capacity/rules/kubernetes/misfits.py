@@ -7,7 +7,8 @@ from capacity.core.kubernetes.fit import Fit, Judgement, Verdict
 from capacity.core.kubernetes.quantities import MEMORY, describe, spell, spelled_exactly
 from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.pools import Taint, Tool
-from capacity.rules.kubernetes.supply import few, room_of, said_of
+from capacity.core.wording import few
+from capacity.rules.kubernetes.supply import room_of, said_of
 
 EXCEEDS, NEAR = "request-exceeds-node", "request-near-limit"
 

@@ -10,9 +10,10 @@ from capacity.core.kubernetes.fit import Fitter, Judgement, Verdict
 from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import few
 from capacity.rules.kubernetes import misfits
 from capacity.rules.kubernetes.misfits import EXCEEDS, NEAR
-from capacity.rules.kubernetes.supply import FIT_DATA, few, only_nodes, unseen_supply
+from capacity.rules.kubernetes.supply import FIT_DATA, only_nodes, unseen_supply
 
 _NO_POOLS = (
     "no node pools in the input: add an eksctl, Terraform, CloudFormation or Karpenter config, "

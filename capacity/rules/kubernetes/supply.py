@@ -9,6 +9,7 @@ from capacity.core.kubernetes.offers import Offer
 from capacity.core.kubernetes.quantities import describe
 from capacity.core.kubernetes.state import Workload, same_cluster
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import few
 
 # An error on fit rests on these, so it is not gone while one of them cannot be read.
 FIT_DATA = (Data.KUBERNETES, Data.GROUPS, Data.NODE_GROUPS, Data.INSTANCES)
@@ -61,11 +62,6 @@ def room_of(fit: Fit, resource: str) -> Evidence:
         names = sorted(d.name for d in fit.room.daemons if d.shape.requests.get(resource))
         text += f"; DaemonSets take {describe(resource, taken)} of that ({few(names)})"
     return Evidence(text, ref=offer.pool)
-
-
-def few(names: list[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _failed(snapshot: Snapshot, kind: Data) -> bool:

@@ -7,19 +7,20 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
+from capacity.core.wording import short_utc
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.channels.transport import DeliveryError
 from dashboard.models import Channel, Delivery, Incident, IncidentEvent, Silence
 from dashboard.services.alerts import outbox, sending
 from dashboard.services.alerts.incidents import silences_over
-from dashboard.services.alerts.wording import clock, link
+from dashboard.services.alerts.wording import link
 
 
 @transaction.atomic
 def start_silence(silence: Silence) -> None:
     """Save it, and note it in the timeline of the open incidents that it covers."""
     silence.save()
-    text = f"Until {clock(silence.expires_at)}: {silence.reason}"
+    text = f"Until {short_utc(silence.expires_at)}: {silence.reason}"
     incidents = Incident.objects.filter(state=Incident.State.OPEN).select_related("scope__source")
     IncidentEvent.objects.bulk_create(
         IncidentEvent(

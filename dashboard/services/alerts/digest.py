@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 
 from capacity.core.findings import Severity
-from capacity.core.wording import counted
+from capacity.core.wording import counted, short_utc
 from capacity.rules import rule_title
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Finding, Pool, Route, Scope, Silence
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.routing import covers, matches
 from dashboard.services.alerts.sight import fault_of
-from dashboard.services.alerts.wording import clock, dollars, link
+from dashboard.services.alerts.wording import dollars, link
 
 MOST_PER_RULE = 10
 DAY = timedelta(days=1)
@@ -66,7 +66,7 @@ def _message(warnings: Sequence[Finding], unread: Sequence[Scope], now: datetime
         sections=tuple(sections),
         link=link("findings"),
         link_text="Open the findings",
-        footer=f"Data read at {clock(min(seen))} or later." if seen else "",
+        footer=f"Data read at {short_utc(min(seen))} or later." if seen else "",
     )
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from capacity.core.findings import Finding
+from capacity.core.wording import unit_name
 from dashboard.models import Incident, IncidentEvent, Source
 from dashboard.services import impact, rescue
 from dashboard.services.alerts.decision import Told
-
-UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def _unit(incident: Incident) -> str:
     types = incident.core_pool.instance_types if incident.core_pool else []
     if incident.unit == "instances" and len(types) == 1:
         return types[0]
-    return UNITS.get(incident.unit, incident.unit)
+    return unit_name(incident.unit)
 
 
 def _counts_at_end(incident: Incident) -> str:

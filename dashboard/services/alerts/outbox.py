@@ -10,12 +10,12 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from capacity.core.codec import from_json, to_json
+from capacity.core.wording import duration, short_utc
 from dashboard.channels.message import Message, printable
 from dashboard.models import AlertClock, Channel, Delivery, Thread
 from dashboard.services.alerts.decision import News
 from dashboard.services.alerts.facts import Facts
-from dashboard.services.alerts.wording import about_incidents, clock
-from dashboard.templatetags.ui import duration
+from dashboard.services.alerts.wording import about_incidents
 
 TEST = "test"
 LATE = timedelta(minutes=5)
@@ -83,7 +83,9 @@ def message_of(delivery: Delivery, now: datetime) -> Message:
         message = from_json(Message, delivery.content["message"])
     if (delay := now - delivery.created_at) < LATE:
         return message
-    late = f"This was written at {clock(delivery.created_at)}, and sent {duration(delay)} later."
+    late = (
+        f"This was written at {short_utc(delivery.created_at)}, and sent {duration(delay)} later."
+    )
     return replace(message, footer=f"{message.footer} {late}".strip())
 
 

@@ -10,14 +10,13 @@ from datetime import datetime
 from django.conf import settings
 
 from capacity.core.coverage import OPTIONAL_DATA, Status
-from capacity.core.wording import counted
+from capacity.core.wording import counted, duration, short_utc
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import matches
-from dashboard.services.alerts.wording import clock, link, names
-from dashboard.templatetags.ui import duration
+from dashboard.services.alerts.wording import link, names
 
 STALE, OTHER = "stale", "other"
 POLICY = "nodegap iam-policy"
@@ -49,7 +48,7 @@ def polled_scopes() -> list[Scope]:
 def fault_of(scope: Scope, now: datetime) -> Fault | None:
     last = scope.polled_at or scope.created_at
     if now - last > Scope.longest_silence():
-        detail = f"No poll has finished since {clock(last)}."
+        detail = f"No poll has finished since {short_utc(last)}."
         return Fault(scope, STALE, f"not polled for {duration(now - last)}", detail)
     if scope.outcome in ("", PollRun.Outcome.WHOLE):
         return None
@@ -170,7 +169,7 @@ def _lost(faults: Sequence[Fault]) -> Message:
         ),
         link=f"{settings.BASE_URL}/coverage/",
         link_text="Open the coverage page",
-        footer=f"Last read whole at {clock(min(whole))}." if whole else "Never read whole.",
+        footer=f"Last read whole at {short_utc(min(whole))}." if whole else "Never read whole.",
         prominent=True,
     )
 
@@ -179,7 +178,9 @@ def _back(outages: Sequence[Outage], now: datetime) -> Message:
     sources = [outage.source for outage in outages]
     spans = [(x.source.name, x.since, x.clear_since or now) for x in outages]
     longest = duration(max(end - start for _, start, end in spans))
-    lines = tuple(f"{name}: from {clock(start)} to {clock(end)}" for name, start, end in spans)
+    lines = tuple(
+        f"{name}: from {short_utc(start)} to {short_utc(end)}" for name, start, end in spans
+    )
     return Message(
         title=f"Sight restored: {names(sources[0].name, len(sources))}, after {longest}",
         label="Source readable again",

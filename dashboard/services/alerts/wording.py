@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
 
-from capacity.core.wording import counted
+from capacity.core.wording import counted, duration, short_utc
 from capacity.rules import rule_title
 from dashboard.channels.message import Message, Section, Tone, shorten
 from dashboard.models import Incident
 from dashboard.services.alerts.decision import SETTLE, News
 from dashboard.services.alerts.facts import Facts, place
-from dashboard.templatetags.ui import duration
 
 NAME_LIMIT = 70  # a longer name would push the numbers out of the title
 MOST_QUOTES = 3
@@ -41,6 +40,7 @@ ENDINGS: dict[str, tuple[str, str]] = {
     ),
 }
 MIXED_ENDINGS = ("Ended", "They ended in different ways, listed below.")
+clock = short_utc  # the name that the alert pages import
 
 
 def about_incidents(news: News, incidents: Sequence[Facts], now: datetime) -> Message:
@@ -72,13 +72,8 @@ def link(route: str, *args: Any) -> str:
     return f"{settings.BASE_URL}{reverse(route, args=args)}"
 
 
-def clock(moment: datetime) -> str:
-    utc = moment.astimezone(UTC)
-    return f"{utc.day} {utc:%b %H:%M} UTC"
-
-
 def data_age(read_at: datetime, now: datetime) -> str:
-    return f"Data read {duration(now - read_at)} ago, at {clock(read_at)}."
+    return f"Data read {duration(now - read_at)} ago, at {short_utc(read_at)}."
 
 
 def dollars(usd: float) -> str:
@@ -149,7 +144,7 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
     yield Section(f"Cause{whose} ({finding.confidence})", (finding.summary,), remark=_rate(first))
     for quote in [x for x in finding.evidence if x.quoted][:MOST_QUOTES]:
         times = "once" if quote.count == 1 else f"{quote.count:,} times"
-        latest = f", latest {clock(quote.at)}" if quote.at else ""
+        latest = f", latest {short_utc(quote.at)}" if quote.at else ""
         yield Section(f"Reported {times}{latest}", (quote.text,), quoted=True)
     if not any(x.quoted for x in finding.evidence) and finding.evidence:
         evidence = tuple(x.text for x in finding.evidence[:MOST_EVIDENCE])
@@ -205,7 +200,8 @@ def _ending(group: Sequence[Facts]) -> tuple[str, Tone, tuple[Section, ...]]:
 
 
 def _impact(group: Sequence[Facts]) -> Iterator[str]:
-    yield f"From {clock(min(x.started_at for x in group))} to {clock(max(x.until for x in group))}"
+    start, end = min(x.started_at for x in group), max(x.until for x in group)
+    yield f"From {short_utc(start)} to {short_utc(end)}"
     if node_hours := round(sum(x.node_hours for x in group), 1):
         yield f"{node_hours:,.1f} node-hours missing"
     if any(x.cost is not None and not x.cost_complete for x in group):
