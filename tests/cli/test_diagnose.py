@@ -45,6 +45,14 @@ def test_config_finding_points_at_its_line_in_text_and_sarif(monkeypatch):
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
 
 
+def test_sarif_doubles_braces_so_that_they_are_no_placeholders():
+    files = case_input("ray-custom-resource")
+    summary = diagnose_json(files)["findings"][0]["summary"]
+    sarif = json.loads(nodegap("diagnose", files, "--format", "sarif").stdout)
+    assert "{CPU" in summary
+    assert summary in sarif["runs"][0]["results"][0]["message"]["text"].format()
+
+
 @pytest.mark.parametrize("form", ["text", "markdown"])
 def test_names_stay_text(tmp_path, form):
     name = json.dumps("x\x1b]0;title\x07\u202e<b>[a](b)|```")[1:-1]

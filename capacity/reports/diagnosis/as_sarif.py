@@ -40,8 +40,9 @@ def render(result: Result) -> str:
 
 
 def _message(text: str) -> dict[str, str]:
-    """In a SARIF message, square brackets make links."""
-    return {"text": wording.printable(text).replace("[", r"\[").replace("]", r"\]")}
+    """In a SARIF message, square brackets make links and braces make placeholders."""
+    unlinked = wording.printable(text).replace("[", r"\[").replace("]", r"\]")
+    return {"text": unlinked.replace("{", "{{").replace("}", "}}")}
 
 
 def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
