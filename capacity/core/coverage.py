@@ -44,6 +44,7 @@ OPTIONAL_DATA = frozenset(
         Data.RAY,
     }
 )
+BEYOND_AWS = (Data.KUBERNETES, Data.RAY)  # no IAM policy opens these
 
 
 class Status(StrEnum):

@@ -18,6 +18,7 @@ from capacity.core.resources import (
 TYPE, ZONE, PLATFORM, TENANCY = "Instance type", "Zone", "Platform", "Tenancy"
 PLACEMENT, MARKET, PREFERENCE = "Placement group", "Market type", "Reservation preference"
 STATE, SLOTS = "State", "Free slots"
+PHYSICAL = (TYPE, ZONE, PLATFORM, TENANCY)
 UNKNOWN = "not known"
 
 

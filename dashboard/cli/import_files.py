@@ -6,6 +6,7 @@ from datetime import datetime
 
 import click
 
+from capacity.core.wording import utc
 from dashboard.cli.inputs import Unusable, at_option, refusing_bad_input, tell
 from dashboard.cli.startup import setup_django
 
@@ -33,5 +34,5 @@ def command(
     tell(list(dict.fromkeys(loaded.notes)))
     for scope in scopes:
         incidents = scope.incidents.filter(state="open").count()
-        when = f"{scope.polled_at:%Y-%m-%d %H:%M} UTC"
+        when = utc(scope.polled_at)
         click.echo(printable(f"Stored {scope} as of {when}; open incidents: {incidents}"))

@@ -10,13 +10,12 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
-from capacity.core.coverage import NOT_READ, OPTIONAL_DATA, Data, Reading, Status
+from capacity.core.coverage import BEYOND_AWS, NOT_READ, OPTIONAL_DATA, Data, Reading, Status
 from capacity.core.engine import POOL_DATA
 from dashboard.models import Scope
 
 FRESH, STALE, WAITING = "fresh", "stale", "waiting"
 FAULTS = (Status.EXPIRED, Status.DENIED, Status.FAILED, Status.THROTTLED, Status.PARTIAL)
-BEYOND_AWS = (Data.KUBERNETES, Data.RAY)  # no IAM policy opens these
 STATES = (*(fault.value for fault in FAULTS), STALE, WAITING, FRESH)  # worst first
 
 

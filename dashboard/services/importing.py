@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db import transaction
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import BEYOND_AWS
 from capacity.core.documents import Collection, Document
 from capacity.core.snapshot import Snapshot
 from capacity.readers import aws
@@ -19,7 +19,6 @@ from dashboard.models import Scope, Source
 from dashboard.services import snapshots, sources, storing
 
 NO_REGION = "unknown"
-CLUSTER_DATA = (Data.KUBERNETES, Data.RAY)
 
 
 @transaction.atomic
@@ -50,7 +49,7 @@ def _packed(snapshot: Snapshot, documents: list[Document]) -> bytes:
         replace(d, data=json.loads(json.dumps(d.data, default=str), object_hook=_without_user_data))
         for d in filter(aws.recognises, documents)
     ]
-    coverage = {kind: x for kind, x in snapshot.coverage.items() if kind not in CLUSTER_DATA}
+    coverage = {kind: x for kind, x in snapshot.coverage.items() if kind not in BEYOND_AWS}
     region = snapshot.region or NO_REGION
     return snapshots.pack_documents(
         Collection(snapshot.account, region, snapshot.at, kept, coverage)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from capacity.core import pools
+from capacity.core import pools, wording
 from dashboard.models import Incident, Pool
 
 IN_RESERVATION = "In reservation"
 LEAVING = ("Terminat", "Detach", "Warmed")
-UNIT_NAMES = {"instances": "nodes", "units": "units", "vcpu": "vCPUs", "memory-mib": "MiB"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class TypeUse:
 
 
 def unit_name(unit: str) -> str:
-    return UNIT_NAMES.get(unit, unit)
+    return "nodes" if unit == "instances" else wording.unit_name(unit)
 
 
 def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:

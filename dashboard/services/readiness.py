@@ -15,8 +15,8 @@ from capacity.core.codec import to_json
 from capacity.core.coverage import NOT_READ, Data
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.readiness import START_GRACE, Checklist, Verdict
-from capacity.core.readiness.checks import utc
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import utc
 from dashboard.channels.message import Tone
 from dashboard.models import Readiness, Scope, Source
 from dashboard.services import alerts

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 
 from capacity.core import catalogue, matching, pools
 from capacity.core.snapshot import Snapshot
+from capacity.core.wording import utc
 from dashboard.models import Pool, RecentLaunch, Reservation, Scope, Source
 from dashboard.services import freshness
 
 LATELY = timedelta(hours=24)
 SHOWN = 5
-_FIXED = (matching.TYPE, matching.ZONE, matching.PLATFORM, matching.TENANCY)
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,7 @@ def _slots_line(idle: IdleSlots) -> str:
 
 
 def _launch_line(launch: Success) -> str:
-    when = f"{launch.at:%Y-%m-%d %H:%M} UTC"
-    return f"{launch.source} launched {launch.instance_type} in {launch.zone} at {when}."
+    return f"{launch.source} launched {launch.instance_type} in {launch.zone} at {utc(launch.at)}."
 
 
 def _idle_slots(pool: Pool, scopes: list[Scope]) -> list[IdleSlots]:
@@ -118,7 +117,7 @@ def _usable(pool: Pool, views: list[Reservation]) -> IdleSlots | None:
     row = views[0]
     comparison = matching.explain(pool.core, row.core)
     visible = any(view.scope_id == pool.scope_id for view in views)
-    if any(comparison.row(name).verdict == "mismatch" for name in _FIXED):
+    if any(comparison.row(name).verdict == "mismatch" for name in matching.PHYSICAL):
         return None
     if not visible and row.core.tenancy == "dedicated":  # AWS cannot share these
         return None

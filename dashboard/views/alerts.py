@@ -13,11 +13,10 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from capacity.core.wording import counted
+from capacity.core.wording import counted, short_utc
 from dashboard.models import AlertClock, Channel, Delivery, Incident, Silence
 from dashboard.services import audit, incidents
 from dashboard.services.alerts import actions, routing
-from dashboard.services.alerts.wording import clock
 from dashboard.views.alerts_forms import CHANNEL_FORMS, IncidentSilenceForm, NoteForm, SilenceForm
 from dashboard.views.listing import Filter, Table
 from dashboard.views.permissions import operator_required
@@ -179,7 +178,7 @@ def _silence(request: HttpRequest, form: Form, incident: Incident | None) -> Non
         **values,
     )
     actions.start_silence(silence)
-    detail = f"until {clock(expires_at)}: {silence.reason}"
+    detail = f"until {short_utc(expires_at)}: {silence.reason}"
     audit.record(request.user, "silenced", str(silence), detail)
     messages.success(request, f"Silenced {silence}. Recording goes on.")
 

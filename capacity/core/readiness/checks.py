@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from capacity.core.wording import utc as utc
-
 
 class Verdict(StrEnum):
     NO_GO = "no-go"

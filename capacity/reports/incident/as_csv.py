@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 from dataclasses import asdict
 
 from capacity.reports.diagnosis.as_json import Json, time_json
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Event, Period, Report
+from capacity.reports.spreadsheets import inert
 
 COLUMNS = (
     *("time", "until", "kind", "requested", "obtained", "reserved", "ready"),
     *("nodes_missing", "usd_per_hour", "rule", "author", "text"),
 )
-# Where a spreadsheet would see a formula. In many countries it splits cells at semicolons.
-_FORMULA = re.compile(r'(^|;)(?=[\s"]*[-+=@－＋＝＠])')
 
 
 def render(report: Report) -> str:
@@ -52,4 +50,4 @@ def _event(event: Event) -> Json:
 
 
 def _text(text: str) -> str:
-    return _FORMULA.sub(r"\1'", printable(wording.lines(text)))
+    return inert(printable(wording.lines(text)))

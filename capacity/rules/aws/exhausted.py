@@ -10,6 +10,7 @@ from capacity.core.costs import charged
 from capacity.core.coverage import Data
 from capacity.core.failures import Kind
 from capacity.core.findings import Answer, Confidence, Evidence, Explains, Finding, Fix, RuledOut
+from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.resources import Reservation
 from capacity.core.rule import Rule
@@ -21,7 +22,6 @@ from capacity.rules.aws.commands import aws
 from capacity.rules.aws.evidence import about
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
-    PHYSICAL,
     Pair,
     Pairs,
     missing_instances,

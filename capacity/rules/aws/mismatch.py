@@ -19,6 +19,7 @@ from capacity.core.findings import (
     RuledOut,
     Severity,
 )
+from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Pool
 from capacity.core.rule import Rule
 from capacity.core.shortfall import shortfall_of
@@ -27,7 +28,6 @@ from capacity.rules.aws import fixes
 from capacity.rules.aws.evidence import about, paying
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
-    PHYSICAL,
     Pair,
     Pairs,
     missing_instances,

@@ -16,7 +16,6 @@ from capacity.core.rule import lacking
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 
-PHYSICAL = (matching.TYPE, matching.ZONE, matching.PLATFORM, matching.TENANCY)
 # What the rules on placement and reservations rest on, beside the reservations themselves.
 LAUNCH_DATA = (
     Data.LAUNCH_TEMPLATES,

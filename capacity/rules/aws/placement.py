@@ -18,6 +18,7 @@ from capacity.core.findings import (
     RuledOut,
     Severity,
 )
+from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Launch, Pool
 from capacity.core.resources import PlacementGroup
 from capacity.core.rule import Rule
@@ -28,7 +29,6 @@ from capacity.rules.aws import fixes
 from capacity.rules.aws.evidence import about, counts, quotes, setting
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
-    PHYSICAL,
     Pair,
     missing_instances,
     pairs_of,

@@ -18,6 +18,7 @@ from capacity.core.findings import (
     NotChecked,
     RuledOut,
 )
+from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Pool
 from capacity.core.resources import Subnet
 from capacity.core.rule import Rule, lacking
@@ -25,7 +26,7 @@ from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.core.wording import listed
 from capacity.rules.aws import fixes
-from capacity.rules.aws.pairs import LAUNCH_DATA, PHYSICAL, pairs_of, undecided, unseen
+from capacity.rules.aws.pairs import LAUNCH_DATA, pairs_of, undecided, unseen
 from capacity.rules.aws.verdicts import fault, not_said
 from capacity.rules.aws.waste import any_idle
 

@@ -19,6 +19,7 @@ from capacity.core.findings import (
     RuledOut,
     Severity,
 )
+from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.resources import Instance
 from capacity.core.rule import Rule
@@ -29,7 +30,6 @@ from capacity.rules.aws import fixes
 from capacity.rules.aws.evidence import about, counts, paying, quotes
 from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
-    PHYSICAL,
     Pair,
     Pairs,
     missing_instances,

@@ -40,7 +40,6 @@ ENDINGS: dict[str, tuple[str, str]] = {
     ),
 }
 MIXED_ENDINGS = ("Ended", "They ended in different ways, listed below.")
-clock = short_utc  # the name that the alert pages import
 
 
 def about_incidents(news: News, incidents: Sequence[Facts], now: datetime) -> Message:

@@ -6,6 +6,7 @@ import csv
 import io
 
 from capacity.core.ledger import Amount, part_and_cause
+from capacity.reports.spreadsheets import inert
 from dashboard.services.ledger.reading import Tally, account_names
 
 COLUMNS = (
@@ -33,11 +34,5 @@ def as_csv(tally: Tally) -> str:
                 usd = (f"{amount.priced_usd:.2f}", f"{rate.usd_per_hour:.5f}")
                 money = (*usd, rate.source, "yes" if rate.estimate else "no")
             cells = (*about, booking.instance_type, *part_and_cause(key), *hours, *money)
-            writer.writerow(map(_inert, cells))
+            writer.writerow(map(inert, cells))
     return file.getvalue()
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet runs a cell that begins like a formula."""
-    risky = text.lstrip().startswith(tuple("=+-@")) or text.startswith(("\t", "\r", "\n"))
-    return f"'{text}" if risky else text
