@@ -26,6 +26,7 @@ from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
+CRASHED = "the rule failed"
 
 # No pool is called healthy, and no pool's error is called gone, without all of these.
 POOL_DATA = (Data.GROUPS, Data.ACTIVITIES, Data.INSTANCES, Data.RESERVATIONS)
@@ -75,7 +76,7 @@ def _guarded(rule: Rule, subject: str | None, call: Callable[[], Iterable[Answer
         return list(call())
     except Exception as error:  # one broken rule must not silence the others
         log.exception("rule %s failed on %r", rule.id, subject)
-        return [NotChecked(rule.id, f"the rule failed: {error!r}. Please report this", subject)]
+        return [NotChecked(rule.id, f"{CRASHED}: {error!r}. Please report this", subject)]
 
 
 def _placed(answer: Answer, pool: Pool) -> Answer:
@@ -145,7 +146,7 @@ def _ruled_out(diagnosis: Diagnosis, answers: list[Answer]) -> dict[str, list[Ru
 def _health(diagnosis: Diagnosis) -> dict[str, Health]:
     snapshot = diagnosis.snapshot
     severities = {(finding.subject, finding.severity) for finding in diagnosis.findings}
-    crashed = {e.subject for e in diagnosis.not_checked if e.reason.startswith("the rule failed")}
+    crashed = {e.subject for e in diagnosis.not_checked if e.reason.startswith(CRASHED)}
 
     def of(pool: Pool) -> Health:
         if (pool.name, Severity.ERROR) in severities:

@@ -134,6 +134,11 @@ class Reservation:
     def upcoming(self) -> bool:
         return self.state in ("scheduled", "pending", "assessing", "delayed")
 
+    @property
+    def current(self) -> bool:
+        """Active, or yet to start."""
+        return self.state == "active" or self.upcoming
+
     def is_late(self, now: datetime) -> bool:
         overdue = self.starts_at is not None and now - self.starts_at > timedelta(minutes=30)
         return self.state == "delayed" or (self.upcoming and overdue)

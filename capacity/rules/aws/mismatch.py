@@ -43,11 +43,7 @@ MISMATCH = "reservation-mismatch"
 
 
 def mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
-    pairs = [
-        p
-        for p in pairs_of(snapshot, pool)
-        if p.reservation.state == "active" or p.reservation.upcoming
-    ]
+    pairs = [p for p in pairs_of(snapshot, pool) if p.reservation.current]
     said = shortfall_of(snapshot, pool).said(Kind.RESERVATION_MISMATCH)
     targeted = _nearest_to_each_target(pairs)
     unsure = [pair for pair in targeted if not pair.agrees(*PHYSICAL)]

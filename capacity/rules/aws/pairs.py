@@ -64,6 +64,14 @@ class Pair:
     def usable(self) -> bool:
         return self.serves and not self.comparison.blockers
 
+    @property
+    def in_doubt(self) -> bool:
+        """Nothing but the preference is known to differ, and something could not be compared."""
+        unknown = {row.name for row in self.comparison.attributes if row.verdict == "unknown"}
+        return self.differs_only_in(matching.PREFERENCE) and bool(
+            unknown & {*matching.PHYSICAL, matching.PREFERENCE}
+        )
+
     def in_zone(self, instances: list[Instance]) -> list[Instance]:
         return [i for i in instances if matching.same_zone(i.place, self.reservation.place)]
 
@@ -82,7 +90,7 @@ class Pairs:
         self._snapshot = snapshot
         self._by_type: dict[str | None, list[Reservation]] = defaultdict(list)
         for reservation in snapshot.reservations.values():
-            if reservation.state == "active" or reservation.upcoming:
+            if reservation.current:
                 self._by_type[reservation.instance_type].append(reservation)
         # A full reservation that must be named concerns only those who name it. Leaving such pairs
         # out keeps a fleet of equal pools from being compared each with each.
@@ -169,6 +177,17 @@ def payers(pool: Pool) -> list[Instance]:
 
 def missing_instances(snapshot: Snapshot, pool: Pool, launch: Launch) -> int:
     return ceil(pool.gap / (snapshot.units_of(pool, launch.instance_type) or 1))
+
+
+def any_idle(snapshot: Snapshot, pool: Pool) -> bool:
+    """Whether a reservation that the pool might use has a free slot, going by type alone."""
+    idle_types = snapshot.derived(_idle_types)
+    types_known = pool.launches and all(launch.instance_type for launch in pool.launches)
+    return bool(idle_types & {*pool.instance_types} if types_known else idle_types)
+
+
+def _idle_types(snapshot: Snapshot) -> set[str | None]:
+    return {r.instance_type for r in snapshot.reservations.values() if r.free}
 
 
 def starved(snapshot: Snapshot, pool: Pool) -> bool:

@@ -61,20 +61,15 @@ def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     found = []
     for pair in pairs_of(snapshot, pool):
         reservation, group = pair.reservation, pair.launch.placement_group
-        if (
-            group is None
-            or not pair.serves
-            or not (reservation.state == "active" or reservation.upcoming)
-        ):
+        if group is None or not pair.serves or not reservation.current:
             continue
         verdict = pair.comparison.row(matching.PLACEMENT).verdict
+        going_to_waste = reservation.free and not reservation.standby
         if verdict == "unknown":
             yield undecided(BLOCKS, pair)
         elif verdict == "risk" and not pair.differs(*PHYSICAL):
             found.append(_not_held_inside(snapshot, pair, group))
-        elif verdict == "mismatch" and (
-            pair.named or (reservation.free and not reservation.standby)
-        ):
+        elif verdict == "mismatch" and (pair.named or going_to_waste):
             found.append(_cannot_match(snapshot, pair, group))
     if found:
         yield max(found, key=lambda finding: (finding.severity is Severity.ERROR, finding.explains))
@@ -83,6 +78,12 @@ def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     else:
         reason = "No reservation that serves it lies outside its placement group."
         yield unseen_target(snapshot, BLOCKS, pool) or RuledOut(BLOCKS, pool.name, reason)
+
+
+def _severity(group: PlacementGroup, bites: bool) -> Severity:
+    if group.unless:  # the tool's version decides whether the group exists at all
+        return Severity.INFO
+    return Severity.ERROR if bites else Severity.WARNING
 
 
 def _not_held_inside(snapshot: Snapshot, pair: Pair, group: PlacementGroup) -> Finding:
@@ -109,7 +110,7 @@ def _not_held_inside(snapshot: Snapshot, pair: Pair, group: PlacementGroup) -> F
     finding = Finding(
         rule=BLOCKS,
         subject=pool.name,
-        severity=Severity.INFO if group.unless else Severity.ERROR if bites else Severity.WARNING,
+        severity=_severity(group, bites),
         confidence=Confidence.POSSIBLE if reservation.shared else Confidence.LIKELY,
         summary=summary,
         evidence=(
@@ -137,12 +138,12 @@ def _cannot_match(snapshot: Snapshot, pair: Pair, group: PlacementGroup) -> Find
         else f"which the Capacity Block {reservation.id} does not allow."
     )
     stops = pair.launch.policy.required and pair.named
-    bites = pair.named or starved(snapshot, pool) or paying
+    bites = pair.named or starved(snapshot, pool) or paying > 0
     explains = Explains.CIRCUMSTANCE if starved(snapshot, pool) else Explains.NOTHING
     finding = Finding(
         rule=BLOCKS,
         subject=pool.name,
-        severity=Severity.INFO if group.unless else Severity.ERROR if bites else Severity.WARNING,
+        severity=_severity(group, bites),
         confidence=Confidence.CONFIRMED,
         summary=summary,
         evidence=(
@@ -172,19 +173,14 @@ def _new_group(snapshot: Snapshot, pool: Pool) -> Finding | None:
         is_new = group.added_by or (group.strategy and not group.arn and not group.id)
         if pool.live or policy.opted_out or not ((is_new and unseen_slots) or block):
             continue
+        sure = (group.added_by or block) and not group.unless
         target = listed(unlisted or policy.group_arns) or "its reservation"
         outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
         return Finding(
             rule=BLOCKS,
             subject=pool.name,
-            severity=Severity.INFO
-            if group.unless
-            else Severity.ERROR
-            if block
-            else Severity.WARNING,
-            confidence=Confidence.LIKELY
-            if (group.added_by or block) and not group.unless
-            else Confidence.POSSIBLE,
+            severity=_severity(group, block),
+            confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
             summary=f"It {'may get' if group.unless else 'gets'} a placement group, {outcome}: "
             "launches can fail while reserved slots stand idle.",
             evidence=(

@@ -53,7 +53,7 @@ def _usage(snapshot: Snapshot) -> Counter[str]:
     held = [
         (r.instance_type, r.total, False)
         for r in snapshot.reservations.values()
-        if (r.state == "active" or r.upcoming) and not (r.shared or r.is_block or r.location)
+        if r.current and not (r.shared or r.is_block or r.location)
     ]
     held += [
         (i.instance_type, 1, i.market == "spot")

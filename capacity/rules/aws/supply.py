@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
+from operator import attrgetter
 
-from capacity.core import catalogue, matching
+from capacity.core import catalogue
 from capacity.core.coverage import Data
 from capacity.core.failed_launches import FailedLaunch
 from capacity.core.failures import Kind
@@ -26,9 +27,8 @@ from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.core.wording import listed
 from capacity.rules.aws import fixes
-from capacity.rules.aws.pairs import LAUNCH_DATA, pairs_of, undecided, unseen
+from capacity.rules.aws.pairs import LAUNCH_DATA, any_idle, pairs_of, undecided, unseen
 from capacity.rules.aws.verdicts import fault, not_said
-from capacity.rules.aws.waste import any_idle
 
 NO_CAPACITY = "insufficient-capacity"
 NO_SPOT = "spot-unavailable"
@@ -106,23 +106,15 @@ def _doubt(
         or lacking(snapshot, NO_CAPACITY, pool.name, Data.INSTANCES)
     ):
         return unread
-    for pair in pairs_of(snapshot, pool):
-        if not pair.reservation.free or not pair.differs_only_in(matching.PREFERENCE):
-            continue
-        if (
-            not pair.agrees(*PHYSICAL)
-            or pair.comparison.row(matching.PREFERENCE).verdict == "unknown"
-        ):
+    for pair in (pair for pair in pairs_of(snapshot, pool) if pair.reservation.free):
+        if pair.in_doubt:
             return undecided(NO_CAPACITY, pair)
-        if (
-            pair.usable
-            and pair.comparison.verdict == "match"
-            and any(
-                failed.zone in (None, pair.reservation.place.zone)
-                and failed.failure.instance_type in (None, pair.reservation.instance_type)
-                for failed in said
-            )
-        ):
+        failed_here = any(
+            failed.zone in (None, pair.reservation.place.zone)
+            and failed.failure.instance_type in (None, pair.reservation.instance_type)
+            for failed in said
+        )
+        if failed_here and pair.comparison.verdict == "match":
             reason = f"Reservation {pair.reservation.id} holds free slots that it can use."
             return RuledOut(NO_CAPACITY, pool.name, reason)
     return None
@@ -143,38 +135,22 @@ def _subnets_elsewhere(snapshot: Snapshot, pool: Pool, types: list[str]) -> list
     return [by_zone[zone] for zone in sorted(offered) if zone in by_zone]
 
 
+_shape = attrgetter("vcpus", "memory_mib", "gpus", "gpu_maker", "neuron_devices", "architectures")
+
+
 def _similar_types(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[str]:
     """Types with the same processors, memory and GPUs, which the same image can boot."""
     wanted = snapshot.type_info(next(iter(types), None))
     if wanted is None:
         return []
-    similar = []
-    for name in catalogue.type_names():
-        other = catalogue.instance_type(name)
-        if (
-            other
-            and name not in (*pool.instance_types, *types)
-            and (
-                (
-                    other.vcpus,
-                    other.gpus,
-                    other.gpu_maker,
-                    other.neuron_devices,
-                    other.architectures,
-                )
-                == (
-                    wanted.vcpus,
-                    wanted.gpus,
-                    wanted.gpu_maker,
-                    wanted.neuron_devices,
-                    wanted.architectures,
-                )
-                and other.memory_mib == wanted.memory_mib
-                and name[0] == wanted.name[0]
-                and catalogue.offered(name, snapshot.region or "") is not False
-            )
-        ):
-            similar.append(name)
+    similar = [
+        name
+        for name in catalogue.type_names()
+        if name[0] == wanted.name[0]
+        and name not in (*pool.instance_types, *types)
+        and _shape(catalogue.instance_type(name)) == _shape(wanted)
+        and catalogue.offered(name, snapshot.region or "") is not False
+    ]
     return sorted(similar, key=lambda name: (name[:2] != wanted.name[:2], name))[:4]
 
 

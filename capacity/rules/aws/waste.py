@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,7 +19,6 @@ from capacity.core.findings import (
     RuledOut,
     Severity,
 )
-from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.resources import Instance
 from capacity.core.rule import Rule
@@ -32,6 +31,7 @@ from capacity.rules.aws.pairs import (
     LAUNCH_DATA,
     Pair,
     Pairs,
+    any_idle,
     missing_instances,
     pairs_of,
     payers,
@@ -59,9 +59,7 @@ class Miss:
 
 def _miss(snapshot: Snapshot, pair: Pair) -> Miss | None:
     pool, reservation, index = pair.pool, pair.reservation, snapshot.derived(Pairs)
-    if not pair.agrees(*PHYSICAL) or not pair.differs_only_in(matching.PREFERENCE):
-        return None
-    if pair.comparison.row(matching.PREFERENCE).verdict == "unknown":
+    if pair.in_doubt or not pair.differs_only_in(matching.PREFERENCE):
         return None
     unnamed = reservation.targeted and not pair.named
     if not (index.unclaimed if unnamed else index.spare)(reservation, pool):
@@ -191,34 +189,14 @@ def _check(rule: str, clear: str, snapshot: Snapshot, pool: Pool) -> Iterator[An
     misses = {p.reservation.id: (p, m) for p, m in reversed(candidates) if m and m.rule == rule}
     for pair, miss in reversed(misses.values()):
         yield _finding(snapshot, pair, miss)
-    unsure = (
-        pair
-        for pair, miss in candidates
-        if miss is None
-        and pair.differs_only_in(matching.PREFERENCE)
-        and not (
-            pair.agrees(*PHYSICAL) and pair.comparison.row(matching.PREFERENCE).verdict != "unknown"
-        )
-    )
     if misses or not pool.live:
         return
-    if doubtful := next(unsure, None):
+    if doubtful := next((pair for pair, _ in candidates if pair.in_doubt), None):
         yield undecided(rule, doubtful)
     elif any_idle(snapshot, pool) and (unread := unseen(snapshot, rule, pool)):
         yield unread
     else:
         yield RuledOut(rule, pool.name, clear)
-
-
-def any_idle(snapshot: Snapshot, pool: Pool) -> bool:
-    """Whether a reservation that the pool might use has a free slot, going by type alone."""
-    idle_types = snapshot.derived(_idle_types)
-    types_known = pool.launches and all(launch.instance_type for launch in pool.launches)
-    return bool(idle_types & {*pool.instance_types} if types_known else idle_types)
-
-
-def _idle_types(snapshot: Snapshot) -> set[str | None]:
-    return {r.instance_type for r in snapshot.reservations.values() if r.free}
 
 
 def _finding(snapshot: Snapshot, pair: Pair, miss: Miss) -> Finding:
@@ -251,10 +229,6 @@ def _finding(snapshot: Snapshot, pair: Pair, miss: Miss) -> Finding:
     return charged(snapshot, finding, reservation, kept_out)
 
 
-def _checker(rule: str, clear: str) -> Callable[[Snapshot, Pool], Iterator[Answer]]:
-    return partial(_check, rule, clear)
-
-
 _NEEDS = (Data.RESERVATIONS, Data.INSTANCES)
 _USES = (*LAUNCH_DATA, Data.RESERVATION_GROUPS)
 RULES = (
@@ -265,7 +239,7 @@ RULES = (
         "where the template names a target. Error.",
         evidence="Where the preference is set, the idle slots and the instances that pay.",
         fix="Remove the preference, and replace the instances.",
-        check_pool=_checker(OPTED_OUT, "It does not refuse any idle reservation."),
+        check_pool=partial(_check, OPTED_OUT, "It does not refuse any idle reservation."),
         needs=_NEEDS,
         uses=LAUNCH_DATA,
     ),
@@ -277,7 +251,9 @@ RULES = (
         "another pool names the reservation, or another account pays for it.",
         evidence="The idle slots, and the failures or the instances that pay.",
         fix="Target the reservation.",
-        check_pool=_checker(NOT_TARGETED, "No matching targeted reservation waits to be named."),
+        check_pool=partial(
+            _check, NOT_TARGETED, "No matching targeted reservation waits to be named."
+        ),
         needs=_NEEDS,
         uses=_USES,
     ),
@@ -288,7 +264,7 @@ RULES = (
         "Error.",
         evidence="The idle slots, and the instances in other zones.",
         fix="Launch in the reservation's zone, or put reservations before balance.",
-        check_pool=_checker(ZONE_BALANCE, "It buys in no other zone beside idle slots."),
+        check_pool=partial(_check, ZONE_BALANCE, "It buys in no other zone beside idle slots."),
         needs=_NEEDS,
         uses=LAUNCH_DATA,
     ),
@@ -299,7 +275,9 @@ RULES = (
         "type idles. Error.",
         evidence="The list, the idle slots and the instances that pay.",
         fix="List the reserved type first, under the prioritized strategy.",
-        check_pool=_checker(TYPE_NOT_FIRST, "It prefers no other type to an idle reserved one."),
+        check_pool=partial(
+            _check, TYPE_NOT_FIRST, "It prefers no other type to an idle reserved one."
+        ),
         needs=_NEEDS,
         uses=LAUNCH_DATA,
     ),

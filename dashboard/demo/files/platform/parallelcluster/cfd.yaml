@@ -18,6 +18,17 @@ Scheduling:
           MaxCount: 10
       Networking:
         SubnetIds: [SUBNET_1, SUBNET_2]
+    - Name: post
+      CapacityType: ONDEMAND
+      AllocationStrategy: lowest-price
+      ComputeResources:
+        - Name: r6i
+          Instances:
+            - InstanceType: r6i.4xlarge
+          MaxCount: 4
+      Networking:
+        SubnetIds: [SUBNET_1, SUBNET_2]
+        EnableSingleAvailabilityZone: true
     - Name: mesh
       CapacityType: SPOT
       AllocationStrategy: prioritized
