@@ -15,6 +15,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW = ("faults/", "in_browser", "test_stories", "collect/")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that parallel workers finish together."""
+    items.sort(key=lambda item: not any(mark in item.nodeid for mark in SLOW))
+
 
 @pytest.fixture
 def replay(monkeypatch):

@@ -27,6 +27,7 @@ from capacity.core.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 CRASHED = "the rule failed"
+UNCOUNTED = "its Auto Scaling group is not listed, or cannot be counted"
 
 # No pool is called healthy, and no pool's error is called gone, without all of these.
 POOL_DATA = (Data.GROUPS, Data.ACTIVITIES, Data.INSTANCES, Data.RESERVATIONS)
@@ -67,7 +68,7 @@ def _check(rule: Rule, snapshot: Snapshot) -> list[Answer]:
         for pool in snapshot.pools:
             if not (unread and pool.live):
                 found = _guarded(rule, pool.name, partial(rule.check_pool, snapshot, pool))
-                answers += (_placed(answer, pool) for answer in found)
+                answers += (_about_pool(snapshot, pool, answer) for answer in found)
     return answers
 
 
@@ -79,11 +80,17 @@ def _guarded(rule: Rule, subject: str | None, call: Callable[[], Iterable[Answer
         return [NotChecked(rule.id, f"{CRASHED}: {error!r}. Please report this", subject)]
 
 
-def _placed(answer: Answer, pool: Pool) -> Answer:
-    """A finding on a config file's pool always has a location, which tells it from a live one."""
-    if isinstance(answer, Finding) and answer.location is None and pool.location:
-        return replace(answer, location=pool.location)
-    return answer
+def _about_pool(snapshot: Snapshot, pool: Pool, answer: Answer) -> Answer:
+    if pool.location and isinstance(answer, Finding):  # this tells it from a live pool's finding
+        return replace(answer, location=answer.location or pool.location)
+    if pool.group_name is None or pool.obtained is not None or isinstance(answer, NotChecked):
+        return answer
+    # Without its group we cannot see whether it is short, so nothing is sure or ruled out.
+    if isinstance(answer, Finding):
+        return replace(answer, confidence=Confidence.POSSIBLE)
+    return lacking(snapshot, answer.rule, pool.name, Data.GROUPS) or NotChecked(
+        answer.rule, UNCOUNTED, pool.name
+    )
 
 
 def _settle(snapshot: Snapshot, findings: list[Finding]) -> list[Finding]:

@@ -144,6 +144,8 @@ def _require_some_state(collection: Collection) -> None:
     state = [collection.coverage[kind] for kind in POOL_DATA if kind in collection.coverage]
     if not any(reading.status in (Status.OK, Status.PARTIAL) for reading in state):
         why = next((reading.detail for reading in state if reading.detail), "no answer")
+        if denied := sorted({r.action for r in state if r.status is Status.DENIED and r.action}):
+            why += f" (denied: {', '.join(denied)})"
         if any(reading.status is Status.EXPIRED for reading in state):
             why = f"the login has expired. Renew it: {why}"
         raise Unusable(

@@ -54,6 +54,20 @@ def _report(scope: Scope, poll: Future[PollRun | None]) -> bool:
         pools, incidents = scope.pools.filter(gone_at=None), scope.incidents.filter(state="open")
         counts = f"pools: {pools.count()}, open incidents: {incidents.count()}"
         click.echo(printable(f"{scope}: read in {run.seconds:.1f} s; {counts}"))
+    if twin := _twin(scope):
+        click.echo(
+            printable(f"{scope}: {twin} reads this account too, so alerts come twice"), err=True
+        )
     if run.outcome != run.Outcome.WHOLE:
         click.echo(printable(f"{scope}: not read whole: {run.problem}"), err=True)
     return run.outcome == run.Outcome.WHOLE
+
+
+def _twin(scope: Scope) -> Scope | None:
+    from dashboard.models import Scope, Source
+
+    account = Source.with_removed.filter(pk=scope.source_id).exclude(account_id="")
+    others = Scope.objects.filter(
+        region=scope.region, source__kind=Source.Kind.AWS, pk__lt=scope.pk
+    )
+    return others.filter(source__account_id__in=account.values("account_id")).first()

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Sum, Value, When
 
 from capacity.core.diagnosis import Health
-from dashboard.models import Finding, Incident, Pool, Reservation
+from dashboard.models import Finding, Incident, Pool, Reservation, Source
 from dashboard.services.freshness import Freshness
 
 STALE = "stale"
 STATES = (Health.ERROR, Health.WARNING, STALE, Health.UNKNOWN, Health.WAITING, Health.HEALTHY)
 CALM = (Health.HEALTHY, Health.WAITING)
 BY_COST = (F("usd_per_hour").desc(nulls_last=True), "-nodes_missing", "started_at")
+IMPORTS_LAST = Case(When(scope__source__kind=Source.Kind.IMPORT, then=1), default=0)
 _SCOPE_BULK = ("scope__coverage_json", "scope__not_checked_json", "scope__pending")
 
 
@@ -49,19 +50,23 @@ def state_of(pool: Pool, freshness: Freshness) -> str:
 
 
 def totals(freshness: Freshness) -> dict[str, int]:
-    return pools(freshness).aggregate(
-        pools=Count("pk"),
-        healthy=Count("pk", filter=Q(state=Health.HEALTHY)),
-        unknown=Count("pk", filter=Q(health=Health.UNKNOWN)),
-        short=Count("pk", filter=Q(nodes_missing__gt=0)),
-        nodes=Sum("nodes_missing", default=0),
-        gpus=Sum("gpus_missing", default=0),
+    return (
+        pools(freshness)
+        .filter(scope__in=freshness.scopes)
+        .aggregate(
+            pools=Count("pk"),
+            healthy=Count("pk", filter=Q(state=Health.HEALTHY)),
+            unknown=Count("pk", filter=Q(health=Health.UNKNOWN)),
+            short=Count("pk", filter=Q(nodes_missing__gt=0)),
+            nodes=Sum("nodes_missing", default=0),
+            gpus=Sum("gpus_missing", default=0),
+        )
     )
 
 
-def idle() -> Idle:
+def idle(freshness: Freshness) -> Idle:
     """Free slots that we pay for, standby aside. A shared reservation counts once."""
-    views = Reservation.objects.filter(gone_at=None, scope__removed_at=None, state="active")
+    views = Reservation.objects.filter(gone_at=None, scope__in=freshness.scopes, state="active")
     rows = views.order_by("-shared", "scope__observed_at").values_list(
         "aws_id", "free", "rate_json", "standby", "detail__standby", "detail__billed_to_us"
     )

@@ -36,6 +36,14 @@ class Freshness:
         """The age of the oldest data in use. None while nothing has been read."""
         return min((s.observed_at for s in self.scopes if s.observed_at), default=None)
 
+    @cached_property
+    def counted(self) -> Freshness:
+        """What totals add up: each account and region once, and imports only by themselves."""
+        polled = [scope for scope in self.scopes if scope.source.kind != Source.Kind.IMPORT]
+        by_trust = sorted(polled or self.scopes, key=lambda scope: scope not in self.troubled)
+        once = {(s.source.account_id or s.source.name, s.region): s for s in by_trust}
+        return Freshness([scope for scope in self.scopes if scope in once.values()], self.now)
+
     @property
     def sources(self) -> list[Source]:
         return list(dict.fromkeys(scope.source for scope in self.scopes))

@@ -45,7 +45,7 @@ class Metrics(Collector):
             yield _gauge(f"pool_{count}", f"What the pool {meaning}.", labels, samples)
 
     def _idle(self) -> Iterator[GaugeMetricFamily]:
-        idle = fleet.idle()
+        idle = fleet.idle(Freshness([sight.scope for sight in self.sights], self.now).counted)
         read = [sight.has_fresh(Data.RESERVATIONS) for sight in self.sights]
         cost = idle.usd_per_hour if any(read) else None
         complete = any(read) and all(read) and not idle.unpriced_slots

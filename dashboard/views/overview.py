@@ -47,14 +47,18 @@ FINDINGS = Table(
 def overview(request: HttpRequest) -> HttpResponse:
     fresh = freshness.everywhere(timezone.now())
     table = replace(POOLS, filters=[*POOLS.filters, *source_filter(fresh.sources)])
-    incidents = fleet.incidents().filter(state=Incident.State.OPEN).order_by(*fleet.BY_COST)
-    totals = fleet.totals(fresh)
+    incidents = (
+        fleet.incidents()
+        .filter(state=Incident.State.OPEN)
+        .order_by(fleet.IMPORTS_LAST, *fleet.BY_COST)
+    )
+    totals = fleet.totals(fresh.counted)
     context = {
-        "freshness": fresh,
+        "freshness": fresh.counted,
         "offer": sources.detect_default() if is_operator(request) and not fresh.scopes else None,
         "totals": totals,
-        "partial": not fresh.complete or totals["unknown"],
-        "idle": fleet.idle(),
+        "partial": not fresh.counted.complete or totals["unknown"],
+        "idle": fleet.idle(fresh.counted),
         "incidents": list(incidents[:INCIDENTS_SHOWN]),
         "incident_count": incidents.count(),
         "findings": list(fleet.findings_beyond_pools()[:FINDINGS_SHOWN]),

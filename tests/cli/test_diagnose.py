@@ -148,3 +148,16 @@ def test_explain():
     unknown = nodegap("explain", "workers", SHORT)
     assert (unknown.exit_code, "Pools: study/workers" in unknown.stderr) == (2, True)
     assert nodegap("explain", "study/workers", "cr-0", SHORT).exit_code == 2
+
+
+def test_with_groups_denied_nothing_is_ruled_out_or_sure(replay):
+    replay.show("targeted-reservation-never-named", deny=["DescribeAutoScalingGroups"])
+    result = diagnose_json(at=None)
+    assert {finding["confidence"] for finding in result["findings"]} == {"possible"}
+    unchecked = {entry["rule"] for entry in result["not_checked"]}
+    assert {"insufficient-capacity", "unexplained-shortfall"} <= unchecked
+
+
+def test_an_empty_region_is_called_empty(replay):
+    replay.show("placement-group-11-of-16")
+    assert "us-west-2 has no pools" in nodegap("diagnose", "--region", "us-west-2").stdout

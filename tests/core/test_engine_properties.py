@@ -65,6 +65,8 @@ def assert_no_new_confidence(full, partial):
     for subject, cause in partial.causes().items():
         assert cause.confidence == "possible" or (subject, cause.rule) in errors
     for subject, cause in full.causes().items():
+        if cause.rule != "unexplained-shortfall" and subject in partial.causes():
+            assert cause.rule not in {entry.rule for entry in partial.ruled_out[subject]}
         assert partial.health.get(subject) is not Health.HEALTHY, cause.rule
         assert not partial.clears(subject, cause.rule), cause.rule
 

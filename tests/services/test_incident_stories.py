@@ -7,7 +7,7 @@ import pytest
 
 from capacity.core.coverage import Data
 from capacity.core.engine import POOL_DATA
-from dashboard.models import Incident, Pool
+from dashboard.models import Incident, OwnRate, Pool
 from dashboard.services import impact, incidents, retention, sources, storing
 from tests.support.cases import AT
 from tests.support.polls import BROKEN, HEALTHY
@@ -201,3 +201,31 @@ def test_removing_a_source_ends_its_incidents_without_calling_them_recovered(at_
     sources.remove(store_case(BROKEN).source)
     assert Incident.objects.get().ending == "unwatched"
     assert not Pool.objects.current().exists()
+
+
+def cost_until(number):
+    return impact.of(Incident.objects.get(), minute(number)).usd
+
+
+def test_a_new_rate_prices_the_whole_incident(settings):
+    settings.PENDING_SECONDS = 0
+    polls(BROKEN, 0, 1)
+    at_list_price = cost_until(2)
+    OwnRate.objects.create(subject="p3dn.24xlarge", usd=10)
+    polls(BROKEN, 2)
+    assert cost_until(2) == pytest.approx(at_list_price * 10 / 31.212, abs=0.01)
+
+
+def test_hours_before_the_cause_was_known_are_priced_once_it_is(settings):
+    settings.PENDING_SECONDS = 0
+    polls(BROKEN, 0, denied=[Data.RESERVATIONS])
+    assert cost_until(0) is None
+    polls(BROKEN, 1)
+    assert cost_until(1) == pytest.approx(3 * 156.06, rel=0.02)
+
+
+def test_a_pool_is_not_called_healthy_while_its_incident_cannot_be_ended(settings):
+    settings.PENDING_SECONDS = 0
+    polls(BROKEN, 0)
+    polls(HEALTHY, 1, denied=[Data.PLACEMENT_GROUPS])
+    assert (Incident.objects.get().state, Pool.objects.get().health) == ("open", "unknown")

@@ -183,7 +183,8 @@ class Account:
     def members(self, number, lifecycle="InService", **about):
         """Add instances to the group that was made last."""
         for _ in range(number):
-            instance = self.instance(**about)
+            tags = {"aws:autoscaling:groupName": self.last["AutoScalingGroupName"]}
+            instance = self.instance(tags=tags, **about)
             member = {key: instance[key] for key in ("InstanceId", "InstanceType")}
             self.last["Instances"].append(member | {"LifecycleState": lifecycle})
 

@@ -13,7 +13,7 @@ from django.utils.html import strip_tags
 
 from capacity.core.coverage import Data
 from dashboard.models import Finding, Incident, Pool, Reservation, Source
-from dashboard.services import fleet, incidents, pool_facts, sources, storing
+from dashboard.services import fleet, freshness, incidents, pool_facts, sources, storing
 from tests.support.cases import AT, case_names
 from tests.support.store import snapshot_of, store_case
 
@@ -41,6 +41,10 @@ def read(admin_client):
         return " ".join(strip_tags(response.text).split())
 
     return text
+
+
+def idle():
+    return fleet.idle(freshness.everywhere(AT).counted)
 
 
 def store(snapshot, name="prod"):
@@ -115,6 +119,7 @@ def test_stale_data_is_never_shown_as_healthy(read, clock):
 def test_totals_say_at_least_while_a_source_cannot_be_read_whole(read):
     store_case(SHORT)
     store_case("vcpu-quota", name="other", denied=[Data.RESERVATIONS])
+    Source.objects.filter(name="other").update(account_id="444455556666")
     page = read("overview")
     assert "at least $156.06" in page
     assert "Nodes missing at least" in page
@@ -136,13 +141,13 @@ def test_idle_cost_counts_a_shared_reservation_once_and_standby_not_at_all():
         for key, reservation in guest.reservations.items()
     }
     store(guest, "guest")
-    assert fleet.idle().slots == 0  # its owner pays
+    assert idle().slots == 0  # its owner pays
 
     store_case(SHORT)
-    assert (fleet.idle().slots, fleet.idle().usd_per_hour) == (5, 156.06)
+    assert (idle().slots, idle().usd_per_hour) == (5, 156.06)
 
     Reservation.objects.update(standby=True)
-    assert (fleet.idle().slots, fleet.idle().usd_per_hour) == (0, 0)
+    assert (idle().slots, idle().usd_per_hour) == (0, 0)
 
 
 def test_an_incident_shows_its_reasoning(read):
@@ -302,3 +307,13 @@ def test_query_counts_do_not_grow_with_the_fleet(admin_client):
     for name in ("third", "fourth", "fifth"):
         grow_fleet(name, 12)
     assert list(counts()) == few
+
+
+def test_totals_count_an_account_once_and_leave_out_imports_beside_polled_sources(admin_client):
+    case = "placement-group-11-of-16"
+    store_case(case, name="dump", kind="import")
+    assert admin_client.get("/").context["totals"]["nodes"] == 5
+    store_case(case, name="prod")
+    store_case(case, name="prod-again")
+    context = admin_client.get("/").context
+    assert (context["totals"]["nodes"], context["idle"].slots) == (5, 5)

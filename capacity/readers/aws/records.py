@@ -54,7 +54,10 @@ def listings_in(document: Document) -> list[str]:
 def _has_shape(key: str, value: Any) -> bool:
     if key in _SINGLE_RECORDS:
         marks = (_SINGLE_RECORDS[key], "certificateAuthority", "resourcesVpcConfig")
-        return isinstance(value, dict) and any(mark in value for mark in marks)
+        is_record = isinstance(value, dict)
+        return is_record and (
+            any(mark in value for mark in marks) or {"name", "status"} <= {*value}
+        )
     return isinstance(value, list) and (
         key == "PriceList" or not value or any(isinstance(item, dict) for item in value)
     )

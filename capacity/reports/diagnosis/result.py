@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from capacity.core.coverage import OPTIONAL_DATA, Status
 from capacity.core.diagnosis import Diagnosis, Health
+from capacity.core.engine import POOL_DATA
 from capacity.core.findings import Finding, NotChecked, Severity
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
@@ -41,6 +42,9 @@ class Result:
             if (number := self.count(severity))
         ]
         sentence = " and ".join(counts) or "No errors or warnings in what could be checked"
+        for snapshot in (diagnosis.snapshot for diagnosis in self.diagnoses):
+            if snapshot.has(*POOL_DATA) and not (snapshot.pools or snapshot.reservations):
+                sentence += f". {snapshot.region or 'The region'} has no pools and no reservations"
         unknown = sum(h is Health.UNKNOWN for d in self.diagnoses for h in d.health.values())
         if unknown:
             sentence += f". The state of {counted(unknown, 'pool')} is not known"

@@ -9,7 +9,8 @@ from datetime import timedelta
 from capacity.core import matching
 from capacity.core.causes import as_root_cause
 from capacity.core.costs import charged
-from capacity.core.coverage import Data
+from capacity.core.coverage import Data, Status
+from capacity.core.engine import POOL_DATA, UNCOUNTED
 from capacity.core.failures import VAGUE
 from capacity.core.findings import (
     Answer,
@@ -42,10 +43,13 @@ def unexplained(snapshot: Snapshot, answers: list[Answer]) -> Iterator[Answer]:
     by_subject: dict[str | None, list[Answer]] = defaultdict(list)
     for answer in answers:
         by_subject[answer.subject].append(answer)
+    of_an_account = any(snapshot.reading(kind).status is not Status.ABSENT for kind in POOL_DATA)
+    if of_an_account and (unread := lacking(snapshot, UNEXPLAINED, None, Data.GROUPS)):
+        yield unread
     for pool in snapshot.pools:
         if pool.live and pool.requested and pool.obtained is None:
             yield lacking(snapshot, UNEXPLAINED, pool.name, Data.GROUPS) or NotChecked(
-                UNEXPLAINED, "its Auto Scaling group is not listed, or cannot be counted", pool.name
+                UNEXPLAINED, UNCOUNTED, pool.name
             )
         elif shortfall_of(snapshot, pool).short and not any(
             isinstance(a, Finding) and a.severity is Severity.ERROR and not a.location

@@ -13,7 +13,7 @@ from capacity.core.findings import Answer, Confidence, Evidence, Explains, Findi
 from capacity.core.matching import PHYSICAL
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.resources import Reservation
-from capacity.core.rule import Rule
+from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
 from capacity.core.wording import counted, listed
@@ -46,6 +46,7 @@ def exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
     unsure = [p for p in active if not p.comparison.blockers and not p.serves]
     usable = list({p.reservation.id: p for p in active if p.usable}.values())
     unsure += (p for p in usable if pool.live and not p.agrees(*PHYSICAL) and p.reservation.free)
+    unsure += (p for p in active if p.in_doubt and p.reservation.free and not usable)
     takes_open_only = not any(launch.policy.has_target for launch in pool.launches)
     if unsure:
         yield undecided(EXHAUSTED, unsure[0])
@@ -56,6 +57,8 @@ def exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         advice = "Create a matching reservation, or let the pool fall back to On-Demand."
         fix = fixes.show_template(snapshot, pool, advice)
         yield fault(snapshot, pool, EXHAUSTED, summary, [], fix, explains=Explains.SYMPTOM)
+    elif pool.gap and (unread := lacking(snapshot, EXHAUSTED, pool.name, Data.ACTIVITIES)):
+        yield unread
     else:
         yield RuledOut(EXHAUSTED, pool.name, "No matching reservation has too few slots for it.")
 

@@ -35,6 +35,7 @@ from capacity.rules.aws.pairs import (
     payers,
     starved,
     undecided,
+    unseen_failures,
     unseen_target,
 )
 from capacity.rules.aws.verdicts import fault
@@ -63,7 +64,11 @@ def mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         yield undecided(MISMATCH, unsure[0])
     else:
         reason = "No reservation that it should use differs in type, zone, platform or tenancy."
-        yield unseen_target(snapshot, MISMATCH, pool) or RuledOut(MISMATCH, pool.name, reason)
+        yield (
+            unseen_target(snapshot, MISMATCH, pool)
+            or unseen_failures(snapshot, MISMATCH, pool)
+            or RuledOut(MISMATCH, pool.name, reason)
+        )
 
 
 def _nearest_to_each_target(pairs: list[Pair]) -> list[Pair]:

@@ -223,6 +223,13 @@ def unseen_target(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | Non
     return unseen(snapshot, rule, pool)
 
 
+def unseen_failures(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """Whether idle slots explain a gap depends on why launches fail, which activities tell."""
+    if pool.gap and any_idle(snapshot, pool):
+        return lacking(snapshot, rule, pool.name, Data.ACTIVITIES)
+    return None
+
+
 def undecided(rule: str, pair: Pair) -> NotChecked:
     names = [row.name.lower() for row in pair.comparison.attributes if row.verdict == "unknown"]
     return NotChecked(

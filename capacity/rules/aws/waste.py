@@ -38,6 +38,7 @@ from capacity.rules.aws.pairs import (
     starved,
     undecided,
     unseen,
+    unseen_failures,
 )
 
 OPTED_OUT = "reservation-opted-out"
@@ -196,7 +197,14 @@ def _check(rule: str, clear: str, snapshot: Snapshot, pool: Pool) -> Iterator[An
     elif any_idle(snapshot, pool) and (unread := unseen(snapshot, rule, pool)):
         yield unread
     else:
-        yield RuledOut(rule, pool.name, clear)
+        yield unseen_failures(snapshot, rule, pool) or RuledOut(rule, pool.name, clear)
+
+
+def _rivals_unseen(snapshot: Snapshot, pair: Pair) -> bool:
+    """Whether a group that we cannot see whole may be claiming the slots."""
+    others = (pool for pool in snapshot.pools if pool.group_name and pool is not pair.pool)
+    unread = any(not launch.settings_known for pool in others for launch in pool.launches)
+    return unread or not snapshot.has(Data.GROUPS)
 
 
 def _finding(snapshot: Snapshot, pair: Pair, miss: Miss) -> Finding:
@@ -225,6 +233,8 @@ def _finding(snapshot: Snapshot, pair: Pair, miss: Miss) -> Finding:
         location=pool.locate("reservation"),
         explains=Explains.CIRCUMSTANCE if cause else Explains.NOTHING,
     )
+    if _rivals_unseen(snapshot, pair):
+        finding = replace(finding, confidence=Confidence.POSSIBLE)
     kept_out = len(miss.payers) + missing_instances(snapshot, pool, pair.launch)
     return charged(snapshot, finding, reservation, kept_out)
 

@@ -91,7 +91,11 @@ def _state(facts: Facts) -> str:
     what = rule_title(facts.finding.rule) + ","
     if facts.gap:
         what = f"{facts.obtained:,} of {facts.requested:,} {facts.unit}"
-    return ", ".join([f"{what} for {_lasted([facts])}", *_waste([facts])])
+    elif facts.finding.rule == "below-intended" and facts.nodes_missing:
+        what = f"{counted(facts.nodes_missing, 'node')} below the intended count"
+    just_seen = facts.until - facts.started_at < timedelta(minutes=1)  # its start is not known
+    state = what.rstrip(",") if just_seen else f"{what} for {_lasted([facts])}"
+    return ", ".join([state, *_waste([facts])])
 
 
 def _group_headline(group: Sequence[Facts]) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from math import ceil
 
-from django.db.models import Max
+from django.db.models import F, Max, Value
+from django.db.models.functions import Least, Round
 
 from dashboard.models import Incident, IncidentStep, ObservedSpan, Pool, PoolStep, Scope
 from dashboard.services.storing import rows
@@ -41,6 +42,17 @@ class Series:
         if incident.clear_since is None:
             step.nodes_missing = _nodes(incident, step)  # they are on their way, and not yet here
         self._add(step)
+
+    def reprice(self, incident: Incident, *, was_unexplained: bool) -> None:
+        """A report names one rate, so all its hours are priced at the latest."""
+        if incident.rate is None:
+            return
+        steps = incident.steps.all()
+        if was_unexplained:  # as in `_copy`: today's idle slots stood for the nodes missing then
+            unpriced = steps.filter(usd_per_hour=None, at__gte=_paid_from(incident))
+            unpriced.update(idle_slots=Least("nodes_missing", Value(incident.idle_slots)))
+        cost = Round(F("idle_slots") * incident.rate.usd_per_hour * 100) / 100
+        steps.filter(idle_slots__gt=0).update(usd_per_hour=cost)
 
     def lead_in(self, incident: Incident, error_since: datetime, after: datetime | None) -> None:
         """Copy the pool's history from a little before the trouble, or else from `after`."""

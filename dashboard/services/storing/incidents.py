@@ -10,6 +10,7 @@ from capacity.core import lifecycle
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
 from capacity.core.lifecycle import Change, Observation, Progress, Sight, Timing
+from capacity.rules.aws.conclusions import UNEXPLAINED
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
 from dashboard.services.storing import evidence, readings, rows
 from dashboard.services.storing.incident_series import Series
@@ -97,7 +98,7 @@ class Tracker:
         before = Progress(**{f.name: getattr(incident, f.name) for f in fields(Progress)})
         seen = self._observe(incident)
         after, changes = lifecycle.advance(before, seen, self._timing)
-        update = asdict(after)
+        update, rate_before = asdict(after), incident.rate
         if seen.sight is Sight.ERROR:
             update |= self._evidence(self._causes[incident.subject], incident) | {
                 "likely_ending": ""
@@ -109,6 +110,8 @@ class Tracker:
         if changed := {k: value for k, value in update.items() if getattr(incident, k) != value}:
             rows.update([incident], **changed)
 
+        if incident.rate != rate_before:
+            self._series.reprice(incident, was_unexplained=before.rule == UNEXPLAINED)
         if seen.sight is Sight.BLIND or not lifecycle.joins_on(before, self._at, self._timing):
             self._series.unobserved(incident, before.checked_at)
         if seen.sight is Sight.ERROR:

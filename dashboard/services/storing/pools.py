@@ -67,7 +67,10 @@ def store(scope: Scope, diagnosis: Diagnosis) -> tuple[dict[str, Pool], set[str]
     new = live.keys() - known.keys()
     counted = {name: _counts(row) for name, row in known.items()}
 
-    describer, changed, columns = _Describer(diagnosis), [], []
+    # A partial poll cannot end an incident, so it cannot call that pool healthy either.
+    ongoing = scope.incidents.filter(state="open").values_list("subject", flat=True)
+    unconfirmed = set() if readings.is_whole(snapshot) else set(ongoing)
+    describer, changed, columns = _Describer(diagnosis, unconfirmed), [], []
     for name, pool in live.items():
         fields = describer.fields(pool, known.get(name))
         if name in new or fields["digest"] != known[name].digest:
@@ -111,8 +114,9 @@ def _note_unseen(snapshot: Snapshot, absent: list[Pool]) -> None:
 
 
 class _Describer:
-    def __init__(self, diagnosis: Diagnosis) -> None:
+    def __init__(self, diagnosis: Diagnosis, unconfirmed: set[str]) -> None:
         self._diagnosis, self._snapshot = diagnosis, diagnosis.snapshot
+        self._unconfirmed = unconfirmed
         self._findings: dict[str, list[Finding]] = defaultdict(list)
         for finding in diagnosis.findings:
             if finding.severity is not Severity.INFO:
@@ -123,6 +127,8 @@ class _Describer:
 
     def fields(self, pool: core.Pool, row: Pool | None) -> rows.Fields:
         snapshot, health = self._snapshot, self._diagnosis.health[pool.name]
+        if pool.name in self._unconfirmed and health is not Health.ERROR:
+            health = Health.UNKNOWN
         instance_type = next(iter(pool.instance_types), None) or next(
             (instance.instance_type for instance in pool.instances), ""
         )

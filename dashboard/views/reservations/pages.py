@@ -93,7 +93,7 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
         "counts": reservations.each_once().aggregate(
             present=Count("pk", filter=PRESENT), scheduled=Count("pk", filter=SCHEDULED)
         ),
-        "idle": fleet.idle(),
+        "idle": fleet.idle(fresh.counted),
         "freshness": fresh,
         "range": TimeRange(past.key, past.start, ahead, TIMELINE_RANGES),
     }
