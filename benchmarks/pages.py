@@ -39,8 +39,10 @@ def main() -> None:
     from django.test import Client
 
     from benchmarks import history
+    from dashboard import application
 
     pool = history.build()
+    application.load()
     client = Client(headers={"host": "localhost"})
     client.force_login(User.objects.create_superuser("benchmark"))
     paths = {"Overview": "/", "Pool": f"/pools/{pool.pk}/?range=90d", "Ledger": "/ledger/"}

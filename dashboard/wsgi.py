@@ -2,8 +2,7 @@
 
 import os
 
-from django.core.wsgi import get_wsgi_application
-
+from dashboard.application import load
 from dashboard.settings import environment
 
 if len(environment.text("NODEGAP_SECRET_KEY")) < 32:
@@ -16,4 +15,4 @@ if environment.flag("NODEGAP_DEMO"):
     environment.refuse("NODEGAP_DEMO", "turns sign-in off, so only `nodegap serve --demo` sets it")
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
-application = get_wsgi_application()
+application = load()

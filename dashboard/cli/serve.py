@@ -46,14 +46,14 @@ def command(demo: bool, host: str, port: int) -> None:
 
 
 def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> None:
-    from django.core.wsgi import get_wsgi_application
     from waitress.server import create_server
 
+    from dashboard import application
     from dashboard.services import local_login, rounds
 
     background = rounds.Background()
     server = create_server(
-        get_wsgi_application(),
+        application.load(),
         sockets=[listener],
         threads=8,
         ident="nodegap",

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from django.db import connection
 from django.db.models import QuerySet
 
 from dashboard.models import Activity, Incident, ObservedSpan, Pool, Reservation, Scope
@@ -68,10 +69,12 @@ def incident_series(incident: Incident, now: datetime) -> Series:
 def _steps_in(steps: QuerySet[Any], start: datetime, end: datetime, *columns: str) -> list[Any]:
     """Those in the range, after the one that was in force at its start."""
     rows = steps.values_list("at", *columns)
-    return [
-        *rows.filter(at__lte=start).order_by("-at", "-pk")[:1],
-        *rows.filter(at__gt=start, at__lte=end).order_by("at", "pk"),
-    ]
+    within = rows.filter(at__gt=start, at__lte=end).order_by("at", "pk")
+    # For a busy pool, Django's conversion of each value takes longer than the rest of the page.
+    with connection.cursor() as cursor:
+        cursor.execute(*within.query.sql_with_params())
+        fetched = [(row[0].replace(tzinfo=UTC), *row[1:]) for row in cursor.fetchall()]
+    return [*rows.filter(at__lte=start).order_by("-at", "-pk")[:1], *fetched]
 
 
 def _spans(
