@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -5,6 +7,7 @@ from tests.support.cases import AT, case_input
 from tests.support.isolation import isolate
 
 isolate()
+gc.set_threshold(50_000, 20, 20)  # with everything imported, each full collection is slow
 settings.register_profile(
     "seeded",
     derandomize=True,
