@@ -46,6 +46,7 @@ def command(demo: bool, host: str, port: int) -> None:
 
 
 def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> None:
+    from django.db import connection
     from waitress.server import create_server
 
     from dashboard import application
@@ -73,6 +74,7 @@ def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> Non
         server.run()
     finally:
         background.stop()
+        connection.close()  # so that SQLite folds its log into the file
 
 
 def _greet_first_run() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sqlite3
@@ -23,7 +22,6 @@ def setup_django(*, migrate: bool = True) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
     with _naming_faults():
         django.setup()
-        gc.freeze()  # imported modules are never garbage, and walking them costs every command
         if migrate:
             _migrate()
     if context := click.get_current_context(silent=True):

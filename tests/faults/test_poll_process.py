@@ -58,7 +58,7 @@ def test_killed_while_reading_and_soon_after_on_sqlite(watched, replay):
         replay.configure(hang=["DescribeAvailabilityZones"])
         replay.calls.clear()
         poll = watched.start("poll")
-        wait_for(lambda: replay.calls["DescribeAvailabilityZones"], "its last calls")
+        wait_for(lambda: replay.calls["DescribeAvailabilityZones"], "its last calls", slowest=0.05)
         if delay is not None:
             replay.configure(hang=[])
             time.sleep(delay)

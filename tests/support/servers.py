@@ -17,12 +17,13 @@ import redis
 from tests.support.programs import free_port, require
 
 
-def wait_for(condition, what, seconds=120):
+def wait_for(condition, what, seconds=120, slowest=0.4):
     """The condition's first true value. The limit is generous, since it only matters on failure."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.05
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 1.2, slowest)  # many conditions open a database connection each time
     return value
 
 
