@@ -117,6 +117,7 @@ def test_unrelated_files_are_skipped_with_a_note(tmp_path, clean):
         "dump/tsconfig.json": b'{\n  // strict\n  "a": 1}',
         "dump/setup.cfg": b"[metadata]\nname = x\n",
         "dump/none.json": b"[]",
+        "user-data.txt": b"MIME-Version: 1.0\n\n--PART\nA: b\n---\napiVersion: v1\nkind: X\n",
         "values.yaml": b"",
         "broken.yaml": b"a: [",
     }

@@ -80,6 +80,8 @@ def load_bytes(name: str, data: bytes) -> Loaded:
     if form := sniff.human_output(text):
         cause = f"it was saved with --output {form}, which loses the structure. Use --output json"
         raise InputError(name, cause)
+    if sniff.is_user_data(text):
+        return _skipped(name, "it is user data")
     if failure := sniff.cli_error(text):
         return _skipped(name, f"it holds only the AWS CLI's message: {failure}")
     try:

@@ -35,6 +35,7 @@ _YAML_START = re.compile(
 )
 _TEMPLATE = re.compile(r"\{\{|\{%|<%|%\{|^[ \t]*\$\{?\w", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\$\{|\$\(|<[\w -]+>|^\s*(?:- )?\.\.\.\s*$|[:-] +[@%]\w", re.MULTILINE)
+_MIME = re.compile(r"\s*(?:MIME-Version:|Content-Type: *multipart/)", re.IGNORECASE)
 _CLI_ERROR = re.compile(r"\s*(?:aws: \[ERROR\]: )?(An error occurred \(\w+\) when calling the \w+)")
 
 
@@ -73,6 +74,11 @@ def human_output(text: str) -> str | None:
 def cli_error(text: str) -> str | None:
     match = _CLI_ERROR.match(text[:_HEAD])
     return match[1] if match else None
+
+
+def is_user_data(text: str) -> bool:
+    """Its MIME headers look like YAML, and a part of it may look like a Kubernetes object."""
+    return bool(_MIME.match(text[:_HEAD]))
 
 
 def is_aws_output(text: str) -> bool:
