@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -97,7 +98,8 @@ def test_a_refresh_keeps_zoom_focus_and_open_folds(page, demo):
 
     page.mouse.dblclick(box["x"] + 600, box["y"] + 150)
     page.wait_for_selector("#chart:not([data-zoomed]) .scatterlayer", state="attached")
-    assert page.evaluate("chart.layout.xaxis.range")[0] < zoomed[0]
+    start = page.evaluate("chart.layout.xaxis.range")[0]
+    assert datetime.fromisoformat(start) < datetime.fromisoformat(zoomed[0])
 
 
 def test_a_half_typed_search_survives_a_refresh_and_ends_up_in_the_url(page, demo):
