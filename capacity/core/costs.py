@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from math import ceil
 
 from capacity.core import matching
 from capacity.core.findings import Evidence, Finding
@@ -46,7 +45,7 @@ def with_slots_kept_idle(snapshot: Snapshot, pool: Pool, cause: Finding) -> Find
         if reservation.free and reservation.instance_type in pool.instance_types:
             usable = matching.explain(pool, reservation).verdict in ("match", "risk")
             if usable and not reservation.standby:
-                slots = ceil(pool.gap / (snapshot.units_of(pool, reservation.instance_type) or 1))
+                slots = snapshot.instances_for(pool, reservation.instance_type, pool.gap)
                 return charged(snapshot, cause, reservation, slots)
     return cause
 

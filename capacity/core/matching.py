@@ -122,6 +122,11 @@ def _plain(name: str, wanted: str | None, reserved: str | None, change: str) -> 
     return Attribute(name, wanted, reserved, "mismatch", change.format(reserved))
 
 
+def vpcs_of(places: Sequence[Place], subnets: Iterable[Subnet]) -> set[str | None]:
+    own = {place.subnet_id for place in places}
+    return {subnet.vpc_id for subnet in subnets if subnet.id in own}
+
+
 def subnet_in_zone(
     reservation: Reservation, places: Sequence[Place], subnets: Iterable[Subnet]
 ) -> str | None:
@@ -130,8 +135,7 @@ def subnet_in_zone(
         if place.subnet_id and same_zone(place, reservation.place):
             return place.subnet_id
     known = list(subnets)
-    own = {place.subnet_id for place in places}
-    networks = {subnet.vpc_id for subnet in known if subnet.id in own}
+    networks = vpcs_of(places, known)
     usable = [
         subnet
         for subnet in known

@@ -88,6 +88,10 @@ class Member:
     template_version: str | None = None
 
     @property
+    def booting(self) -> bool:
+        return self.state.startswith("Pending")
+
+    @property
     def in_service(self) -> bool:
         """A member keeps its place while its root volume is replaced."""
         return self.state == "InService" or "RootVolume" in self.state
@@ -180,6 +184,10 @@ class Pool:
     @property
     def live(self) -> bool:
         return self.location is None
+
+    @property
+    def deleting(self) -> bool:
+        return (self.status or "").lower().startswith("delet")
 
     @property
     def gap(self) -> int:

@@ -43,7 +43,7 @@ def _assess_all(snapshot: Snapshot) -> dict[int, Shortfall]:
 
 
 def _assess(snapshot: Snapshot, pool: Pool) -> Shortfall:
-    if (pool.status or "").lower().startswith("delet"):
+    if pool.deleting:
         return Shortfall()
     named = named_reservations(snapshot, pool)
     if draining := next((r for r in named if _drains(r, pool, snapshot.at)), None):
@@ -117,7 +117,7 @@ def _is_short(
 def _booting(snapshot: Snapshot, pool: Pool) -> int:
     units = 0
     for member in pool.members:
-        if member.state.startswith("Pending"):
+        if member.booting:
             instance = snapshot.instances.get(member.instance_id)
             launches = (a for a in pool.activities if member.instance_id in a.description)
             times = [a.started_at for a in launches] + [instance and instance.launched_at]

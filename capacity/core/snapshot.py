@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from math import ceil
 from typing import Any, TypeVar
 
 from capacity.core import catalogue
@@ -109,6 +110,10 @@ class Snapshot:
             return info.vcpus if pool.unit == "vcpu" else info.memory_mib
         weights = (x.weight for x in pool.launches if x.instance_type == instance_type)
         return next(weights, None) or 1
+
+    def instances_for(self, pool: Pool, instance_type: str | None, units: int) -> int:
+        """How many instances of a type it takes to make up so many of the pool's units."""
+        return ceil(units / (self.units_of(pool, instance_type) or 1))
 
     def type_rate(self, instance_type: str | None, platform: str | None = None) -> Rate | None:
         if instance_type is None:

@@ -76,7 +76,7 @@ def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
 
 
 def _may_grow(pool: Pool) -> bool:
-    deleting = (pool.status or "").lower().startswith("delet")
+    deleting = pool.deleting
     return pool.live and pool.kind is not PoolKind.INSTANCES and not deleting
 
 

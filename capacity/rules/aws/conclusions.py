@@ -63,7 +63,7 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[Answer]) -> Fi
     shortfall = shortfall_of(snapshot, pool)
     unchecked = [a.rule for a in answers if isinstance(a, NotChecked)]
     ruled_out = [a.rule for a in answers if isinstance(a, RuledOut) and a.rule not in unchecked]
-    waiting = [member for member in pool.members if member.state.startswith("Pending")]
+    waiting = [member for member in pool.members if member.booting]
     advice = "Read AWS's words and the group's latest activities."
     if shortfall.said(*VAGUE):
         summary = (

@@ -79,7 +79,7 @@ def _too_few_slots(snapshot: Snapshot, pool: Pool, usable: list[Pair]) -> Findin
 
     reservations = [pair.reservation for pair in usable]
     if pool.live:
-        booting = sum(m.units for m in pool.members if m.state.startswith("Pending"))
+        booting = sum(m.units for m in pool.members if m.booting)
         lacking_units = pool.gap - booting - units({r.id: r.free for r in reservations})
     else:  # The slots of the running pool of the same name are this file's to use.
         left = {r.id: r.available + holders[r.id][pool.name] for r in reservations}
@@ -87,7 +87,7 @@ def _too_few_slots(snapshot: Snapshot, pool: Pool, usable: list[Pair]) -> Findin
     if lacking_units <= 0 or (not pool.live and not all(p.agrees(matching.TYPE) for p in usable)):
         return None
     first, launch = reservations[0], usable[0].launch
-    more = -(-lacking_units // (snapshot.units_of(pool, launch.instance_type) or 1))
+    more = snapshot.instances_for(pool, launch.instance_type, lacking_units)
     ids = listed(r.id for r in reservations)
     held = [_holders(snapshot, reservation) for reservation in reservations]
     others = [name for r in reservations for name in holders[r.id] if name != pool.name]

@@ -19,6 +19,7 @@ from capacity.core.findings import (
     RuledOut,
     Severity,
 )
+from capacity.core.matching import vpcs_of
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.shortfall import shortfall_of
@@ -136,8 +137,7 @@ def _fix(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]], nowhere: li
         return fixes.set_types(snapshot, pool, rest, f"Remove {listed(nowhere)} from the list.")
     good = set.intersection(*known.values())
     own = [p.subnet_id for p in pool.places if p.subnet_id and p.zone in good]
-    own_ids = {place.subnet_id for place in pool.places}
-    networks = {s.vpc_id for s in snapshot.subnets.values() if s.id in own_ids}
+    networks = vpcs_of(pool.places, snapshot.subnets.values())
     others = {
         s.place.zone: s.id
         for s in snapshot.subnets.values()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from math import ceil
 
 from capacity.core import matching
 from capacity.core.coverage import Data
@@ -176,7 +175,7 @@ def payers(pool: Pool) -> list[Instance]:
 
 
 def missing_instances(snapshot: Snapshot, pool: Pool, launch: Launch) -> int:
-    return ceil(pool.gap / (snapshot.units_of(pool, launch.instance_type) or 1))
+    return snapshot.instances_for(pool, launch.instance_type, pool.gap)
 
 
 def any_idle(snapshot: Snapshot, pool: Pool) -> bool:

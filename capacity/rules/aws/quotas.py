@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from math import ceil
 
 from capacity.core.coverage import Data
 from capacity.core.failed_launches import FailedLaunch
@@ -77,7 +76,7 @@ def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) 
     info = snapshot.type_info(name)
     if info is None or info.vcpus is None:
         return None
-    return ceil(units / (snapshot.units_of(pool, name) or 1)) * info.vcpus
+    return snapshot.instances_for(pool, name, units) * info.vcpus
 
 
 def _reported(snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]) -> Finding:

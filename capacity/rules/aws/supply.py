@@ -19,7 +19,7 @@ from capacity.core.findings import (
     NotChecked,
     RuledOut,
 )
-from capacity.core.matching import PHYSICAL
+from capacity.core.matching import PHYSICAL, vpcs_of
 from capacity.core.pools import Pool
 from capacity.core.resources import Subnet
 from capacity.core.rule import Rule, lacking
@@ -123,7 +123,7 @@ def _doubt(
 def _own_networks(snapshot: Snapshot, pool: Pool) -> list[Subnet]:
     """Subnets in the pool's VPC that it does not use, the roomiest first."""
     own = {place.subnet_id for place in pool.places}
-    networks = {subnet.vpc_id for subnet in snapshot.subnets.values() if subnet.id in own}
+    networks = vpcs_of(pool.places, snapshot.subnets.values())
     others = [s for s in snapshot.subnets.values() if s.vpc_id in networks and s.id not in own]
     return sorted((s for s in others if s.free_addresses), key=lambda s: -(s.free_addresses or 0))
 

@@ -69,7 +69,7 @@ def _running(snapshot: Snapshot, pool: Pool) -> list[str]:
     return [
         i
         for i in ids
-        if (i not in states or states[i].in_service or states[i].state.startswith("Pending"))
+        if (i not in states or states[i].in_service or states[i].booting)
         and (i not in snapshot.instances or snapshot.instances[i].state == "running")
     ]
 

@@ -126,7 +126,7 @@ class Tracker:
         if incident.likely_ending == Ending.RECOVERED:
             return Ending.RECOVERED
         resource, pool = self._resource(incident.subject), self._live.get(incident.subject)
-        deleting = pool and (pool.status or "").lower().startswith("delet")
+        deleting = pool and pool.deleting
         if deleting or (resource and resource.gone_at):
             return Ending.RESOURCE_DELETED
         wanted_before = evidence.wanted(incident.core_pool, incident)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from math import ceil
 from typing import Any
 
 from capacity.core import pools as core
@@ -169,7 +168,7 @@ class _Describer:
         errors = {f.rule for f in self._findings[pool.name] if f.severity is Severity.ERROR}
         if "below-intended" in errors and pool.intended and pool.obtained is not None:
             missing = max(missing, pool.intended - pool.obtained)
-        return ceil(missing / (self._snapshot.units_of(pool, instance_type or None) or 1))
+        return self._snapshot.instances_for(pool, instance_type or None, missing)
 
     def _reservations(self, pool: core.Pool) -> rows.Fields:
         snapshot, pairs = self._snapshot, self._snapshot.derived(Pairs)
