@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint benchmark docs
+.PHONY: demo test lint benchmark docs pins
 
 demo: $(INSTALLED)
 	$(BIN)/nodegap serve --demo
@@ -22,6 +22,9 @@ benchmark: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python scripts/write_rules_page.py
+
+pins: $(INSTALLED)
+	$(BIN)/python -m tests.support.pinned
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -11,6 +11,8 @@ import tempfile
 import threading
 from pathlib import Path
 
+from capacity.rules import RULES
+from tests.released.python_names import model_classes
 from tests.support.cases import AT, case_input
 from tests.support.installation import Installation
 from tests.support.isolation import isolate
@@ -55,6 +57,8 @@ def main(folder):
         database = gzip.compress(Path(scratch, "backup.sqlite3").read_bytes(), mtime=0)
         (folder / "database.sqlite3.gz").write_bytes(database)
         (folder / "stored.json").write_text(json.dumps(lasting(site), indent=1) + "\n")
+    names = {"classes": model_classes(), "rules": [rule.id for rule in RULES]}
+    (folder / "python.json").write_text(json.dumps(names, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -2,13 +2,16 @@
 
 import gzip
 import json
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
 
+from capacity.rules import RULES
 from tests.released.make import lasting
+from tests.released.python_names import members
 from tests.support.cases import expected, faults
 from tests.support.commands import diagnose_json
 from tests.support.installation import Installation
@@ -55,6 +58,15 @@ def test_its_database_opens_whole(release, tmp_path):
 def test_its_capture_gives_the_same_diagnosis(release):
     result = diagnose_json(release / "capture", at=None)
     assert list(faults(expected("placement-group-11-of-16"), result)) == []
+
+
+@each_release
+def test_its_model_classes_and_rule_ids_keep_their_names(release):
+    released = json.loads((release / "python.json").read_text())
+    for path, names in released["classes"].items():
+        module, name = path.split(":")
+        assert set(names) <= set(members(getattr(import_module(module), name))), path
+    assert set(released["rules"]) <= {rule.id for rule in RULES}
 
 
 @pytest.mark.django_db
