@@ -13,8 +13,8 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from capacity.core.instance_types import reduce_instance_type
 from capacity.core.resources import InstanceType
+from capacity.readers.aws.instance_types import reduce_instance_type
 
 TARGET = Path(__file__).resolve().parent.parent / "capacity/core/catalogue.json"
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from capacity.core.documents import Collection, Document, InputError
-from capacity.core.manifest import MANIFEST_FILE, manifest_of
-from capacity.core.redaction import Redactor
+from capacity.manifest import MANIFEST_FILE, manifest_of
+from capacity.redaction import Redactor
 
 _NEVER_SAVED = {"UserData", "ResponseMetadata"}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import urllib3
 
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 
 MAX_BYTES = 32 * 2**20
@@ -31,7 +31,9 @@ def add_ray(collection: Collection, url: str) -> None:
             lists = {name: _list(http, url, name) for name in LISTS}
             status = _get(http, url, "/api/cluster_status", {"format": "1"}).get("clusterStatus")
     except _UnreadError as error:
-        collection.coverage[Data.RAY] = Reading(error.status, detail=f"not observed: {error}")
+        collection.coverage[ResourceType.RAY] = FetchStatus(
+            error.status, detail=f"not observed: {error}"
+        )
         return
     collection.documents += [
         Document(f"ray:{name}", page["result"]) for name, page in lists.items() if page["result"]
@@ -41,9 +43,11 @@ def add_ray(collection: Collection, url: str) -> None:
         collection.documents.append(Document("ray:status", status, "text", source_lines=lines))
     if cut := [name for name, page in lists.items() if _is_cut_short(page)]:
         detail = f"Ray cut short its list of {' and '.join(cut).replace('_', ' ')}"
-        collection.coverage[Data.RAY] = Reading(Status.PARTIAL, collection.at, detail=detail)
+        collection.coverage[ResourceType.RAY] = FetchStatus(
+            Status.PARTIAL, collection.at, detail=detail
+        )
     else:
-        collection.coverage[Data.RAY] = Reading(Status.OK, collection.at)
+        collection.coverage[ResourceType.RAY] = FetchStatus(Status.OK, collection.at)
 
 
 def _list(http: urllib3.PoolManager, url: str, name: str) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The model and the engine. Nothing here reaches the network or asks the clock."""
+"""The model: documents, snapshots, pools, resources and findings."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 
-class Data(StrEnum):
+class ResourceType(StrEnum):
     IDENTITY = "identity"
     RESERVATIONS = "reservations"
     INSTANCES = "instances"
@@ -35,16 +35,16 @@ class Data(StrEnum):
 # These add detail or reach beyond AWS. A poll that lacks only these has read its source whole.
 OPTIONAL_DATA = frozenset(
     {
-        Data.PRICES,
-        Data.QUOTAS,
-        Data.RESERVATION_GROUPS,
-        Data.RESERVATION_USAGE,
-        Data.SCHEDULED_ACTIONS,
-        Data.KUBERNETES,
-        Data.RAY,
+        ResourceType.PRICES,
+        ResourceType.QUOTAS,
+        ResourceType.RESERVATION_GROUPS,
+        ResourceType.RESERVATION_USAGE,
+        ResourceType.SCHEDULED_ACTIONS,
+        ResourceType.KUBERNETES,
+        ResourceType.RAY,
     }
 )
-BEYOND_AWS = (Data.KUBERNETES, Data.RAY)  # no IAM policy opens these
+BEYOND_AWS = (ResourceType.KUBERNETES, ResourceType.RAY)  # no IAM policy opens these
 
 
 class Status(StrEnum):
@@ -58,7 +58,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Reading:
+class FetchStatus:
     status: Status
     read_at: datetime | None = (
         None  # when AWS gave the data in use; earlier than the poll if cached
@@ -71,5 +71,8 @@ class Reading:
         return self.status is Status.OK
 
 
-Coverage = dict[Data, Reading]
-NOT_READ = Reading(Status.ABSENT)
+Coverage = dict[ResourceType, FetchStatus]
+NOT_READ = FetchStatus(Status.ABSENT)
+
+# The names under which 0.1.0 released these classes.
+Data, Reading = ResourceType, FetchStatus

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
 from capacity.core.pools import Tool
 from capacity.core.resources import Rate
@@ -24,7 +24,7 @@ class Confidence(StrEnum):
     POSSIBLE = "possible"
 
 
-class Explains(IntEnum):
+class CausePriority(IntEnum):
     """How strong a claim a finding has to be the root cause of a short pool."""
 
     NOTHING = 0
@@ -114,7 +114,7 @@ class Finding:
     location: Location | None = None
     since: datetime | None = None  # when the trouble began, where the evidence shows it
     shared_cause: str = ""  # equal for findings with one cause, such as a zone running dry
-    explains: Explains = Explains.NOTHING
+    explains: CausePriority = CausePriority.NOTHING
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,10 @@ class NotChecked:
     rule: str
     reason: str  # says what would supply the input
     subject: str | None = None  # None: for every subject
-    needs: tuple[Data, ...] = ()
+    needs: tuple[ResourceType, ...] = ()
     location: Location | None = None
 
 
-Answer = Finding | RuledOut | NotChecked
+RuleResult = Finding | RuledOut | NotChecked
+
+Explains = CausePriority  # the name under which 0.1.0 released it

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from enum import StrEnum
 
 from capacity.core.documents import Location
+from capacity.core.open_enum import OpenEnum
 from capacity.core.resources import (
     Activity,
     Instance,
-    Place,
     PlacementGroup,
     ReservationPolicy,
+    SubnetOrZone,
     TemplateVersion,
 )
 
 
-class PoolKind(StrEnum):
+class PoolKind(OpenEnum):
     AUTO_SCALING_GROUP = "auto-scaling-group"
     EKS_NODE_GROUP = "eks-node-group"
     KARPENTER = "karpenter"
@@ -26,7 +26,7 @@ class PoolKind(StrEnum):
     INSTANCES = "instances"  # instances that belong to nothing else
 
 
-class Tool(StrEnum):
+class Tool(OpenEnum):
     """What made the pool, and so the language of its fixes."""
 
     AWS_CLI = "aws-cli"
@@ -41,7 +41,7 @@ class Tool(StrEnum):
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchSpec:
     """One way in which a pool starts an instance. A pool has one for each type that it lists."""
 
     instance_type: str | None
@@ -60,7 +60,7 @@ class Launch:
     location: Location | None = None  # where a config file lists the type
 
     @classmethod
-    def of_instance(cls, instance: Instance) -> Launch:
+    def of_instance(cls, instance: Instance) -> LaunchSpec:
         return cls(
             instance_type=instance.instance_type,
             platform=instance.platform,
@@ -149,8 +149,12 @@ class Pool:
     intended: int | None = None
     cluster: str | None = None
     region: str | None = None  # for a config file, which may name another than the account's
-    launches: list[Launch] = field(default_factory=list)  # in the order listed; empty: not known
-    places: list[Place] = field(default_factory=list)  # in the order listed; empty: not known
+    launches: list[LaunchSpec] = field(
+        default_factory=list
+    )  # in the order listed; empty: not known
+    places: list[SubnetOrZone] = field(
+        default_factory=list
+    )  # in the order listed; empty: not known
     on_demand_strategy: str | None = None  # None: no choice between types, or not known
     spot_strategy: str | None = None
     on_demand_base: int = 0
@@ -206,7 +210,7 @@ class Pool:
         return not all_spot and bool(self.on_demand_percent or self.on_demand_base)
 
     @property
-    def effective_launches(self) -> list[Launch]:
+    def effective_launches(self) -> list[LaunchSpec]:
         """Its launches, with Spot as their market where the distribution buys nothing else."""
         if self.buys_on_demand:
             return self.launches
@@ -219,3 +223,6 @@ class Pool:
 
     def locate(self, setting: str) -> Location | None:
         return self.locations.get(setting, self.location)
+
+
+Launch = LaunchSpec  # the name under which 0.1.0 released it

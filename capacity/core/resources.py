@@ -11,7 +11,7 @@ LINUX = "Linux/UNIX"
 
 
 @dataclass(frozen=True)
-class Place:
+class SubnetOrZone:
     """Somewhere to launch. Zone names differ between accounts and zone ids do not."""
 
     subnet_id: str | None = None
@@ -28,7 +28,7 @@ class Place:
 @dataclass(frozen=True)
 class Subnet:
     id: str
-    place: Place
+    place: SubnetOrZone
     vpc_id: str | None = None
     free_addresses: int | None = None  # None for an IPv6-only subnet
 
@@ -102,7 +102,7 @@ class ReservationPolicy:
 class Reservation:
     id: str  # for one that a config file declares, its address there
     instance_type: str | None
-    place: Place
+    place: SubnetOrZone
     total: int  # a scheduled Capacity Block's size too, which AWS keeps in a tag
     available: int
     state: str = "active"
@@ -160,7 +160,7 @@ class Instance:
     id: str
     instance_type: str
     state: str
-    place: Place
+    place: SubnetOrZone
     launched_at: datetime | None = None
     market: str = "on-demand"
     platform: str | None = None  # in the vocabulary of reservations
@@ -249,3 +249,6 @@ class Rate:
     usd_per_hour: float
     source: str  # "On-Demand list price of p3dn.24xlarge in us-east-1"
     estimate: bool = True  # a list price ignores discounts
+
+
+Place = SubnetOrZone  # the name under which 0.1.0 released it

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from capacity.core.coverage import Data, Status
-from capacity.core.findings import Answer, NotChecked
+from capacity.core.coverage import ResourceType, Status
+from capacity.core.findings import NotChecked, RuleResult
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 
@@ -18,17 +18,19 @@ class Rule:
     meaning: str  # these three make the rule's entry in docs/rules.md
     evidence: str
     fix: str
-    check_pool: Callable[[Snapshot, Pool], Iterable[Answer]] | None = None  # run for each pool
-    check: Callable[[Snapshot], Iterable[Answer]] | None = None  # run once
+    check_pool: Callable[[Snapshot, Pool], Iterable[RuleResult]] | None = None  # run for each pool
+    check: Callable[[Snapshot], Iterable[RuleResult]] | None = None  # run once
     # Run last, with what the other rules found and answered.
-    conclude: Callable[[Snapshot, list[Answer]], Iterable[Answer]] | None = None
+    conclude: Callable[[Snapshot, list[RuleResult]], Iterable[RuleResult]] | None = None
     # Without these, `check_pool` is not run for live pools, nor `check` at all: "not checked".
-    needs: tuple[Data, ...] = ()
+    needs: tuple[ResourceType, ...] = ()
     # What a finding may rest on besides. While one of these fails, its absence clears nothing.
-    uses: tuple[Data, ...] = ()
+    uses: tuple[ResourceType, ...] = ()
 
 
-def lacking(snapshot: Snapshot, rule: str, subject: str | None, *needs: Data) -> NotChecked | None:
+def lacking(
+    snapshot: Snapshot, rule: str, subject: str | None, *needs: ResourceType
+) -> NotChecked | None:
     """Answer "not checked" unless all of `needs` were read whole."""
     missing = tuple(kind for kind in needs if not snapshot.has(kind))
     if not missing:
@@ -36,11 +38,11 @@ def lacking(snapshot: Snapshot, rule: str, subject: str | None, *needs: Data) ->
     return NotChecked(rule, "; ".join(_why(snapshot, kind) for kind in missing), subject, missing)
 
 
-def _why(snapshot: Snapshot, kind: Data) -> str:
+def _why(snapshot: Snapshot, kind: ResourceType) -> str:
     reading = snapshot.reading(kind)
     name = kind.replace("-", " ")
     match reading.status:
-        case Status.ABSENT if kind is Data.KUBERNETES:
+        case Status.ABSENT if kind is ResourceType.KUBERNETES:
             return "no cluster state: add `kubectl get nodes,pods,daemonsets -A -o json`"
         case Status.ABSENT:
             return f"no {name} in the input: add them, or read the account with --live"

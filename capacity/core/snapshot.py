@@ -9,7 +9,7 @@ from math import ceil
 from typing import Any, TypeVar
 
 from capacity.core import catalogue
-from capacity.core.coverage import NOT_READ, Coverage, Data, Reading
+from capacity.core.coverage import NOT_READ, Coverage, FetchStatus, ResourceType
 from capacity.core.derived_names import DerivedName
 from capacity.core.documents import Location
 from capacity.core.findings import NotChecked
@@ -78,10 +78,10 @@ class Snapshot:
 
     _derived: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
-    def reading(self, data: Data) -> Reading:
+    def reading(self, data: ResourceType) -> FetchStatus:
         return self.coverage.get(data, NOT_READ)
 
-    def has(self, *kinds: Data) -> bool:
+    def has(self, *kinds: ResourceType) -> bool:
         """Whether these were read whole, so that a record's absence means something."""
         return all(self.reading(kind).ok for kind in kinds)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from capacity.core.documents import Document
-from capacity.core.pools import Launch, NodeSettings, Pool, PoolKind, Tool
-from capacity.core.resources import Place, PlacementGroup
+from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind, Tool
+from capacity.core.resources import PlacementGroup, SubnetOrZone
 from capacity.core.snapshot import Snapshot, UnknownOption
 from capacity.readers.declared.groups import add_unresolved, distribute
 from capacity.readers.declared.launches import Stack, Template, platform_of, region_name, type_name
@@ -134,7 +134,7 @@ def _types(group: Setting, template: Template) -> list[Setting]:
 
 def _launch(
     stack: Stack, pool: Pool, group: Setting, template: Template, types: list[Setting]
-) -> Launch:
+) -> LaunchSpec:
     launch = template.launch
     if group.get("spot").unknown:
         launch = replace(launch, settings_known=False)
@@ -164,7 +164,7 @@ def _size(pool: Pool, group: Setting) -> None:
         pool.locations["size"] = location
 
 
-def _places(stack: Stack, config: Setting, group: Setting, pool: Pool) -> list[Place]:
+def _places(stack: Stack, config: Setting, group: Setting, pool: Pool) -> list[SubnetOrZone]:
     subnets, zones = group.get("subnets"), group.get("availabilityZones", "localZones")
     if location := (subnets or zones).location:
         pool.locations["places"] = location
@@ -176,7 +176,7 @@ def _places(stack: Stack, config: Setting, group: Setting, pool: Pool) -> list[P
         every |= _cluster_subnets(stack, network.get("private"))
         every |= {place.subnet_id: place for place in every.values() if place.subnet_id}
         places = [every.get(item.text or "") or stack.subnet(item) for item in subnets.items()]
-        return places if any(place != Place() for place in places) else []
+        return places if any(place != SubnetOrZone() for place in places) else []
     if zones:
         by_zone = {place.zone: place for place in own.values() if place.zone}
         return [by_zone.get(place.zone or "", place) for place in stack.places(subnets, zones)]
@@ -188,7 +188,7 @@ def _places(stack: Stack, config: Setting, group: Setting, pool: Pool) -> list[P
     return [p for p in places if all(where is None or p.zone in where for where in offered)]
 
 
-def _cluster_subnets(stack: Stack, subnets: Setting) -> dict[str, Place]:
+def _cluster_subnets(stack: Stack, subnets: Setting) -> dict[str, SubnetOrZone]:
     """eksctl keys a subnet by its zone, or by a name with the zone beside it."""
     places = {}
     for key, subnet in subnets.entries().items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from capacity.core.resources import Place, PlacementGroup
+from capacity.core.resources import PlacementGroup, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 
 NAME = r"[\w.\-]+"
@@ -45,12 +45,12 @@ def flag(value: Any) -> bool | None:
     return {"true": True, "false": False}.get(str(value).lower())
 
 
-def subnet_places(value: Any, snapshot: Snapshot) -> list[Place]:
+def subnet_places(value: Any, snapshot: Snapshot) -> list[SubnetOrZone]:
     """Empty unless every subnet is written out, since part of a list would mislead."""
     ids = items(value)
     if not all(literal(subnet, SUBNET) for subnet in ids):
         return []
-    return [snapshot.subnets[x].place if x in snapshot.subnets else Place(x) for x in ids]
+    return [snapshot.subnets[x].place if x in snapshot.subnets else SubnetOrZone(x) for x in ids]
 
 
 def placement_group(name_or_id: str, snapshot: Snapshot) -> PlacementGroup:

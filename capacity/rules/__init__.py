@@ -2,44 +2,34 @@
 
 from __future__ import annotations
 
-from capacity.core import engine
+from capacity.analysis import engine
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules import kubernetes, names, options, parallelcluster, ray
-from capacity.rules.aws import (
-    choice,
-    conclusions,
-    exhausted,
-    launching,
-    mismatch,
-    offerings,
-    placement,
-    placement_limits,
-    quotas,
-    scaling,
-    supply,
-    targets,
-    timing,
-    waste,
-)
+from capacity.rules import conclusions, kubernetes, names, options, ray
+from capacity.rules.capacity import insufficient, offerings, quotas
+from capacity.rules.launch import scaling, settings
+from capacity.rules.placement import limits as placement_limits
+from capacity.rules.placement import reservations as placement
+from capacity.rules.reservations import exhausted, mismatch, targets, timing, unused
+from capacity.rules.type_choice import allocation_strategy, slurm_queues
 
 RULES: tuple[Rule, ...] = (
     *placement.RULES,
     *placement_limits.RULES,
     *mismatch.RULES,
     *targets.RULES,
-    *waste.RULES,
+    *unused.RULES,
     *exhausted.RULES,
     *timing.RULES,
     *quotas.RULES,
     *offerings.RULES,
-    *launching.RULES,
+    *settings.RULES,
     *scaling.RULES,
-    *supply.RULES,
-    *choice.RULES,
+    *insufficient.RULES,
+    *allocation_strategy.RULES,
     *conclusions.RULES,
-    *parallelcluster.RULES,
+    *slurm_queues.RULES,
     *kubernetes.RULES,
     *ray.RULES,
     *options.RULES,

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from capacity.core.derived_names import GAP, Admitted, DerivedName
 from capacity.core.documents import Location
-from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, Severity
+from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 
 INVALID = "derived-name-invalid"
 
 
-def invalid_names(snapshot: Snapshot) -> Iterator[Answer]:
+def invalid_names(snapshot: Snapshot) -> Iterator[RuleResult]:
     by_parameter: dict[tuple[str, Location | None], list[tuple[DerivedName, Admitted]]]
     by_parameter = defaultdict(list)
     for name in dict.fromkeys(snapshot.derived_names):

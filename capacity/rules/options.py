@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, Severity
+from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 
 UNKNOWN_OPTION = "unknown-option"
 
 
-def unknown_options(snapshot: Snapshot) -> Iterator[Answer]:
+def unknown_options(snapshot: Snapshot) -> Iterator[RuleResult]:
     for unknown in snapshot.unknown_options:
         hint = f" The nearest that it knows is {unknown.nearest}." if unknown.nearest else ""
         advice = f"Use {unknown.nearest}, or remove it" if unknown.nearest else "Remove it"

@@ -6,10 +6,18 @@ import json
 import math
 from collections.abc import Iterator
 
-from capacity.core.coverage import Data, Status
-from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
+from capacity.analysis.ray.gangs import Judgement, judge, offers
+from capacity.core.coverage import ResourceType, Status
+from capacity.core.findings import (
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    NotChecked,
+    RuleResult,
+    Severity,
+)
 from capacity.core.pools import Tool
-from capacity.core.ray.gangs import Judgement, judge, offers
 from capacity.core.ray.state import NodeType, RayCluster, amount, describe
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
@@ -22,11 +30,11 @@ def _judgements(snapshot: Snapshot) -> list[Judgement]:
     return [judge(cluster, gang) for cluster in snapshot.ray_clusters for gang in cluster.gangs]
 
 
-def _check_gangs(snapshot: Snapshot) -> Iterator[Answer]:
-    reading = snapshot.reading(Data.RAY)
+def _check_gangs(snapshot: Snapshot) -> Iterator[RuleResult]:
+    reading = snapshot.reading(ResourceType.RAY)
     if reading.status not in (Status.OK, Status.ABSENT):
         yield NotChecked(
-            UNFULFILLABLE, f"Ray: {reading.detail or reading.status}", None, (Data.RAY,)
+            UNFULFILLABLE, f"Ray: {reading.detail or reading.status}", None, (ResourceType.RAY,)
         )
     for cluster in snapshot.ray_clusters:
         if cluster.status is None and cluster.listed_gangs is None and not reading.ok:
@@ -116,7 +124,7 @@ def _fix(judged: Judgement) -> Fix:
     return Fix(summary, tool=Tool.RAY)
 
 
-def _check_waste(snapshot: Snapshot) -> Iterator[Answer]:
+def _check_waste(snapshot: Snapshot) -> Iterator[RuleResult]:
     judgements = snapshot.derived(_judgements)
     for cluster in snapshot.ray_clusters:
         own = [judged for judged in judgements if judged.cluster is cluster]
@@ -206,7 +214,7 @@ RULES = (
         "The request, each node type's resources and limit, and the proof.",
         "Declare the missing resource, add a larger node type, raise a limit, or ask for less.",
         check=_check_gangs,
-        uses=(Data.RAY,),
+        uses=(ResourceType.RAY,),
     ),
     Rule(
         IN_VAIN,
@@ -215,6 +223,6 @@ RULES = (
         "The count of each node type, and its price where one is known.",
         "Stop the job or remove the placement group.",
         check=_check_waste,
-        uses=(Data.RAY,),
+        uses=(ResourceType.RAY,),
     ),
 )

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from capacity.analysis.kubernetes.allocatable import NVIDIA_GPU, Band, Budget, Estimate, estimate
+from capacity.analysis.kubernetes.fit import Verdict, verdict_on
 from capacity.core import catalogue
-from capacity.core.kubernetes.allocatable import NVIDIA_GPU, Band, Budget, Estimate, estimate
-from capacity.core.kubernetes.fit import Verdict, verdict_on
 from capacity.core.kubernetes.quantities import CPU, MEMORY, amount, describe, spell
 from capacity.core.pools import NodeSettings
 

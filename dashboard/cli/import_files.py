@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from capacity.core.wording import utc
+from capacity.wording import utc
 from dashboard.cli.inputs import Unusable, at_option, refusing_bad_input, tell
 from dashboard.cli.startup import setup_django
 

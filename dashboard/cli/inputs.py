@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from capacity.times import parse_time
+
 if TYPE_CHECKING:
     from capacity.core.documents import Collection
     from capacity.core.pools import Pool
@@ -58,9 +60,8 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
     if text is None:
         return None
     try:
-        moment = datetime.now(UTC) if text == "now" else datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (OverflowError, ValueError) as error:
+        return datetime.now(UTC) if text == "now" else parse_time(text)
+    except ValueError as error:
         raise click.BadParameter(f"{text!r} is no time like 2026-03-02T12:00:00Z") from error
 
 
@@ -137,8 +138,8 @@ def _unread(collection: Collection) -> list[str]:
 
 
 def _require_some_state(collection: Collection) -> None:
+    from capacity.analysis.engine import POOL_DATA
     from capacity.core.coverage import Status
-    from capacity.core.engine import POOL_DATA
     from capacity.reports.diagnosis.wording import printable
 
     state = [collection.coverage[kind] for kind in POOL_DATA if kind in collection.coverage]

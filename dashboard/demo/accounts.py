@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from capacity.core import catalogue
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 from capacity.core.kubernetes.state import CLUSTER_KEY
 from capacity.readers.aws.resources import BLOCK_SIZE_TAG
@@ -23,14 +23,14 @@ FILES = Path(__file__).parent / "files"
 def collect(account: Account, clock: Clock) -> Collection:
     groups = [GroupRecords(g, account, clock) for g in account.groups if g.turns_until(clock.hour)]
     answers = [*_of_groups(groups, account), *_of_region(account, clock)]
-    unread = {Data.RAY} if account.cluster else {Data.RAY, Data.KUBERNETES}
+    unread = {ResourceType.RAY} if account.cluster else {ResourceType.RAY, ResourceType.KUBERNETES}
     if account.cluster:
         answers.append(_nodes(account.cluster, groups))
     documents = [Document(f"demo:{index}", answer) for index, answer in enumerate(answers)]
     if clock.hour >= story.FILES_SINCE:
         documents += _files(account)
     at = clock.moment(clock.hour)
-    coverage = {kind: Reading(Status.OK, at) for kind in Data if kind not in unread}
+    coverage = {kind: FetchStatus(Status.OK, at) for kind in ResourceType if kind not in unread}
     return Collection(account.id, account.region, at, documents, coverage)
 
 

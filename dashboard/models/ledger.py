@@ -6,7 +6,7 @@ from functools import cached_property
 
 from django.db import models
 
-from capacity.core import ledger, readiness
+from capacity.analysis import ledger, readiness
 from capacity.core.codec import from_json
 from dashboard.models.sources import Scope
 

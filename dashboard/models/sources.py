@@ -10,7 +10,7 @@ from django.db import models
 from django.utils import timezone
 
 from capacity.core.codec import from_json
-from capacity.core.coverage import Coverage, Data, Reading
+from capacity.core.coverage import Coverage, FetchStatus, ResourceType
 from capacity.core.findings import NotChecked
 
 M = TypeVar("M", bound=models.Model)
@@ -96,7 +96,10 @@ class Scope(models.Model):
     @property
     def coverage(self) -> Coverage:
         """The latest poll's readings. For one that failed, `read_at` is its last success."""
-        return {Data(kind): from_json(Reading, data) for kind, data in self.coverage_json.items()}
+        return {
+            ResourceType(kind): from_json(FetchStatus, data)
+            for kind, data in self.coverage_json.items()
+        }
 
     @property
     def not_checked(self) -> list[NotChecked]:

@@ -10,8 +10,15 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
-from capacity.core.coverage import BEYOND_AWS, NOT_READ, OPTIONAL_DATA, Data, Reading, Status
-from capacity.core.engine import POOL_DATA
+from capacity.analysis.engine import POOL_DATA
+from capacity.core.coverage import (
+    BEYOND_AWS,
+    NOT_READ,
+    OPTIONAL_DATA,
+    FetchStatus,
+    ResourceType,
+    Status,
+)
 from dashboard.models import Scope
 
 FRESH, STALE, WAITING = "fresh", "stale", "waiting"
@@ -21,8 +28,8 @@ STATES = (*(fault.value for fault in FAULTS), STALE, WAITING, FRESH)  # worst fi
 
 @dataclass(frozen=True)
 class Cell:
-    kind: Data
-    reading: Reading
+    kind: ResourceType
+    reading: FetchStatus
     state: str  # one of STATES, or "absent"
 
     @property
@@ -51,7 +58,7 @@ class Sight:
     @cached_property
     def cells(self) -> list[Cell]:
         coverage, read = self.scope.coverage, STALE if self.overdue else FRESH
-        readings = {kind: coverage.get(kind, NOT_READ) for kind in Data}
+        readings = {kind: coverage.get(kind, NOT_READ) for kind in ResourceType}
         return [Cell(kind, r, read if r.ok else r.status.value) for kind, r in readings.items()]
 
     @cached_property
@@ -69,10 +76,10 @@ class Sight:
         """The optional kinds that were asked for in vain."""
         return [cell.label for cell in self.cells if cell.optional and cell.faulty]
 
-    def cell(self, kind: Data) -> Cell:
+    def cell(self, kind: ResourceType) -> Cell:
         return next(cell for cell in self.cells if cell.kind is kind)
 
-    def has_fresh(self, kind: Data) -> bool:
+    def has_fresh(self, kind: ResourceType) -> bool:
         return self.cell(kind).state == FRESH
 
 
@@ -114,8 +121,8 @@ class Fault:
         return all(cell.optional for _, cell in self.hits)
 
 
-def label(kind: Data) -> str:
-    special = {Data.GROUPS: "Auto Scaling groups", Data.CLUSTERS: "EKS clusters"}
+def label(kind: ResourceType) -> str:
+    special = {ResourceType.GROUPS: "Auto Scaling groups", ResourceType.CLUSTERS: "EKS clusters"}
     return special.get(kind) or kind.value.replace("-", " ").capitalize()
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from django.db.models import Case, Q, QuerySet, When
 
-from capacity.core import matching, resources
+from capacity.analysis import matching
+from capacity.core import resources
 from capacity.core.findings import Comparison
 from dashboard.models import Pool, Reservation
 

@@ -14,7 +14,7 @@ from django.db.models import Count, Q
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard.models import Delivery, Incident, Scope, Source
 from dashboard.services import coverage, fleet
 from dashboard.services.freshness import Freshness
@@ -46,7 +46,7 @@ class Metrics(Collector):
 
     def _idle(self) -> Iterator[GaugeMetricFamily]:
         idle = fleet.idle(Freshness([sight.scope for sight in self.sights], self.now).counted)
-        read = [sight.has_fresh(Data.RESERVATIONS) for sight in self.sights]
+        read = [sight.has_fresh(ResourceType.RESERVATIONS) for sight in self.sights]
         cost = idle.usd_per_hour if any(read) else None
         complete = any(read) and all(read) and not idle.unpriced_slots
         meaning = "What idle reserved slots cost, standby aside."

@@ -9,13 +9,13 @@ from typing import Any
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
+from capacity.analysis.engine import POOL_DATA
 from capacity.collect import aws
 from capacity.collect.access import Access
 from capacity.collect.kubernetes import add_clusters
 from capacity.collect.ray import add_ray
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, InputError
-from capacity.core.engine import POOL_DATA
 from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
 from capacity.readers.load import load_paths
@@ -46,7 +46,7 @@ def _poll_claimed(scope: Scope, claim: claims.Claim, started: float) -> PollRun:
         raise
     except Exception as error:  # it must show as lost sight, not as silence
         log.exception("The poll of %s failed", scope)
-        failed = Reading(Status.FAILED, detail=f"nodegap failed with {type(error).__name__}")
+        failed = FetchStatus(Status.FAILED, detail=f"nodegap failed with {type(error).__name__}")
         coverage = dict.fromkeys((*POOL_DATA, *scope.coverage), failed)
         snapshot = Snapshot(timezone.now(), scope.source.account_id, scope.region, coverage)
         return _store(scope, claim, snapshot, {}, started)
@@ -65,7 +65,7 @@ def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
     except InputError as error:
         if not scope.source.ray_config:
             raise
-        collection.coverage[Data.RAY] = Reading(Status.FAILED, detail=str(error))
+        collection.coverage[ResourceType.RAY] = FetchStatus(Status.FAILED, detail=str(error))
         return read_collection(collection), packed
 
 
@@ -91,7 +91,7 @@ def _store(
     diagnosis = storing.examine(scope, snapshot)
     with transaction.atomic():
         claim.confirm()
-        if snapshot.account and snapshot.has(Data.IDENTITY):
+        if snapshot.account and snapshot.has(ResourceType.IDENTITY):
             Source.objects.filter(pk=scope.source_id, account_id="").update(
                 account_id=snapshot.account
             )

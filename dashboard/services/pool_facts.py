@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from capacity.core import pools, wording
+from capacity import wording
+from capacity.core import pools
 from dashboard.models import Incident, Pool
 
 IN_RESERVATION = "In reservation"

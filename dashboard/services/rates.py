@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from capacity.core.ledger import fee_rate
+from capacity.analysis.ledger import fee_rate
 from capacity.core.resources import Rate
 from capacity.core.snapshot import Snapshot
 from dashboard.models import Booking, OwnRate, Scope

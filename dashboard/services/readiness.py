@@ -9,14 +9,14 @@ from datetime import datetime, timedelta
 
 from django.urls import reverse
 
-from capacity.core import readiness as core
+from capacity.analysis import readiness as core
+from capacity.analysis.readiness import START_GRACE, Checklist, Verdict
 from capacity.core import resources
 from capacity.core.codec import to_json
-from capacity.core.coverage import NOT_READ, Data
+from capacity.core.coverage import NOT_READ, ResourceType
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.readiness import START_GRACE, Checklist, Verdict
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import utc
+from capacity.wording import utc
 from dashboard.channels.message import Tone
 from dashboard.models import Readiness, Scope, Source
 from dashboard.services import alerts
@@ -152,8 +152,8 @@ def _others_unpolled(scope: Scope) -> bool:
 def _count_message(
     standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, start: datetime
 ) -> Notice | None:
-    if not snapshot.has(Data.RESERVATIONS):
-        last_read = standing.row.scope.coverage.get(Data.RESERVATIONS, NOT_READ).read_at
+    if not snapshot.has(ResourceType.RESERVATIONS):
+        last_read = standing.row.scope.coverage.get(ResourceType.RESERVATIONS, NOT_READ).read_at
         if last_read and last_read >= start + START_GRACE:
             return None  # it was counted then
         lines = ["The reservation could not be read. The count follows once it can."]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from capacity.core import catalogue, matching, pools
+from capacity.analysis import matching
+from capacity.core import catalogue, pools
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import utc
+from capacity.wording import utc
 from dashboard.models import Pool, RecentLaunch, Reservation, Scope, Source
 from dashboard.services import freshness
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce, NullIf
 
-from capacity.core import matching
+from capacity.analysis import matching
 from capacity.core.findings import Comparison
 from dashboard.models import Booking, Pool, Reservation, ReservationStep, Source
 from dashboard.services import explaining

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from capacity.core.codec import from_json, to_json
-from capacity.core.coverage import Data, Reading
+from capacity.core.coverage import FetchStatus, ResourceType
 from capacity.core.documents import Collection, Document
 from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
@@ -27,7 +27,10 @@ def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot |
         region=scope.region,
         at=scope.observed_at,
         documents=[Document(*document) for document in answers],
-        coverage={Data(kind): from_json(Reading, data) for kind, data in head["coverage"].items()},
+        coverage={
+            ResourceType(kind): from_json(FetchStatus, data)
+            for kind, data in head["coverage"].items()
+        },
     )
     return read_collection(collection, extra_documents)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from capacity.core.ledger import CANCELLING, LAUNCHING, Amount, Part
+from capacity.analysis.ledger import CANCELLING, LAUNCHING, Amount, Part
 from capacity.core.resources import Rate
 from capacity.rules import rule_title
 from dashboard.models import Pool

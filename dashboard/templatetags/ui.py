@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from capacity.core import wording
+from capacity import wording
 
 register = template.Library()
 

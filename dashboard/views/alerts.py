@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from capacity.core.wording import counted, short_utc
+from capacity.wording import counted, short_utc
 from dashboard.models import AlertClock, Channel, Delivery, Incident, Silence
 from dashboard.services import audit, incidents
 from dashboard.services.alerts import actions, routing

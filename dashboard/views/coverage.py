@@ -9,7 +9,7 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from dashboard.models import Source
 from dashboard.services import coverage
 from dashboard.views.listing import Filter, Listing, Table
@@ -23,7 +23,7 @@ def coverage_page(request: HttpRequest) -> HttpResponse:
     asked = {c.kind for sight in sights for c in sight.cells if c.state != Status.ABSENT}
     context = {
         "listing": listing,
-        "columns": [coverage.label(kind) for kind in Data if kind in asked],
+        "columns": [coverage.label(kind) for kind in ResourceType if kind in asked],
         "rows": [(sight, [c for c in sight.cells if c.kind in asked]) for sight in shown],
         "faults": coverage.faults(sights),
         "total": len(sights),

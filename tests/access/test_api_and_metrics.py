@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard.models import ApiToken, AuditEntry, Channel, Delivery
 from dashboard.services import sources, tokens
 from tests.support.cases import AT
@@ -78,18 +78,22 @@ def test_the_api_tells_the_story_of_11_of_16(program):
 
 
 def test_what_is_not_known_is_null_and_has_no_sample(program, clock):
-    store_case(BROKEN, denied=[Data.PRICES])
+    store_case(BROKEN, denied=[ResourceType.PRICES])
     assert items(program, "incidents")[0]["usd_per_hour"] is None
     assert items(program, "reservations")[0]["rate"] is None
     assert ("idle_cost_usd_per_hour", None) not in samples(program)
 
-    store_case(BROKEN, clock.now, denied=[Data.GROUPS, Data.NODE_GROUPS, Data.INSTANCES])
+    store_case(
+        BROKEN,
+        clock.now,
+        denied=[ResourceType.GROUPS, ResourceType.NODE_GROUPS, ResourceType.INSTANCES],
+    )
     assert {(p["obtained"], p["nodes_missing"]) for p in items(program, "pools")} == {(None, None)}
     assert ("pool_obtained", "study/workers") not in samples(program)
 
 
 def test_unread_reservations_are_not_an_idle_cost_of_zero(program):
-    store_case(BROKEN, denied=[Data.RESERVATIONS])
+    store_case(BROKEN, denied=[ResourceType.RESERVATIONS])
     found = samples(program)
     assert ("idle_cost_usd_per_hour", None) not in found
     assert found["idle_cost_complete", None] == found["coverage_complete", "prod"] == 0
@@ -121,7 +125,7 @@ def test_metrics_follow_the_data_and_its_age(program, clock):
     assert all(row["stale"] and row.get("health") != "healthy" for row in rows)
 
 
-@pytest.mark.parametrize(("denied", "usd"), [((), 156.06), ((Data.PRICES,), None)])
+@pytest.mark.parametrize(("denied", "usd"), [((), 156.06), ((ResourceType.PRICES,), None)])
 def test_the_ledger_prices_an_hour_or_says_that_it_cannot(program, clock, denied, usd):
     clock.now = AT + timedelta(hours=1)
     for moment in (AT, clock.now):

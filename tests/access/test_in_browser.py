@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard import demo
 from dashboard.models import Incident, Scope
 from dashboard.services import audit, polling
@@ -63,7 +63,9 @@ def test_sign_in_add_a_source_acknowledge_and_export(page, live_server, replay, 
 
 def test_every_page_is_accessible_in_both_themes(page, live_server, provider):
     demo.build()
-    store_case(HEALTHY, timezone.now() - timedelta(hours=1), name="late", denied=[Data.SUBNETS])
+    store_case(
+        HEALTHY, timezone.now() - timedelta(hours=1), name="late", denied=[ResourceType.SUBNETS]
+    )
     add_what_polls_do_not()
     audit.record("operator", "changed source", "late", "regions")
     provider.person = {"sub": "1", "groups": ["sre"]}

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard.models import AuditEntry, Scope, Source
 from dashboard.services import polling, sources
 from tests.support.cases import case_input
@@ -100,7 +100,7 @@ def test_each_fault_comes_with_what_to_do(replay, prod, viewer, fault, state, ad
 
 def test_a_kind_that_is_lost_keeps_its_true_age(viewer):
     store_case(BROKEN, timezone.now() - timedelta(hours=3))
-    scope = store_case(BROKEN, timezone.now(), denied=[Data.SUBNETS])
+    scope = store_case(BROKEN, timezone.now(), denied=[ResourceType.SUBNETS])
     page = words(viewer.get(reverse("coverage-scope", args=[scope.pk])))
     assert "Subnets Denied 3 h ago" in page
     assert re.search(r"Instances Fresh \d+ s ago", page)

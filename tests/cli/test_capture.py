@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from capacity.analysis.launch_errors import classify
 from capacity.collect.capture import write_capture
 from capacity.core.documents import Collection, Document
-from capacity.core.failures import classify
-from capacity.core.redaction import Redactor
 from capacity.readers.load import load_paths
+from capacity.redaction import Redactor
 from tests.support.cases import AT, CASES, case_input, case_names
 from tests.support.commands import diagnose_json, nodegap
 

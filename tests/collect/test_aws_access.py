@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from capacity.collect.access import Access, renewal_command
 from capacity.collect.aws import Identity, identify
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from dashboard.cli import main
 from tests.support.polls import ACCOUNT, BROKEN, Account, poll, records, unread
 
@@ -70,7 +70,7 @@ def test_without_credentials_nothing_is_read_and_the_remedy_is_named(replay, mon
 
 
 def test_an_unknown_profile_is_named(replay):
-    assert "typo" in poll(access=Access(profile="typo")).coverage[Data.GROUPS].detail
+    assert "typo" in poll(access=Access(profile="typo")).coverage[ResourceType.GROUPS].detail
 
 
 def test_a_role_is_assumed_once_with_its_external_id(replay):
@@ -98,14 +98,14 @@ def test_a_login_that_expires_in_mid_poll_names_the_command(replay, profiles):
     replay.show(BROKEN, expire_after=4)
     collection = poll(access=Access(profile="with keys"))
     assert statuses(collection) == {Status.OK, Status.EXPIRED}
-    assert collection.coverage[Data.ZONES].detail == "aws configure --profile 'with keys'"
+    assert collection.coverage[ResourceType.ZONES].detail == "aws configure --profile 'with keys'"
 
 
 @pytest.mark.parametrize("profile", ["sso", "chained"])
 def test_a_missing_sso_login_names_the_command(replay, profiles, profile):
     collection = poll(access=Access(profile=profile))
     assert statuses(collection) == {Status.EXPIRED}
-    assert collection.coverage[Data.GROUPS].detail == "aws sso login --profile sso"
+    assert collection.coverage[ResourceType.GROUPS].detail == "aws sso login --profile sso"
     assert "aws sso login" in identify(Access(profile=profile)).problem
 
 
@@ -130,13 +130,13 @@ def test_the_wrong_account_is_not_read(replay):
     replay.show(BROKEN)
     collection = poll(access=Access(account_id=OTHER))
     assert (collection.documents, list(replay.calls)) == ([], ["GetCallerIdentity"])
-    assert f"{ACCOUNT}, not {OTHER}" in collection.coverage[Data.GROUPS].detail
+    assert f"{ACCOUNT}, not {OTHER}" in collection.coverage[ResourceType.GROUPS].detail
 
 
 def test_an_account_that_cannot_be_verified_is_not_read(replay):
     replay.show(BROKEN, deny=["GetCallerIdentity"])
     assert poll(access=Access(account_id=ACCOUNT)).documents == []
-    assert unread(poll()) == {Data.IDENTITY: Status.DENIED}
+    assert unread(poll()) == {ResourceType.IDENTITY: Status.DENIED}
 
 
 def test_the_policy_allows_exactly_what_a_poll_calls(replay, tmp_path):

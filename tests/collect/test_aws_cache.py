@@ -12,7 +12,7 @@ from capacity.collect import aws
 from capacity.collect.access import Access
 from capacity.collect.aws.activities import KEPT_LATEST, KEPT_MOST, RECENT, worth_keeping
 from capacity.collect.aws.groups import Attention
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from tests.support.cases import AT
 from tests.support.polls import (
     BROKEN,
@@ -73,8 +73,13 @@ def test_a_quiet_poll_skips_slow_data_and_says_how_old_it_is(replay, fleet):
     assert replay.calls["DescribeScalingActivities"] == 1
     assert replay.calls["DescribeNodegroup"] < POOLS / 4
     ages = {kind: reading.read_at for kind, reading in later.coverage.items()}
-    assert ages[Data.PRICES] == ages[Data.NODE_GROUPS] == first.at
-    assert ages[Data.GROUPS] == ages[Data.INSTANCES] == ages[Data.ACTIVITIES] == later.at
+    assert ages[ResourceType.PRICES] == ages[ResourceType.NODE_GROUPS] == first.at
+    assert (
+        ages[ResourceType.GROUPS]
+        == ages[ResourceType.INSTANCES]
+        == ages[ResourceType.ACTIVITIES]
+        == later.at
+    )
 
 
 def test_a_new_shortfall_is_seen_by_the_next_poll_with_its_node_group(fleet, warm):
@@ -125,7 +130,7 @@ def test_the_whole_past_comes_with_the_first_poll_that_has_the_groups(fleet, rep
 def test_a_past_that_cannot_be_read_is_given_up_for_the_present(fleet, replay):
     cache = {}
     replay.configure(fail_later_pages=["DescribeScalingActivities"])
-    seen = [poll(cache).coverage[Data.ACTIVITIES].status for _ in range(4)]
+    seen = [poll(cache).coverage[ResourceType.ACTIVITIES].status for _ in range(4)]
     assert seen == [Status.PARTIAL] * 3 + [Status.OK]
 
 
@@ -137,13 +142,15 @@ def test_a_failed_refresh_shows_on_every_poll_until_one_works(replay, monkeypatc
     replay.configure(deny=["GetProducts", "DescribeNodegroup"])
     for _ in range(2):
         collection = poll(cache)
-        assert unread(collection) == dict.fromkeys([Data.PRICES, Data.NODE_GROUPS], Status.DENIED)
-        assert collection.coverage[Data.PRICES].read_at == first.at
+        assert unread(collection) == dict.fromkeys(
+            [ResourceType.PRICES, ResourceType.NODE_GROUPS], Status.DENIED
+        )
+        assert collection.coverage[ResourceType.PRICES].read_at == first.at
         assert records(collection, "PriceList") == records(first, "PriceList")
     replay.configure(deny=[])
     collection = poll(cache)
     assert unread(collection) == {}
-    assert collection.coverage[Data.PRICES].read_at == collection.at
+    assert collection.coverage[ResourceType.PRICES].read_at == collection.at
 
 
 def test_another_accounts_cache_is_not_used(replay):

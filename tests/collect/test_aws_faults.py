@@ -7,7 +7,7 @@ from capacity.collect.aws import collect
 from capacity.collect.aws.calls import AUTO_SCALING
 from capacity.collect.aws.client import HOPELESS_AFTER, RateCap
 from capacity.collect.aws.threads import WIDTH
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from tests.support.polls import (
     BROKEN,
     HEALTHY,
@@ -26,17 +26,17 @@ CAUSE = [("study/workers", "placement-group-blocks-reservation")]
 @pytest.mark.parametrize(
     ("action", "lost"),
     [
-        ("ec2:DescribeCapacityReservations", [Data.RESERVATIONS]),
-        ("ec2:DescribeInstances", [Data.INSTANCES]),
-        ("ec2:DescribeLaunchTemplateVersions", [Data.LAUNCH_TEMPLATES]),
-        ("ec2:DescribeImages", [Data.IMAGES]),
-        ("autoscaling:DescribeAutoScalingGroups", [Data.GROUPS]),
-        ("autoscaling:DescribeScalingActivities", [Data.ACTIVITIES]),
-        ("eks:ListClusters", [Data.CLUSTERS, Data.NODE_GROUPS]),
-        ("eks:ListNodegroups", [Data.NODE_GROUPS]),
-        ("eks:DescribeNodegroup", [Data.NODE_GROUPS]),
-        ("pricing:GetProducts", [Data.PRICES]),
-        ("servicequotas:ListServiceQuotas", [Data.QUOTAS]),
+        ("ec2:DescribeCapacityReservations", [ResourceType.RESERVATIONS]),
+        ("ec2:DescribeInstances", [ResourceType.INSTANCES]),
+        ("ec2:DescribeLaunchTemplateVersions", [ResourceType.LAUNCH_TEMPLATES]),
+        ("ec2:DescribeImages", [ResourceType.IMAGES]),
+        ("autoscaling:DescribeAutoScalingGroups", [ResourceType.GROUPS]),
+        ("autoscaling:DescribeScalingActivities", [ResourceType.ACTIVITIES]),
+        ("eks:ListClusters", [ResourceType.CLUSTERS, ResourceType.NODE_GROUPS]),
+        ("eks:ListNodegroups", [ResourceType.NODE_GROUPS]),
+        ("eks:DescribeNodegroup", [ResourceType.NODE_GROUPS]),
+        ("pricing:GetProducts", [ResourceType.PRICES]),
+        ("servicequotas:ListServiceQuotas", [ResourceType.QUOTAS]),
     ],
 )
 def test_a_denial_names_its_action_and_costs_nothing_else(replay, action, lost):
@@ -54,7 +54,12 @@ def test_a_lasting_fault_is_reported_and_a_passing_one_is_retried(replay, fault)
     operations = ["DescribeInstances", "DescribeAutoScalingGroups", "ListClusters"]
     replay.show(BROKEN, **{fault: operations})
     collection = poll()
-    lost = [Data.INSTANCES, Data.GROUPS, Data.CLUSTERS, Data.NODE_GROUPS]
+    lost = [
+        ResourceType.INSTANCES,
+        ResourceType.GROUPS,
+        ResourceType.CLUSTERS,
+        ResourceType.NODE_GROUPS,
+    ]
     assert unread(collection) == dict.fromkeys(lost, Status.FAILED)
     assert not any("AutoScalingGroups" in document.data for document in collection.documents)
 
@@ -66,7 +71,7 @@ def test_a_lasting_fault_is_reported_and_a_passing_one_is_retried(replay, fault)
 def test_a_listing_that_breaks_off_is_partial(replay):
     replay.show(BROKEN, page_size=3, fail_later_pages=["DescribeInstances"])
     collection = poll()
-    assert unread(collection) == {Data.INSTANCES: Status.PARTIAL}
+    assert unread(collection) == {ResourceType.INSTANCES: Status.PARTIAL}
     assert len(records(collection, "Reservations")) == 3
 
 
@@ -79,9 +84,10 @@ def test_throttling_every_fifth_call_costs_nothing(replay):
 def test_endless_throttling_is_called_that(replay):
     replay.show(BROKEN, throttle_every=1)
     coverage = poll().coverage
-    assert {coverage[kind].status for kind in (Data.GROUPS, Data.INSTANCES, Data.NODE_GROUPS)} == {
-        Status.THROTTLED
-    }
+    assert {
+        coverage[kind].status
+        for kind in (ResourceType.GROUPS, ResourceType.INSTANCES, ResourceType.NODE_GROUPS)
+    } == {Status.THROTTLED}
 
 
 def test_a_call_that_hangs_is_left_behind_at_the_deadline(replay):
@@ -89,14 +95,16 @@ def test_a_call_that_hangs_is_left_behind_at_the_deadline(replay):
     poll()  # loads botocore's models, which is slow on a busy machine
     replay.configure(hang=["DescribeSubnets"])
     collection = poll(seconds=6)
-    assert unread(collection) == {Data.SUBNETS: Status.FAILED}
-    assert "6 s" in collection.coverage[Data.SUBNETS].detail
+    assert unread(collection) == {ResourceType.SUBNETS: Status.FAILED}
+    assert "6 s" in collection.coverage[ResourceType.SUBNETS].detail
 
 
 def test_no_server_at_all_reads_nothing():
     collection = poll()
     assert not any("AutoScalingGroups" in document.data for document in collection.documents)
-    assert {Data.IDENTITY, Data.GROUPS, Data.RESERVATIONS} <= unread(collection).keys()
+    assert {ResourceType.IDENTITY, ResourceType.GROUPS, ResourceType.RESERVATIONS} <= unread(
+        collection
+    ).keys()
 
 
 @pytest.mark.parametrize("name", ["workers", "study"])
@@ -126,7 +134,7 @@ def test_an_answer_unlike_any_known_costs_only_its_kind(replay, tmp_path):
     Account(replay, tmp_path, BROKEN).write(
         "activities", {"Activities": [{"StartTime": "2026-03-02T11:00:00+00:00"}]}
     )
-    assert unread(poll()) == {Data.ACTIVITIES: Status.FAILED}
+    assert unread(poll()) == {ResourceType.ACTIVITIES: Status.FAILED}
 
 
 def test_a_call_that_never_works_is_not_tried_for_every_item(replay, tmp_path):
@@ -138,13 +146,13 @@ def test_a_call_that_never_works_is_not_tried_for_every_item(replay, tmp_path):
             for n in range(30)
         ]
     replay.configure(deny=["GetProducts"])
-    assert unread(poll()) == {Data.PRICES: Status.DENIED}
+    assert unread(poll()) == {ResourceType.PRICES: Status.DENIED}
     assert replay.calls["GetProducts"] <= HOPELESS_AFTER + WIDTH
 
 
 def test_regions_without_a_price_list_are_not_asked(replay):
     replay.show(BROKEN)
-    assert unread(collect(Access(), "us-gov-west-1")) == {Data.PRICES: Status.ABSENT}
+    assert unread(collect(Access(), "us-gov-west-1")) == {ResourceType.PRICES: Status.ABSENT}
 
 
 def test_the_rate_cap_allows_a_burst_and_then_spaces_calls():

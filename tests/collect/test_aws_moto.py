@@ -3,7 +3,7 @@
 import boto3
 import pytest
 
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from capacity.readers.assemble import read_collection
 from capacity.rules import diagnose
 from tests.support.polls import errors_in, poll, quick_retries, unread  # noqa: F401
@@ -37,7 +37,12 @@ def test_a_real_group_is_read_and_what_moto_lacks_is_not_checked(moto):
     )
 
     collection = poll()
-    lacking = [Data.RESERVATIONS, Data.PLACEMENT_GROUPS, Data.PRICES, Data.QUOTAS]
+    lacking = [
+        ResourceType.RESERVATIONS,
+        ResourceType.PLACEMENT_GROUPS,
+        ResourceType.PRICES,
+        ResourceType.QUOTAS,
+    ]
     assert unread(collection) == dict.fromkeys(lacking, Status.FAILED)
     diagnosis = diagnose(read_collection(collection))
     (pool,) = diagnosis.snapshot.pools
@@ -45,4 +50,4 @@ def test_a_real_group_is_read_and_what_moto_lacks_is_not_checked(moto):
     assert [launch.instance_type for launch in pool.launches] == ["m5.large"]
     assert diagnosis.snapshot.offerings["m5.large"]
     assert errors_in(diagnosis) == []
-    assert any(Data.RESERVATIONS in entry.needs for entry in diagnosis.not_checked)
+    assert any(ResourceType.RESERVATIONS in entry.needs for entry in diagnosis.not_checked)

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from capacity.collect.ray import add_ray
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from capacity.core.documents import Collection
 from capacity.readers.assemble import read_collection
 from capacity.readers.load import load_paths
@@ -54,5 +54,5 @@ def test_a_pending_group_is_judged_and_its_removal_clears_it():
 )
 def test_a_failed_read_clears_nothing(code, body, status):
     diagnosis = poll(code, body)
-    assert diagnosis.snapshot.reading(Data.RAY).status is status
+    assert diagnosis.snapshot.reading(ResourceType.RAY).status is status
     assert not diagnosis.clears("tune/placement-group-0", GANG)

@@ -11,13 +11,13 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
+from capacity.analysis.kubernetes.fit import Fitter, Verdict
 from capacity.collect import kubernetes
 from capacity.collect.access import Access, open_session
 from capacity.collect.kubernetes import add_clusters, api
 from capacity.collect.kubernetes.connection import eks_token
-from capacity.core.coverage import Data, Status
+from capacity.core.coverage import ResourceType, Status
 from capacity.core.documents import Collection, Document
-from capacity.core.kubernetes.fit import Fitter, Verdict
 from capacity.readers.assemble import read_collection
 from capacity.rules import diagnose
 from tests.support.control_plane import control_plane, wait_for
@@ -198,7 +198,7 @@ def test_the_shipped_role_reads_everything_and_no_secret_is_kept(plane):
     for path, item in zip(paths, made, strict=True):
         plane.call("DELETE", f"{path}/{item['metadata']['name']}")
     snapshot = read_collection(collection)
-    assert snapshot.has(Data.KUBERNETES)
+    assert snapshot.has(ResourceType.KUBERNETES)
     assert {p.name: p.ready for p in snapshot.pools} == {"lab/batch": 0} | {
         f"lab/{n}": 1 for n in POOLS
     }
@@ -212,7 +212,7 @@ def test_a_kubeconfig_may_use_a_certificate_or_a_plugin(plane):
     program = 'print(\'{"status": {"token": "reader"}}\')'
     plugin = {"exec": {"command": sys.executable, "args": ["-c", program]}}
     for user in (files, plugin):
-        assert poll(plane.kubeconfig("other", **user)).coverage[Data.KUBERNETES].ok
+        assert poll(plane.kubeconfig("other", **user)).coverage[ResourceType.KUBERNETES].ok
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_a_kubeconfig_may_use_a_certificate_or_a_plugin(plane):
 )
 def test_a_refusal_says_what_to_do(plane, token, advice):
     collection = poll(plane.kubeconfig(token))
-    reading = collection.coverage[Data.KUBERNETES]
+    reading = collection.coverage[ResourceType.KUBERNETES]
     assert (reading.status, collection.documents) == (Status.DENIED, [])
     assert advice in reading.detail
 
@@ -233,7 +233,7 @@ def test_an_unreachable_eks_cluster_harms_no_other(plane, monkeypatch):
         {"name": n, "endpoint": e, "certificateAuthority": authority} for n, e in endpoints.items()
     ]
     collection = poll(documents=[Document("eks:DescribeCluster", {"cluster": r}) for r in records])
-    reading = collection.coverage[Data.KUBERNETES]
+    reading = collection.coverage[ResourceType.KUBERNETES]
     assert reading.status is Status.PARTIAL
     assert reading.detail.startswith("private: not reachable")
     assert len(read_collection(collection).kubernetes.nodes) == len(POOLS)
@@ -253,7 +253,7 @@ def test_a_broken_kubeconfig_is_named_and_not_quoted(tmp_path, content):
     path = tmp_path / "config"
     if content is not None:
         path.write_text(content)
-    reading = poll(str(path)).coverage[Data.KUBERNETES]
+    reading = poll(str(path)).coverage[ResourceType.KUBERNETES]
     assert reading.status is Status.FAILED
     assert str(path) in reading.detail
     assert "hunter2" not in reading.detail

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capacity.core import engine
+from capacity.analysis import engine
+from capacity.analysis.shortfall import shortfall_of
 from capacity.core.diagnosis import Health
 from capacity.core.rule import Rule
-from capacity.core.shortfall import shortfall_of
 from capacity.rules import RULES
 from tests.support.accounts import (
     FULL,

@@ -3,42 +3,42 @@ from pathlib import Path
 
 import pytest
 
-from capacity.core.failures import Kind, classify
+from capacity.analysis.launch_errors import ErrorType, classify
 
 MESSAGES = json.loads((Path(__file__).parent.parent / "data/aws-messages.json").read_text())
 FAILURES = [entry for entry in MESSAGES if entry["where"] != "asg-activity-cause"]
 
 KINDS = {
-    "insufficient-capacity": {Kind.NO_CAPACITY},
-    "spot-no-capacity": {Kind.NO_SPOT_CAPACITY},
-    "unfulfillable-capacity": {Kind.UNFULFILLABLE},
-    "type-unsupported-in-zone": {Kind.TYPE_NOT_OFFERED},
-    "spot-quota": {Kind.SPOT_QUOTA},
-    "spot-price-too-low": {Kind.SPOT_PRICE},
-    "vcpu-quota": {Kind.VCPU_QUOTA},
-    "instance-quota": {Kind.INSTANCE_QUOTA},
-    "fleet-quota": {Kind.FLEET_QUOTA},
-    "free-tier-only": {Kind.ACCOUNT_RESTRICTED},
-    "marketplace-ami": {Kind.ACCOUNT_RESTRICTED},
-    "spot-role-missing": {Kind.ACCOUNT_RESTRICTED},
-    "reservation-capacity-exceeded": {Kind.RESERVATION_FULL},
-    "capacity-block-not-active": {Kind.RESERVATION_NOT_STARTED},
-    "reservation-zone-mismatch": {Kind.RESERVATION_MISMATCH},
-    "reservation-not-found": {Kind.RESERVATION_GONE},
-    "capacity-block-market-type": {Kind.MARKET_TYPE},
-    "subnet-out-of-ips": {Kind.NO_ADDRESSES},
-    "architecture-mismatch": {Kind.ARCHITECTURE},
-    "placement-group-other-zone": {Kind.GROUP_IN_OTHER_ZONE},
-    "placement-group-type-unsupported": {Kind.GROUP_LIMIT},
+    "insufficient-capacity": {ErrorType.NO_CAPACITY},
+    "spot-no-capacity": {ErrorType.NO_SPOT_CAPACITY},
+    "unfulfillable-capacity": {ErrorType.UNFULFILLABLE},
+    "type-unsupported-in-zone": {ErrorType.TYPE_NOT_OFFERED},
+    "spot-quota": {ErrorType.SPOT_QUOTA},
+    "spot-price-too-low": {ErrorType.SPOT_PRICE},
+    "vcpu-quota": {ErrorType.VCPU_QUOTA},
+    "instance-quota": {ErrorType.INSTANCE_QUOTA},
+    "fleet-quota": {ErrorType.FLEET_QUOTA},
+    "free-tier-only": {ErrorType.ACCOUNT_RESTRICTED},
+    "marketplace-ami": {ErrorType.ACCOUNT_RESTRICTED},
+    "spot-role-missing": {ErrorType.ACCOUNT_RESTRICTED},
+    "reservation-capacity-exceeded": {ErrorType.RESERVATION_FULL},
+    "capacity-block-not-active": {ErrorType.RESERVATION_NOT_STARTED},
+    "reservation-zone-mismatch": {ErrorType.RESERVATION_MISMATCH},
+    "reservation-not-found": {ErrorType.RESERVATION_GONE},
+    "capacity-block-market-type": {ErrorType.MARKET_TYPE},
+    "subnet-out-of-ips": {ErrorType.NO_ADDRESSES},
+    "architecture-mismatch": {ErrorType.ARCHITECTURE},
+    "placement-group-other-zone": {ErrorType.GROUP_IN_OTHER_ZONE},
+    "placement-group-type-unsupported": {ErrorType.GROUP_LIMIT},
     # One of these two texts names the option at fault, and the other does not.
-    "configuration-unsupported": {Kind.UNSUPPORTED, Kind.INVALID_TEMPLATE},
-    "volume-too-small": {Kind.INVALID_TEMPLATE},
-    "ami-missing": {Kind.INVALID_TEMPLATE},
-    "key-pair-missing": {Kind.INVALID_TEMPLATE},
-    "instance-profile-invalid": {Kind.INVALID_TEMPLATE},
-    "reservation-id-and-preference": {Kind.INVALID_TEMPLATE},
-    "launch-client-error": {Kind.CLIENT_ERROR},
-    "kms-key": {Kind.KMS_KEY},
+    "configuration-unsupported": {ErrorType.UNSUPPORTED, ErrorType.INVALID_TEMPLATE},
+    "volume-too-small": {ErrorType.INVALID_TEMPLATE},
+    "ami-missing": {ErrorType.INVALID_TEMPLATE},
+    "key-pair-missing": {ErrorType.INVALID_TEMPLATE},
+    "instance-profile-invalid": {ErrorType.INVALID_TEMPLATE},
+    "reservation-id-and-preference": {ErrorType.INVALID_TEMPLATE},
+    "launch-client-error": {ErrorType.CLIENT_ERROR},
+    "kms-key": {ErrorType.KMS_KEY},
 }
 WITHOUT_A_KIND = {
     "authentication-failure": "names no cause, and the one report of it cleared by itself",
@@ -59,7 +59,7 @@ WITHOUT_A_KIND = {
 
 @pytest.mark.parametrize("entry", FAILURES, ids=lambda entry: entry["kind"])
 def test_every_known_text_has_its_kind_or_a_reason_for_none(entry):
-    wanted = {Kind.UNKNOWN} if entry["kind"] in WITHOUT_A_KIND else KINDS[entry["kind"]]
+    wanted = {ErrorType.UNKNOWN} if entry["kind"] in WITHOUT_A_KIND else KINDS[entry["kind"]]
     failure = classify(entry["message"])
     assert failure.kind in wanted
     assert failure.text == entry["message"]

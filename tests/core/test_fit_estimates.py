@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from capacity.analysis.kubernetes.allocatable import estimate
 from capacity.core import catalogue
-from capacity.core.kubernetes.allocatable import estimate
 from capacity.core.kubernetes.quantities import GIB, MIB, amount, spell, spelled_exactly
 from capacity.core.pools import NodeSettings
 

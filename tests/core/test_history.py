@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capacity.core.history import reconstruct
 from capacity.core.resources import Activity
+from capacity.launchers.autoscaling.history import reconstruct
 from capacity.readers.assemble import assemble
 from capacity.readers.load import load_paths
 from tests.support.cases import AT, case_input

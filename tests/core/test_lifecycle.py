@@ -3,7 +3,7 @@ from datetime import timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capacity.core.lifecycle import Change, Observation, Progress, Sight, Timing, advance
+from capacity.analysis.lifecycle import Change, Observation, Progress, Sight, Timing, advance
 from tests.support.cases import AT
 
 MINUTE = timedelta(minutes=1)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capacity.core.ray.packing import Supply, pack
+from capacity.analysis.ray.packing import Supply, pack
 
 
 def cpus(*pairs):

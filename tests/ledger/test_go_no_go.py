@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capacity.core.coverage import Data
+from capacity.analysis.readiness import awaits_start, checklist
+from capacity.core.coverage import ResourceType
 from capacity.core.pools import Member, NodeSettings, PoolKind, ScheduledAction
-from capacity.core.readiness import awaits_start, checklist
 from capacity.core.resources import Instance, PlacementGroup, ReservationPolicy, TemplateVersion
 from dashboard.models import Readiness, Source
 from dashboard.services import alerts, readiness, sources
@@ -148,7 +148,12 @@ def test_without_a_pool_its_lines_are_not_checked(pools, verdict):
 
 
 @given(
-    st.sets(st.sampled_from([Data.RESERVATIONS, Data.GROUPS, Data.SCHEDULED_ACTIONS]), min_size=1)
+    st.sets(
+        st.sampled_from(
+            [ResourceType.RESERVATIONS, ResourceType.GROUPS, ResourceType.SCHEDULED_ACTIONS]
+        ),
+        min_size=1,
+    )
 )
 def test_missing_data_is_neither_go_nor_no_go(denied):
     listed = check(group(), denied=denied)
@@ -199,7 +204,7 @@ def test_each_message_is_sent_once(sent):
     assert sent(AT, block(), ready) == []
     assert sent(AT + HOUR, block(), small) == ["No-go"]
     assert sent(AT + 2 * HOUR, block(), small) == []
-    assert sent(AT + 3 * HOUR, block(), small, denied=[Data.GROUPS]) == []
+    assert sent(AT + 3 * HOUR, block(), small, denied=[ResourceType.GROUPS]) == []
     assert sent(AT + 4 * HOUR, block(), small) == []
     assert sent(AT + 5 * HOUR, block(), ready) == []
     assert sent(START - 24 * HOUR, block(), ready) == ["Go"]
@@ -210,7 +215,7 @@ def test_each_message_is_sent_once(sent):
     assert sent(START + 14 * MINUTE, *running) == []
     assert sent(START + 15 * MINUTE, *running) == ["3 of 4 slots in use"]
     assert sent(START + 16 * MINUTE, *running) == []
-    assert sent(START + HOUR, *running, denied=[Data.RESERVATIONS]) == []
+    assert sent(START + HOUR, *running, denied=[ResourceType.RESERVATIONS]) == []
     assert sent(START + 7 * HOUR, *running) == []
     assert not Readiness.objects.exists()
 
@@ -223,7 +228,7 @@ def test_a_notice_and_a_turn_at_once_make_one_message_with_every_line(sent, slac
 
 def test_notices_still_go_out_when_aws_cannot_be_read(sent):
     sent(AT, block(), group())
-    blind = {"denied": [Data.RESERVATIONS, Data.GROUPS]}
+    blind = {"denied": [ResourceType.RESERVATIONS, ResourceType.GROUPS]}
     assert sent(START - HOUR, **blind) == ["Not all checked"]
     assert sent(START + 15 * MINUTE, **blind) == ["Slots in use unknown"]
     assert sent(START + 20 * MINUTE, block(state="active")) == ["4 of 4 slots in use"]

@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capacity.core import ledger as core
-from capacity.core.coverage import Data
+from capacity.analysis import ledger as core
+from capacity.core.coverage import ResourceType
 from dashboard.models import Booking, LedgerMonth, OwnRate, Reservation, Source
 from dashboard.services import reservations, retention, sources
 from tests.support.cases import AT
@@ -42,7 +42,9 @@ polls = st.fixed_dictionaries(
         "free": st.integers(0, 9),
         "standby": st.booleans(),
         "desired": st.sampled_from([0, 3, 12]),
-        "denied": st.sampled_from([(), (), (), (Data.RESERVATIONS,), (Data.GROUPS,)]),
+        "denied": st.sampled_from(
+            [(), (), (), (ResourceType.RESERVATIONS,), (ResourceType.GROUPS,)]
+        ),
         "price": st.sampled_from([PRICE, PRICE, 7.5, None]),
     }
 )
@@ -72,7 +74,7 @@ def test_parts_add_up_across_resizes_gaps_and_month_ends(month_end, lead, steps)
             seen = slots(step["total"], min(step["free"], step["total"]), standby=step["standby"])
             pool = group(launch={"market": "on-demand"}, requested=step["desired"])
             poll(at, seen, pool, continuous=False, denied=step["denied"], price=step["price"])
-            if Data.RESERVATIONS in step["denied"]:
+            if ResourceType.RESERVATIONS in step["denied"]:
                 broken = broken or not last or at > last[0]
                 continue
             if last:
@@ -122,7 +124,7 @@ def test_the_11_of_16_case_books_five_slots_to_the_placement_group():
     [
         ([slots(4, 3)], (), "never-requested"),
         ([slots(4, 3, standby=True)], (), "standby"),
-        ([slots(4, 3)], (Data.GROUPS,), "unobserved"),
+        ([slots(4, 3)], (ResourceType.GROUPS,), "unobserved"),
         (
             [slots(4, 3), group(launch={"market": "on-demand"}, requested=3, created_at=AT)],
             (),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from capacity.core.resources import Instance, Place
+from capacity.core.resources import Instance, SubnetOrZone
 from dashboard.models import Incident, Pool, Reservation
 from dashboard.services import rescue
 from dashboard.services.alerts.decision import News, Told
@@ -25,7 +25,7 @@ def short(db):
 
 def spare(short, **more):
     """In the pool's physical zone, which the other account knows by another name."""
-    place = Place(None, "us-east-1f", short.core.places[0].zone_id)
+    place = SubnetOrZone(None, "us-east-1f", short.core.places[0].zone_id)
     return slots(6, 6, **{"instance_type": TYPE, "owner": THEIRS, "place": place} | more)
 
 
@@ -81,7 +81,12 @@ def test_stale_slots_are_not_offered_and_the_search_is_called_incomplete(short):
 def test_launches_count_if_recent_alike_and_outside_reservations(short):
     def launched(name, zone_id, age=HOUR, **more):
         return Instance(
-            f"i-{name}{zone_id}", name, "running", Place(None, "x", zone_id), AT - age, **more
+            f"i-{name}{zone_id}",
+            name,
+            "running",
+            SubnetOrZone(None, "x", zone_id),
+            AT - age,
+            **more,
         )
 
     own_zone = short.core.places[0].zone_id

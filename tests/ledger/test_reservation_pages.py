@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard.models import OwnRate, Reservation, Source
 from tests.support.cases import AT
 from tests.support.reserved import GPU, HOUR, THEIRS, block, group, hours, poll, slots
@@ -120,7 +120,7 @@ def test_a_missing_price_is_unknown_and_makes_totals_a_lower_bound(watch, read, 
 
 def test_totals_say_at_least_while_an_account_cannot_be_read(watch, read):
     watch(slots())
-    poll(END, id=THEIRS, denied=list(Data))
+    poll(END, id=THEIRS, denied=list(ResourceType))
     assert "Reserved at least 40" in read("ledger", unit="hours")
     assert "Present at least 1" in read("reservations")
 

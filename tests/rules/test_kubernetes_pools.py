@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.rules import diagnose
 from tests.support.accounts import ago, no_capacity
 from tests.support.cases import AT, case_input
@@ -158,13 +158,13 @@ def test_one_page_of_nodes_says_nothing():
     files["cluster.json"]["metadata"] = {"continue": "more"}
     diagnosis = diagnose_files(files)
     assert not found(diagnosis, NOT_JOINING)
-    assert diagnosis.snapshot.reading(Data.KUBERNETES).status is Status.PARTIAL
+    assert diagnosis.snapshot.reading(ResourceType.KUBERNETES).status is Status.PARTIAL
 
 
 @pytest.mark.parametrize(("status", "clears"), [(Status.ABSENT, True), (Status.FAILED, False)])
 def test_a_failing_cluster_read_clears_nothing(status, clears):
     snapshot = read_files(failed_group(issue=False))
-    snapshot.coverage[Data.KUBERNETES] = Reading(status, AT - timedelta(minutes=1))
+    snapshot.coverage[ResourceType.KUBERNETES] = FetchStatus(status, AT - timedelta(minutes=1))
     diagnosis = diagnose(snapshot)
     assert diagnosis.clears("prod/default", NOT_JOINING) is clears
     assert diagnosis.clears("prod/default/job/align", "request-exceeds-node") is clears

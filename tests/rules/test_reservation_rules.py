@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from capacity.core import matching
+from capacity.analysis import matching
 from tests.support.accounts import FULL, GPU, THEIRS, Account, ago, no_capacity, prefer, target
 
 BLOCK = {"ReservationType": "capacity-block"}

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from capacity.core.coverage import Data
-from capacity.core.engine import POOL_DATA
+from capacity.analysis.engine import POOL_DATA
+from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, OwnRate, Pool
 from dashboard.services import impact, incidents, retention, sources, storing
 from tests.support.cases import AT
@@ -78,7 +78,14 @@ def test_a_denied_poll_does_not_restart_the_pending_time():
 
 
 @pytest.mark.parametrize(
-    "kind", [*POOL_DATA, Data.LAUNCH_TEMPLATES, Data.NODE_GROUPS, Data.IMAGES, Data.SUBNETS]
+    "kind",
+    [
+        *POOL_DATA,
+        ResourceType.LAUNCH_TEMPLATES,
+        ResourceType.NODE_GROUPS,
+        ResourceType.IMAGES,
+        ResourceType.SUBNETS,
+    ],
 )
 def test_missing_data_neither_resolves_nor_blurs_the_cause(at_once, kind):
     polls(BROKEN, 0)
@@ -92,7 +99,7 @@ def test_missing_data_neither_resolves_nor_blurs_the_cause(at_once, kind):
 
 
 def test_a_vague_cause_gives_way_to_a_known_one(at_once):
-    polls(BROKEN, 0, denied=[Data.RESERVATIONS])
+    polls(BROKEN, 0, denied=[ResourceType.RESERVATIONS])
     assert Incident.objects.get().rule == "unexplained-shortfall"
     polls(BROKEN, 1)
     assert (Incident.objects.get().rule, timeline()) == (CAUSE, ["opened", "cause-changed"])
@@ -191,9 +198,9 @@ def test_a_group_that_gains_its_eks_name_keeps_its_incident(at_once):
     def unnamed(snapshot):
         snapshot.pools[0] = replace(snapshot.pools[0], name=snapshot.pools[0].group_name)
 
-    polls(BROKEN, 0, denied=[Data.NODE_GROUPS], change=unnamed)
+    polls(BROKEN, 0, denied=[ResourceType.NODE_GROUPS], change=unnamed)
     polls(BROKEN, 1)
-    polls(BROKEN, 2, denied=[Data.NODE_GROUPS], change=unnamed)
+    polls(BROKEN, 2, denied=[ResourceType.NODE_GROUPS], change=unnamed)
     assert (Incident.objects.get().subject, Pool.objects.get().name) == ("study/workers",) * 2
 
 
@@ -218,7 +225,7 @@ def test_a_new_rate_prices_the_whole_incident(settings):
 
 def test_hours_before_the_cause_was_known_are_priced_once_it_is(settings):
     settings.PENDING_SECONDS = 0
-    polls(BROKEN, 0, denied=[Data.RESERVATIONS])
+    polls(BROKEN, 0, denied=[ResourceType.RESERVATIONS])
     assert cost_until(0) is None
     polls(BROKEN, 1)
     assert cost_until(1) == pytest.approx(3 * 156.06, rel=0.02)
@@ -227,5 +234,5 @@ def test_hours_before_the_cause_was_known_are_priced_once_it_is(settings):
 def test_a_pool_is_not_called_healthy_while_its_incident_cannot_be_ended(settings):
     settings.PENDING_SECONDS = 0
     polls(BROKEN, 0)
-    polls(HEALTHY, 1, denied=[Data.PLACEMENT_GROUPS])
+    polls(HEALTHY, 1, denied=[ResourceType.PLACEMENT_GROUPS])
     assert (Incident.objects.get().state, Pool.objects.get().health) == ("open", "unknown")

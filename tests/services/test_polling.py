@@ -10,7 +10,7 @@ from django.apps import apps
 from django.utils import timezone
 
 from capacity.collect import aws
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, Pool, Scope
 from dashboard.services import claims, polling, snapshots, sources
 from tests.support.commands import nodegap
@@ -114,7 +114,7 @@ def test_a_later_poll_uses_the_stored_cache(scope, replay):
 def test_cluster_faults_leave_the_poll_whole(scope, replay):
     sources.add("prod", ["us-east-1"], ray_url=replay.url, ray_config="gone.yaml", replace=True)
     assert poll(scope).outcome == "whole"
-    assert "gone.yaml" in Scope.objects.get().coverage[Data.RAY].detail
+    assert "gone.yaml" in Scope.objects.get().coverage[ResourceType.RAY].detail
 
 
 def test_only_one_claim_holds_until_it_runs_out(scope):

@@ -8,8 +8,8 @@ from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from capacity.core.coverage import Data
-from capacity.core.engine import POOL_DATA
+from capacity.analysis.engine import POOL_DATA
+from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, Pool, PoolStep
 from dashboard.services import ledger, retention, storing
 from tests.support.cases import AT, case_names, expected
@@ -45,7 +45,7 @@ def test_the_first_poll_charts_the_three_hours_before_it():
 
 
 def test_the_past_is_rebuilt_once_activities_can_be_read():
-    store_case(BROKEN, denied=[Data.ACTIVITIES])
+    store_case(BROKEN, denied=[ResourceType.ACTIVITIES])
     assert not PoolStep.objects.filter(reconstructed=True).exists()
     store_case(BROKEN, AT + MINUTE)
     assert PoolStep.objects.earliest("at").at == AT - 180 * MINUTE
@@ -88,11 +88,11 @@ def test_the_number_of_queries_does_not_follow_the_number_of_pools():
 
 def test_a_failed_poll_shows_as_unknown_with_true_ages_and_a_gap():
     store_case(BROKEN), store_case(BROKEN, AT + MINUTE)
-    scope = store_case(BROKEN, AT + 2 * MINUTE, denied=[*POOL_DATA, Data.NODE_GROUPS])
+    scope = store_case(BROKEN, AT + 2 * MINUTE, denied=[*POOL_DATA, ResourceType.NODE_GROUPS])
     pool = scope.pools.get()
     assert (pool.obtained, pool.health, pool.gone_at) == (None, "unknown", None)
     assert (scope.outcome, scope.observed_at) == ("failed", AT + MINUTE)
-    assert scope.coverage[Data.GROUPS].read_at == AT + MINUTE
+    assert scope.coverage[ResourceType.GROUPS].read_at == AT + MINUTE
     assert scope.findings.get(severity="error").unconfirmed_since == AT + 2 * MINUTE
 
     store_case(BROKEN, AT + 3 * MINUTE)

@@ -9,9 +9,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from capacity.core.coverage import Data, Reading, Status
-from capacity.core.pools import Launch, Pool, PoolKind, ScheduledAction
-from capacity.core.resources import LINUX, Place, Reservation, ReservationPolicy, Subnet
+from capacity.core.coverage import FetchStatus, ResourceType, Status
+from capacity.core.pools import LaunchSpec, Pool, PoolKind, ScheduledAction
+from capacity.core.resources import LINUX, Reservation, ReservationPolicy, Subnet, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 from dashboard.models import Source
 from dashboard.services import ledger, sources, storing
@@ -19,8 +19,8 @@ from tests.support.cases import AT
 
 OURS, THEIRS = "111122223333", "444455556666"
 GPU, PRICE = "p4d.24xlarge", 20.0
-HERE = Place("subnet-a", "us-east-1a", "use1-az3")
-ELSEWHERE = Place("subnet-b", "us-east-1b", "use1-az2")
+HERE = SubnetOrZone("subnet-a", "us-east-1a", "use1-az3")
+ELSEWHERE = SubnetOrZone("subnet-b", "us-east-1b", "use1-az2")
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 START = AT + 48 * HOUR
 
@@ -45,7 +45,7 @@ def group(name="train", launch=None, **more):
         "max_size": 4,
         "group_name": name,
         "places": [HERE],
-        "launches": [replace(Launch(GPU, platform=LINUX, **aim), **launch or {})],
+        "launches": [replace(LaunchSpec(GPU, platform=LINUX, **aim), **launch or {})],
         "scheduled": [ScheduledAction("up", START, desired=4)],
     } | more
     return Pool(name, about.pop("kind", PoolKind.AUTO_SCALING_GROUP), **about)
@@ -53,9 +53,11 @@ def group(name="train", launch=None, **more):
 
 def account(at, *things, id=OURS, denied=(), addresses=500, price=PRICE):
     coverage = {
-        kind: Reading(Status.OK) for kind in Data if kind not in (Data.KUBERNETES, Data.RAY)
+        kind: FetchStatus(Status.OK)
+        for kind in ResourceType
+        if kind not in (ResourceType.KUBERNETES, ResourceType.RAY)
     }
-    coverage |= {kind: Reading(Status.DENIED, action=f"read:{kind}") for kind in denied}
+    coverage |= {kind: FetchStatus(Status.DENIED, action=f"read:{kind}") for kind in denied}
     snapshot = Snapshot(at, id, "us-east-1", coverage)
     snapshot.subnets = {
         p.subnet_id: Subnet(p.subnet_id, p, "vpc", addresses) for p in (HERE, ELSEWHERE)
@@ -63,10 +65,10 @@ def account(at, *things, id=OURS, denied=(), addresses=500, price=PRICE):
     snapshot.prices = {(GPU, LINUX): price} if price else {}
     for thing in things:
         if isinstance(thing, Pool):
-            snapshot.pools += [] if Data.GROUPS in denied else [thing]
+            snapshot.pools += [] if ResourceType.GROUPS in denied else [thing]
         elif not isinstance(thing, Reservation):
             snapshot.instances[thing.id] = thing
-        elif Data.RESERVATIONS not in denied:
+        elif ResourceType.RESERVATIONS not in denied:
             shared = thing.owner != id
             snapshot.reservations[thing.id] = replace(thing, shared=shared, billed_to_us=not shared)
     return snapshot

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from capacity.core.coverage import Reading, Status
+from capacity.core.coverage import FetchStatus, Status
 from capacity.readers.assemble import assemble
 from capacity.readers.load import load_paths
 from dashboard.models import Source
@@ -22,7 +22,7 @@ def snapshot_of(case, at=AT, denied=()):
         if not any(LISTINGS[key][0] in denied for key in listings_in(document))
     ]
     (snapshot,) = assemble(documents, at)
-    lost = {kind: Reading(Status.DENIED, action=f"read:{kind}") for kind in denied}
+    lost = {kind: FetchStatus(Status.DENIED, action=f"read:{kind}") for kind in denied}
     return replace(snapshot, coverage=snapshot.coverage | lost)
 
 

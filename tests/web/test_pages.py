@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from dashboard.models import Finding, Incident, Pool, Reservation, Source
 from dashboard.services import fleet, freshness, incidents, pool_facts, sources, storing
 from tests.support.cases import AT, case_names
@@ -118,7 +118,7 @@ def test_stale_data_is_never_shown_as_healthy(read, clock):
 
 def test_totals_say_at_least_while_a_source_cannot_be_read_whole(read):
     store_case(SHORT)
-    store_case("vcpu-quota", name="other", denied=[Data.RESERVATIONS])
+    store_case("vcpu-quota", name="other", denied=[ResourceType.RESERVATIONS])
     Source.objects.filter(name="other").update(account_id="444455556666")
     page = read("overview")
     assert "at least $156.06" in page
@@ -127,7 +127,7 @@ def test_totals_say_at_least_while_a_source_cannot_be_read_whole(read):
 
 
 def test_a_missing_price_is_unknown(read):
-    store_case(SHORT, denied=[Data.PRICES])
+    store_case(SHORT, denied=[ResourceType.PRICES])
     assert "Idle reservations unknown 5 slots, 5 with no price" in read("overview")
     page = read("incident", Incident.objects.get().pk)
     assert "Idle cost unknown" in page

@@ -12,7 +12,7 @@ from capacity.collect.aws.client import Client
 from capacity.collect.aws.identity import Identity, default_region, identify, verified_account
 from capacity.collect.aws.poll import MAIN_CALLS, Poll
 from capacity.collect.aws.shelf import Outcome
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 
 __all__ = ["DEADLINE_SECONDS", "Identity", "collect", "default_region", "identify"]
@@ -38,7 +38,9 @@ def collect(
     cache = {} if cache is None else cache
     with closing(Client(access, region, seconds)) as client:
         account, error = verified_account(client, access)
-        outcomes = {Data.IDENTITY: Outcome(Call.IDENTITY, [account] if account else [], error)}
+        outcomes = {
+            ResourceType.IDENTITY: Outcome(Call.IDENTITY, [account] if account else [], error)
+        }
         if error and error.locked_out:
             outcomes |= {kind: Outcome(call, error=error) for kind, call in MAIN_CALLS.items()}
         else:
@@ -68,14 +70,16 @@ def _documents(outcome: Outcome) -> list[Document]:
     return [Document(call.action, answer) for answer in answers]
 
 
-def _reading(outcome: Outcome, access: Access, now: datetime) -> Reading:
+def _reading(outcome: Outcome, access: Access, now: datetime) -> FetchStatus:
     error = outcome.error
     read_at: datetime | None = now if outcome.records or not error else None
     if outcome.read_at is not None and outcome.read_at < now.timestamp():
         read_at = datetime.fromtimestamp(outcome.read_at, UTC)
     if error is None:
-        return Reading(Status.OK, read_at, outcome.call.action)
+        return FetchStatus(Status.OK, read_at, outcome.call.action)
     if error.status is Status.EXPIRED:
-        return Reading(Status.EXPIRED, read_at, error.action, renewal_command(access))
+        return FetchStatus(Status.EXPIRED, read_at, error.action, renewal_command(access))
     partial = outcome.cut_short and error.status is Status.FAILED
-    return Reading(Status.PARTIAL if partial else error.status, read_at, error.action, error.detail)
+    return FetchStatus(
+        Status.PARTIAL if partial else error.status, read_at, error.action, error.detail
+    )

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
+from capacity.analysis.failed_launches import BREAK_IN_A_RUN
 from capacity.collect.aws.calls import Call, Record
 from capacity.collect.aws.client import Answer, Client, Limit
 from capacity.collect.aws.groups import Attention
 from capacity.collect.aws.shelf import Outcome
 from capacity.collect.aws.threads import fan_out
 from capacity.core.coverage import Status
-from capacity.core.failed_launches import BREAK_IN_A_RUN
+from capacity.times import parse_time
 
 HISTORY = Limit(records=50_000, spare=0.25)  # a long past must not cost us the present
 HISTORY_ATTEMPTS = 3  # polls
@@ -137,7 +138,7 @@ def worth_keeping(records: list[Record], attention: Attention, now: datetime) ->
 
 
 def _started(record: Record) -> datetime:
-    return datetime.fromisoformat(record["StartTime"])
+    return parse_time(record["StartTime"])
 
 
 def _under_way(record: Record) -> bool:

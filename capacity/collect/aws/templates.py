@@ -8,6 +8,7 @@ from capacity.collect.aws.calls import Call, Record
 from capacity.collect.aws.client import Answer, Client
 from capacity.collect.aws.groups import Attention, template_references
 from capacity.collect.aws.shelf import Outcome, Shelf
+from capacity.times import parse_time
 
 LIFETIME = timedelta(hours=6)  # a version never changes, but may be deleted
 NEW = timedelta(hours=24)
@@ -98,7 +99,7 @@ def _version_number(version: str, listed: dict[int, Record]) -> int:
 
 def _is_new(version: Record, now: datetime) -> bool:
     created = version.get("CreateTime")
-    return bool(created and now - datetime.fromisoformat(created) < NEW)
+    return bool(created and now - parse_time(created) < NEW)
 
 
 def _member_versions(group: Record, template: str) -> set[int]:

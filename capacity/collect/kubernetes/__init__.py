@@ -16,7 +16,7 @@ from urllib3.exceptions import HTTPError
 from capacity.collect.access import Access, open_session
 from capacity.collect.kubernetes.api import Api, Refused
 from capacity.collect.kubernetes.connection import Connection, Kubeconfig, eks_token, to_eks
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 from capacity.core.kubernetes.state import CLUSTER_KEY, POLLED
 
@@ -60,11 +60,11 @@ def add_clusters(collection: Collection, access: Access, kubeconfig: str | None 
             Document(f"{POLLED}{outcome.name}:{data['kind']}", {CLUSTER_KEY: outcome.name, **data})
             for data in outcome.listings
         )
-    listed = collection.coverage.get(Data.CLUSTERS)
+    listed = collection.coverage.get(ResourceType.CLUSTERS)
     if not kubeconfig and listed and listed.status not in (Status.OK, Status.ABSENT):
         outcomes.append(_Outcome("EKS", error=ValueError("its clusters could not all be listed")))
     if outcomes:
-        collection.coverage[Data.KUBERNETES] = _reading(outcomes, collection)
+        collection.coverage[ResourceType.KUBERNETES] = _reading(outcomes, collection)
 
 
 def _by_kubeconfig(collection: Collection, path: str) -> dict[str, Callable[[], Connection]]:
@@ -116,15 +116,15 @@ def _custom(api: Api, kind: str, versions: tuple[str, ...]) -> dict[str, Any] | 
     return None
 
 
-def _reading(outcomes: list[_Outcome], collection: Collection) -> Reading:
+def _reading(outcomes: list[_Outcome], collection: Collection) -> FetchStatus:
     errors = {outcome.name: outcome.error for outcome in outcomes if outcome.error}
     if not errors:
-        return Reading(Status.OK, collection.at)
+        return FetchStatus(Status.OK, collection.at)
     detail = "; ".join(f"{name}: {_explain(error)}" for name, error in errors.items())
     if any(outcome.listings for outcome in outcomes):
-        return Reading(Status.PARTIAL, collection.at, detail=detail)
+        return FetchStatus(Status.PARTIAL, collection.at, detail=detail)
     first = next(iter(errors.values()))
-    return Reading(first.status if isinstance(first, Refused) else Status.FAILED, detail=detail)
+    return FetchStatus(first.status if isinstance(first, Refused) else Status.FAILED, detail=detail)
 
 
 def _explain(error: Exception) -> str:

@@ -1,1 +1,1 @@
-"""Kubernetes objects, what a node offers pods, and whether a pod fits."""
+"""The model of a Kubernetes cluster."""

@@ -1,1 +1,1 @@
-"""Ray clusters, and whether an all-or-nothing request can be placed on them."""
+"""The model of a Ray cluster."""

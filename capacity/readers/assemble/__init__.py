@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Protocol
 
-from capacity.core.coverage import Coverage, Data, Reading, Status
+from capacity.core.coverage import Coverage, FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document, InputError
-from capacity.core.manifest import Manifest, count_answers, is_manifest, read_manifest
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import utc
+from capacity.manifest import Manifest, count_answers, is_manifest, read_manifest
 from capacity.readers import (
     aws,
     cloudformation,
@@ -20,9 +19,10 @@ from capacity.readers import (
     ray,
     terraform,
 )
-from capacity.readers.assemble.moments import infer_moment
+from capacity.readers.assemble.as_of import infer_moment
 from capacity.readers.assemble.scopes import Scope, join_configs, sort_aws
 from capacity.readers.aws.records import LISTINGS
+from capacity.wording import utc
 
 
 class Reader(Protocol):
@@ -38,8 +38,11 @@ CONFIG_READERS: tuple[Reader, ...] = (
     ray,
     kubernetes,
 )
-_CLUSTER_DATA: dict[Reader, Data] = {kubernetes: Data.KUBERNETES, ray: Data.RAY}
-_KINDS = {key: kind for key, (kind, _) in LISTINGS.items()} | {"items": Data.KUBERNETES}
+_CLUSTER_DATA: dict[Reader, ResourceType] = {
+    kubernetes: ResourceType.KUBERNETES,
+    ray: ResourceType.RAY,
+}
+_KINDS = {key: kind for key, (kind, _) in LISTINGS.items()} | {"items": ResourceType.KUBERNETES}
 
 
 class NothingUsable(InputError):
@@ -97,7 +100,7 @@ def read_collection(collection: Collection, extra_documents: Iterable[Document] 
         except InputError as error:
             if reader not in _CLUSTER_DATA or any(d.origin == error.origin for d in extra):
                 raise
-            snapshot.coverage[_CLUSTER_DATA[reader]] = Reading(Status.FAILED, detail=str(error))
+            snapshot.coverage[_CLUSTER_DATA[reader]] = FetchStatus(Status.FAILED, detail=str(error))
     snapshot.notes += unused_notes(extra)
     return snapshot
 
@@ -180,8 +183,8 @@ def _recorded_coverage(manifest: Manifest, documents: list[Document]) -> Coverag
     for key, kind in _KINDS.items():
         saved = manifest.answers.get(key, 0)
         if present[key] < saved and kind in coverage and coverage[kind].ok:
-            lost = Reading(Status.PARTIAL, detail="a file of the capture is missing")
-            coverage[kind] = lost if present[key] else Reading(Status.ABSENT)
+            lost = FetchStatus(Status.PARTIAL, detail="a file of the capture is missing")
+            coverage[kind] = lost if present[key] else FetchStatus(Status.ABSENT)
         elif present[key] > saved == 0:
             coverage.pop(kind, None)  # added by hand afterwards, so the files speak for it
     return coverage

@@ -6,25 +6,33 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Document
 from capacity.core.pools import PoolKind
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.records import listings_in
 
-_STATE = (Data.GROUPS, Data.ACTIVITIES, Data.INSTANCES, Data.RESERVATIONS, Data.NODE_GROUPS)
+_STATE = (
+    ResourceType.GROUPS,
+    ResourceType.ACTIVITIES,
+    ResourceType.INSTANCES,
+    ResourceType.RESERVATIONS,
+    ResourceType.NODE_GROUPS,
+)
 _USUAL = {
-    Data.IDENTITY: "sts get-caller-identity",
-    Data.GROUPS: "autoscaling describe-auto-scaling-groups",
-    Data.ACTIVITIES: "autoscaling describe-scaling-activities --include-deleted-groups",
-    Data.RESERVATIONS: "ec2 describe-capacity-reservations",
-    Data.INSTANCES: "ec2 describe-instances",
-    Data.LAUNCH_TEMPLATES: "ec2 describe-launch-template-versions --versions $Latest $Default",
-    Data.PLACEMENT_GROUPS: "ec2 describe-placement-groups",
-    Data.SUBNETS: "ec2 describe-subnets",
-    Data.ZONES: "ec2 describe-availability-zones",
-    Data.OFFERINGS: "ec2 describe-instance-type-offerings --location-type availability-zone",
+    ResourceType.IDENTITY: "sts get-caller-identity",
+    ResourceType.GROUPS: "autoscaling describe-auto-scaling-groups",
+    ResourceType.ACTIVITIES: "autoscaling describe-scaling-activities --include-deleted-groups",
+    ResourceType.RESERVATIONS: "ec2 describe-capacity-reservations",
+    ResourceType.INSTANCES: "ec2 describe-instances",
+    ResourceType.LAUNCH_TEMPLATES: "ec2 describe-launch-template-versions "
+    "--versions $Latest $Default",
+    ResourceType.PLACEMENT_GROUPS: "ec2 describe-placement-groups",
+    ResourceType.SUBNETS: "ec2 describe-subnets",
+    ResourceType.ZONES: "ec2 describe-availability-zones",
+    ResourceType.OFFERINGS: "ec2 describe-instance-type-offerings "
+    "--location-type availability-zone",
 }
 Call = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
 
@@ -68,14 +76,14 @@ def _launch_settings(snapshot: Snapshot, groups: list[Any]) -> Iterator[Call]:
         if version.isdecimal():
             lacking = all(str(known.version) != version for known in versions)
         else:
-            lacking = not versions and snapshot.has(Data.LAUNCH_TEMPLATES)
+            lacking = not versions and snapshot.has(ResourceType.LAUNCH_TEMPLATES)
         if lacking:
             words = ["--launch-template-id", template, "--versions", version]
             name = f"{template}-{version.lstrip('$')}"
             yield name, ["ec2", "describe-launch-template-versions", *words]
     configured = any(group.get("LaunchConfigurationName") for group in groups)
-    if configured and not snapshot.has(Data.LAUNCH_CONFIGURATIONS):
-        yield Data.LAUNCH_CONFIGURATIONS, ["autoscaling", "describe-launch-configurations"]
+    if configured and not snapshot.has(ResourceType.LAUNCH_CONFIGURATIONS):
+        yield ResourceType.LAUNCH_CONFIGURATIONS, ["autoscaling", "describe-launch-configurations"]
 
 
 def _specifications(value: Any) -> Iterator[dict[str, Any]]:
@@ -86,22 +94,28 @@ def _specifications(value: Any) -> Iterator[dict[str, Any]]:
             yield from _specifications(child)
 
 
-def _details(snapshot: Snapshot, needed: set[Data]) -> Iterator[Call]:
+def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Call]:
     launches = [launch for pool in snapshot.pools for launch in pool.launches]
     images = _names(x.image_id for x in launches if (x.image_id or "").startswith("ami-"))
     reserved = [reservation.instance_type for reservation in snapshot.reservations.values()]
     types = _names([*reserved, *(launch.instance_type for launch in launches)])
-    if images and not snapshot.has(Data.IMAGES):
+    if images and not snapshot.has(ResourceType.IMAGES):
         by_id = f"Name=image-id,Values={','.join(images)}"
-        yield Data.IMAGES, ["ec2", "describe-images", "--include-deprecated", "--filters", by_id]
-    if types and not snapshot.has(Data.INSTANCE_TYPES):
+        yield (
+            ResourceType.IMAGES,
+            ["ec2", "describe-images", "--include-deprecated", "--filters", by_id],
+        )
+    if types and not snapshot.has(ResourceType.INSTANCE_TYPES):
         by_name = f"Name=instance-type,Values={','.join(types)}"
-        yield Data.INSTANCE_TYPES, ["ec2", "describe-instance-types", "--filters", by_name]
-    if snapshot.region and not snapshot.has(Data.PRICES):
+        yield ResourceType.INSTANCE_TYPES, ["ec2", "describe-instance-types", "--filters", by_name]
+    if snapshot.region and not snapshot.has(ResourceType.PRICES):
         yield from (_price(name, snapshot.region) for name in types)
-    if Data.QUOTAS in needed:
-        yield Data.QUOTAS, ["service-quotas", "list-service-quotas", "--service-code", "ec2"]
-    if not snapshot.has(Data.NODE_GROUPS):
+    if ResourceType.QUOTAS in needed:
+        yield (
+            ResourceType.QUOTAS,
+            ["service-quotas", "list-service-quotas", "--service-code", "ec2"],
+        )
+    if not snapshot.has(ResourceType.NODE_GROUPS):
         for pool in snapshot.pools:
             if pool.live and pool.kind is PoolKind.EKS_NODE_GROUP:
                 cluster, _, group = pool.name.partition("/")

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import PurePath
 
 from capacity.core.documents import Document
-from capacity.readers.assemble.clues import IDENTITY, REGION, Part, only, parts_of
+from capacity.readers.assemble.scope_inference import IDENTITY, REGION, Part, only, parts_of
 
 Where = tuple[str | None, str | None]  # account, region
 # These are looked up by id or hold everywhere, so a copy in the wrong place does no harm.

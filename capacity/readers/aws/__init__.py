@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.groups import group_pool, scheduled_action
@@ -27,7 +27,7 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
     snapshot.coverage = records.coverage | snapshot.coverage
     if accounts := [str(d.data["Account"]) for d in documents if is_identity(d)]:
         snapshot.account = snapshot.account or min(accounts)
-        snapshot.coverage.setdefault(Data.IDENTITY, Reading(Status.OK))
+        snapshot.coverage.setdefault(ResourceType.IDENTITY, FetchStatus(Status.OK))
     read_resources(records, snapshot)
     for document in documents:
         for name in document.data.get("InstanceTypesAsked") or ():
@@ -38,13 +38,13 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
     for instance in snapshot.instances.values():
         tagged[instance.tags.get(GROUP_TAG, "")].append(instance.id)
     snapshot.pools += records.convert(
-        Data.GROUPS, lambda record: group_pool(record, snapshot, launches, tagged)
+        ResourceType.GROUPS, lambda record: group_pool(record, snapshot, launches, tagged)
     )
-    records.convert(Data.NODE_GROUPS, NodeGroups(snapshot, launches).join)
+    records.convert(ResourceType.NODE_GROUPS, NodeGroups(snapshot, launches).join)
     read_tagged_pools(snapshot)
     infer_resource_groups(snapshot)
     by_group = {pool.group_name: pool for pool in snapshot.pools}
-    for group, action in records.convert(Data.SCHEDULED_ACTIONS, scheduled_action):
+    for group, action in records.convert(ResourceType.SCHEDULED_ACTIONS, scheduled_action):
         if group in by_group:
             by_group[group].scheduled.append(action)
 

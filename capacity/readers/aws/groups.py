@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from capacity.core.pools import Launch, Member, NodeSettings, Pool, PoolKind, ScheduledAction
-from capacity.core.resources import Place
+from capacity.core.pools import LaunchSpec, Member, NodeSettings, Pool, PoolKind, ScheduledAction
+from capacity.core.resources import SubnetOrZone
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.launches import Launches
-from capacity.readers.aws.records import Record, moment, tags_of, text_of
+from capacity.readers.aws.records import Record, tags_of, text_of
+from capacity.times import optional_time
 
 CLUSTER_TAG_PREFIX = "kubernetes.io/cluster/"
 
@@ -30,7 +31,7 @@ def group_pool(
         places=_places(record, snapshot),
         tags=tags_of(record),
         group_name=name,
-        created_at=moment(record.get("CreatedTime")),
+        created_at=optional_time(record.get("CreatedTime")),
         status=text_of(record, "Status"),
         instances=[snapshot.instances[i] for i in ids],
         activities=snapshot.activities.get(name, []),
@@ -54,7 +55,7 @@ def group_pool(
 def scheduled_action(record: Record) -> tuple[str, ScheduledAction]:
     return str(record["AutoScalingGroupName"]), ScheduledAction(
         name=str(record["ScheduledActionName"]),
-        starts_at=moment(record.get("StartTime") or record.get("Time")),
+        starts_at=optional_time(record.get("StartTime") or record.get("Time")),
         desired=_number(record.get("DesiredCapacity")),
         min_size=_number(record.get("MinSize")),
         max_size=_number(record.get("MaxSize")),
@@ -62,9 +63,9 @@ def scheduled_action(record: Record) -> tuple[str, ScheduledAction]:
     )
 
 
-def places_of(subnet_ids: list[str], snapshot: Snapshot) -> list[Place]:
+def places_of(subnet_ids: list[str], snapshot: Snapshot) -> list[SubnetOrZone]:
     return [
-        snapshot.subnets[subnet].place if subnet in snapshot.subnets else Place(subnet)
+        snapshot.subnets[subnet].place if subnet in snapshot.subnets else SubnetOrZone(subnet)
         for subnet in subnet_ids
     ]
 
@@ -73,17 +74,17 @@ def _number(value: object) -> int | None:
     return None if value is None else int(str(value))
 
 
-def _places(record: Record, snapshot: Snapshot) -> list[Place]:
+def _places(record: Record, snapshot: Snapshot) -> list[SubnetOrZone]:
     subnet_ids = [s.strip() for s in (record.get("VPCZoneIdentifier") or "").split(",")]
     places = places_of([subnet for subnet in subnet_ids if subnet], snapshot)
     zones = sorted(record.get("AvailabilityZones") or [])
     if places and (all(place.zone for place in places) or not zones):
         return places
     only_subnet = places[0].subnet_id if len(places) == 1 else None
-    return [Place(only_subnet, zone, snapshot.zone_ids.get(zone)) for zone in zones]
+    return [SubnetOrZone(only_subnet, zone, snapshot.zone_ids.get(zone)) for zone in zones]
 
 
-def _unit(record: Record, launches: list[Launch]) -> str:
+def _unit(record: Record, launches: list[LaunchSpec]) -> str:
     if record.get("DesiredCapacityType") in ("vcpu", "memory-mib"):
         return str(record["DesiredCapacityType"])
     return "units" if any(launch.weight for launch in launches) else "instances"

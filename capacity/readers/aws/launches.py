@@ -6,28 +6,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from capacity.core.coverage import Data
-from capacity.core.pools import Launch
+from capacity.core.coverage import ResourceType
+from capacity.core.pools import LaunchSpec
 from capacity.core.resources import Instance, TemplateVersion
 from capacity.core.snapshot import Snapshot
-from capacity.readers.aws.records import Record, Records, moment, text_of
+from capacity.readers.aws.records import Record, Records, text_of
 from capacity.readers.aws.resources import find_placement_group, template_policy
+from capacity.times import optional_time
 
-UNKNOWN_LAUNCH = Launch(None, tenancy=None, settings_known=False)
+UNKNOWN_LAUNCH = LaunchSpec(None, tenancy=None, settings_known=False)
 
 
 class Launches:
     def __init__(self, records: Records, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._versions: dict[str, dict[int, Launch]] = {}  # by template id and by template name
-        records.convert(Data.LAUNCH_TEMPLATES, self._add_version)
+        self._versions: dict[str, dict[int, LaunchSpec]] = {}  # by template id and by template name
+        records.convert(ResourceType.LAUNCH_TEMPLATES, self._add_version)
         for versions in snapshot.templates.values():
             versions.sort(key=lambda version: version.version)
         self._configurations = dict(
-            records.convert(Data.LAUNCH_CONFIGURATIONS, self._configuration)
+            records.convert(ResourceType.LAUNCH_CONFIGURATIONS, self._configuration)
         )
 
-    def of_template(self, specification: Record | None) -> Launch:
+    def of_template(self, specification: Record | None) -> LaunchSpec:
         specification = specification or {}
         key = specification.get("LaunchTemplateId") or specification.get("LaunchTemplateName")
         versions = self._versions.get(str(key), {})
@@ -39,7 +40,7 @@ class Launches:
         defaults = (x for x in versions.values() if x.template and x.template.is_default)
         return next(defaults, UNKNOWN_LAUNCH)
 
-    def of_group(self, group: Record, instances: list[Instance]) -> list[Launch]:
+    def of_group(self, group: Record, instances: list[Instance]) -> list[LaunchSpec]:
         mixed = (group.get("MixedInstancesPolicy") or {}).get("LaunchTemplate") or {}
         if name := text_of(group, "LaunchConfigurationName"):
             base = self._configurations.get(name, UNKNOWN_LAUNCH)
@@ -53,7 +54,7 @@ class Launches:
             for launch in self._overridden(base, override, instances)
         ]
 
-    def with_image(self, launch: Launch, instances: list[Instance]) -> Launch:
+    def with_image(self, launch: LaunchSpec, instances: list[Instance]) -> LaunchSpec:
         """Platform and architecture follow the image. Where it is hidden, its instances tell."""
         if image := self._snapshot.images.get(launch.image_id or ""):
             launch = replace(launch, architecture=image.architecture, platform=image.platform)
@@ -64,8 +65,8 @@ class Launches:
         return replace(launch, platform=seen.pop()) if len(seen) == 1 else launch
 
     def _overridden(
-        self, base: Launch, override: Record, instances: list[Instance]
-    ) -> Iterator[Launch]:
+        self, base: LaunchSpec, override: Record, instances: list[Instance]
+    ) -> Iterator[LaunchSpec]:
         if own_template := override.get("LaunchTemplateSpecification"):
             base = self.of_template(own_template)
         weight = override.get("WeightedCapacity")
@@ -84,7 +85,7 @@ class Launches:
             launch = replace(launch, instance_type=None)
         yield launch
 
-    def _under_group(self, launch: Launch, group: Record) -> Launch:
+    def _under_group(self, launch: LaunchSpec, group: Record) -> LaunchSpec:
         specification = group.get("CapacityReservationSpecification") or {}
         target = specification.get("CapacityReservationTarget") or {}
         policy = launch.policy.under_group(
@@ -114,12 +115,12 @@ class Launches:
             name=str(record.get("LaunchTemplateName", "")),
             version=int(record["VersionNumber"]),
             is_default=bool(record.get("DefaultVersion")),
-            created_at=moment(record.get("CreateTime")),
+            created_at=optional_time(record.get("CreateTime")),
             created_by=record.get("CreatedBy"),
             settings=dict(_flatten({k: v for k, v in data.items() if k != "UserData"})),
         )
         placement = data.get("Placement") or {}
-        launch = Launch(
+        launch = LaunchSpec(
             instance_type=text_of(data, "InstanceType"),
             image_id=text_of(data, "ImageId"),
             tenancy=placement.get("Tenancy") or "default",
@@ -134,8 +135,8 @@ class Launches:
         for key in (version.id, version.name):
             self._versions.setdefault(key, {})[version.version] = launch
 
-    def _configuration(self, record: Record) -> tuple[str, Launch]:
-        return str(record["LaunchConfigurationName"]), Launch(
+    def _configuration(self, record: Record) -> tuple[str, LaunchSpec]:
+        return str(record["LaunchConfigurationName"]), LaunchSpec(
             instance_type=text_of(record, "InstanceType"),
             image_id=text_of(record, "ImageId"),
             tenancy=record.get("PlacementTenancy") or "default",

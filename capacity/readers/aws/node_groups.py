@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.pools import HealthIssue, NodeSettings, Pool, PoolKind, Taint
 from capacity.core.resources import LINUX
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.groups import places_of
 from capacity.readers.aws.launches import UNKNOWN_LAUNCH, Launches
-from capacity.readers.aws.records import Record, moment, text_of
+from capacity.readers.aws.records import Record, text_of
+from capacity.times import optional_time
 
 _AMI_FAMILIES = {
     "AL2": "AL2",
@@ -37,7 +38,7 @@ class NodeGroups:
             self._snapshot.pools.append(pool)
         pool.name, pool.kind, pool.cluster = name, PoolKind.EKS_NODE_GROUP, record["clusterName"]
         pool.status = pool.status or record.get("status")
-        pool.modified_at = moment(record.get("modifiedAt"))
+        pool.modified_at = optional_time(record.get("modifiedAt"))
         pool.tags |= {str(key): str(value) for key, value in (record.get("tags") or {}).items()}
         source = record.get("launchTemplate") or {}
         pool.source_template, pool.source_version = source.get("id"), text_of(source, "version")
@@ -62,7 +63,7 @@ class NodeGroups:
             name=name,
             kind=PoolKind.EKS_NODE_GROUP,
             requested=int(sizes["desiredSize"]) if "desiredSize" in sizes else None,
-            obtained=0 if no_group and snapshot.has(Data.GROUPS) else None,
+            obtained=0 if no_group and snapshot.has(ResourceType.GROUPS) else None,
             min_size=sizes.get("minSize"),
             max_size=sizes.get("maxSize"),
             launches=[
@@ -73,7 +74,7 @@ class NodeGroups:
             on_demand_strategy="prioritized",
             on_demand_percent=0 if spot else 100,
             group_name=group_name,
-            created_at=moment(record.get("createdAt")),
+            created_at=optional_time(record.get("createdAt")),
             activities=snapshot.activities.get(group_name or "", []),
         )
 

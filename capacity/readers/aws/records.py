@@ -5,40 +5,45 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document, InputError
 
 Record = dict[str, Any]
 T = TypeVar("T")
 
 # The top-level key of each answer, its kind, and the fields that identify one of its records.
-LISTINGS: dict[str, tuple[Data, tuple[str, ...]]] = {
-    "CapacityReservations": (Data.RESERVATIONS, ("CapacityReservationId",)),
-    "Reservations": (Data.INSTANCES, ("InstanceId",)),
-    "AutoScalingGroups": (Data.GROUPS, ("AutoScalingGroupName",)),
-    "Activities": (Data.ACTIVITIES, ("ActivityId",)),
-    "LaunchTemplateVersions": (Data.LAUNCH_TEMPLATES, ("LaunchTemplateId", "VersionNumber")),
-    "LaunchConfigurations": (Data.LAUNCH_CONFIGURATIONS, ("LaunchConfigurationName",)),
-    "PlacementGroups": (Data.PLACEMENT_GROUPS, ("GroupName", "GroupId")),
-    "Subnets": (Data.SUBNETS, ("SubnetId",)),
-    "AvailabilityZones": (Data.ZONES, ("ZoneName",)),
-    "Images": (Data.IMAGES, ("ImageId",)),
-    "InstanceTypes": (Data.INSTANCE_TYPES, ("InstanceType",)),
-    "InstanceTypeOfferings": (Data.OFFERINGS, ("InstanceType", "Location")),
-    "PriceList": (Data.PRICES, ("product",)),
-    "Quotas": (Data.QUOTAS, ("QuotaCode",)),
-    "Quota": (Data.QUOTAS, ("QuotaCode",)),
-    "CapacityReservationGroups": (Data.RESERVATION_GROUPS, ("CapacityReservationId", "Groups")),
-    "InstanceUsages": (Data.RESERVATION_USAGE, ("CapacityReservationId",)),
+LISTINGS: dict[str, tuple[ResourceType, tuple[str, ...]]] = {
+    "CapacityReservations": (ResourceType.RESERVATIONS, ("CapacityReservationId",)),
+    "Reservations": (ResourceType.INSTANCES, ("InstanceId",)),
+    "AutoScalingGroups": (ResourceType.GROUPS, ("AutoScalingGroupName",)),
+    "Activities": (ResourceType.ACTIVITIES, ("ActivityId",)),
+    "LaunchTemplateVersions": (
+        ResourceType.LAUNCH_TEMPLATES,
+        ("LaunchTemplateId", "VersionNumber"),
+    ),
+    "LaunchConfigurations": (ResourceType.LAUNCH_CONFIGURATIONS, ("LaunchConfigurationName",)),
+    "PlacementGroups": (ResourceType.PLACEMENT_GROUPS, ("GroupName", "GroupId")),
+    "Subnets": (ResourceType.SUBNETS, ("SubnetId",)),
+    "AvailabilityZones": (ResourceType.ZONES, ("ZoneName",)),
+    "Images": (ResourceType.IMAGES, ("ImageId",)),
+    "InstanceTypes": (ResourceType.INSTANCE_TYPES, ("InstanceType",)),
+    "InstanceTypeOfferings": (ResourceType.OFFERINGS, ("InstanceType", "Location")),
+    "PriceList": (ResourceType.PRICES, ("product",)),
+    "Quotas": (ResourceType.QUOTAS, ("QuotaCode",)),
+    "Quota": (ResourceType.QUOTAS, ("QuotaCode",)),
+    "CapacityReservationGroups": (
+        ResourceType.RESERVATION_GROUPS,
+        ("CapacityReservationId", "Groups"),
+    ),
+    "InstanceUsages": (ResourceType.RESERVATION_USAGE, ("CapacityReservationId",)),
     "ScheduledUpdateGroupActions": (
-        Data.SCHEDULED_ACTIONS,
+        ResourceType.SCHEDULED_ACTIONS,
         ("AutoScalingGroupName", "ScheduledActionName"),
     ),
-    "nodegroup": (Data.NODE_GROUPS, ("clusterName", "nodegroupName")),
-    "cluster": (Data.CLUSTERS, ("name",)),
+    "nodegroup": (ResourceType.NODE_GROUPS, ("clusterName", "nodegroupName")),
+    "cluster": (ResourceType.CLUSTERS, ("name",)),
 }
 _SINGLE_RECORDS = {"Quota": "QuotaCode", "nodegroup": "nodegroupName", "cluster": "arn"}
 
@@ -76,8 +81,8 @@ class Sourced:
 
 class Records:
     def __init__(self, documents: list[Document]) -> None:
-        self.coverage: dict[Data, Reading] = {}
-        self._kinds: dict[Data, dict[str, Sourced]] = {}
+        self.coverage: dict[ResourceType, FetchStatus] = {}
+        self._kinds: dict[ResourceType, dict[str, Sourced]] = {}
         for document in documents:
             for key in listings_in(document):
                 try:
@@ -85,7 +90,7 @@ class Records:
                 except (AttributeError, KeyError, TypeError, ValueError) as error:
                     raise _malformed(document.origin, LISTINGS[key][0], error) from error
 
-    def convert(self, kind: Data, build: Callable[[Record], T]) -> list[T]:
+    def convert(self, kind: ResourceType, build: Callable[[Record], T]) -> list[T]:
         """Build something from each record, in the order of their ids."""
         built = []
         for _, sourced in sorted(self._kinds.get(kind, {}).items()):
@@ -102,17 +107,17 @@ class Records:
             if (
                 identity[0] in record
                 and record[identity[0]] is None
-                and kind is not Data.RESERVATION_GROUPS
+                and kind is not ResourceType.RESERVATION_GROUPS
             ):
                 raise KeyError(identity[0])
             name = "\0".join(str(record.get(part)) for part in identity)
             if name not in known or _supersedes(record, known[name].record):
                 known[name] = Sourced(document.origin, record)
         if document.data.get("NextToken") or document.data.get("nextToken"):
-            cut = Reading(Status.PARTIAL, detail=f"{document.origin} has a NextToken")
+            cut = FetchStatus(Status.PARTIAL, detail=f"{document.origin} has a NextToken")
             earlier = self.coverage.get(kind, cut)
             self.coverage[kind] = cut if earlier.ok else min(cut, earlier, key=lambda r: r.detail)
-        self.coverage.setdefault(kind, Reading(Status.OK))
+        self.coverage.setdefault(kind, FetchStatus(Status.OK))
 
 
 def _records_of(data: Record, key: str) -> Iterator[Record]:
@@ -141,19 +146,9 @@ def _supersedes(record: Record, other: Record) -> bool:
     return record != other and rank(record) > rank(other)
 
 
-def _malformed(origin: str, kind: Data, error: Exception) -> InputError:
+def _malformed(origin: str, kind: ResourceType, error: Exception) -> InputError:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
     return InputError(origin, f"a record of {kind} is not as the AWS CLI prints it: {cause}")
-
-
-def moment(value: Any) -> datetime | None:
-    """AWS CLI v1 prints epoch seconds and v2 prints ISO 8601."""
-    if value is None or value == "":
-        return None
-    if isinstance(value, int | float) or str(value).replace(".", "", 1).isdigit():
-        return datetime.fromtimestamp(float(value), UTC)
-    parsed = value if isinstance(value, datetime) else datetime.fromisoformat(value)
-    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def tags_of(record: Record) -> dict[str, str]:

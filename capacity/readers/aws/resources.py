@@ -5,21 +5,22 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 
-from capacity.core.coverage import Data
-from capacity.core.instance_types import reduce_instance_type
+from capacity.core.coverage import ResourceType
 from capacity.core.platforms import priced_platform, reservation_platform
 from capacity.core.resources import (
     Activity,
     Image,
     Instance,
-    Place,
     PlacementGroup,
     Reservation,
     ReservationPolicy,
     Subnet,
+    SubnetOrZone,
 )
 from capacity.core.snapshot import Snapshot
-from capacity.readers.aws.records import Record, Records, moment, tags_of, text_of
+from capacity.readers.aws.instance_types import reduce_instance_type
+from capacity.readers.aws.records import Record, Records, tags_of, text_of
+from capacity.times import optional_time
 
 BLOCK_SIZE_TAG = "aws:ec2capacityreservation:incrementalRequestedQuantity"
 STANDBY_TAG = "nodegap:standby"
@@ -27,38 +28,44 @@ STANDBY_TAG = "nodegap:standby"
 
 def read_resources(records: Records, snapshot: Snapshot) -> None:
     _read_geography(records, snapshot)
-    snapshot.placement_groups = records.convert(Data.PLACEMENT_GROUPS, _placement_group)
-    snapshot.images = {image.id: image for image in records.convert(Data.IMAGES, _image)}
-    for described in records.convert(Data.INSTANCE_TYPES, reduce_instance_type):
+    snapshot.placement_groups = records.convert(ResourceType.PLACEMENT_GROUPS, _placement_group)
+    snapshot.images = {image.id: image for image in records.convert(ResourceType.IMAGES, _image)}
+    for described in records.convert(ResourceType.INSTANCE_TYPES, reduce_instance_type):
         snapshot.instance_types[described.name] = described
-    for instance in records.convert(Data.INSTANCES, lambda r: _instance(r, snapshot)):
+    for instance in records.convert(ResourceType.INSTANCES, lambda r: _instance(r, snapshot)):
         snapshot.instances[instance.id] = instance
-    for reservation in records.convert(Data.RESERVATIONS, lambda r: _reservation(r, snapshot)):
+    for reservation in records.convert(
+        ResourceType.RESERVATIONS, lambda r: _reservation(r, snapshot)
+    ):
         snapshot.reservations[reservation.id] = reservation
-    records.convert(Data.RESERVATION_GROUPS, lambda r: _join_resource_groups(r, snapshot))
-    records.convert(Data.RESERVATION_USAGE, lambda r: _join_usage(r, snapshot))
-    records.convert(Data.PRICES, lambda r: _add_price(r, snapshot))
-    snapshot.quotas = dict(records.convert(Data.QUOTAS, _quota))
-    activities = records.convert(Data.ACTIVITIES, _activity)
+    records.convert(ResourceType.RESERVATION_GROUPS, lambda r: _join_resource_groups(r, snapshot))
+    records.convert(ResourceType.RESERVATION_USAGE, lambda r: _join_usage(r, snapshot))
+    records.convert(ResourceType.PRICES, lambda r: _add_price(r, snapshot))
+    snapshot.quotas = dict(records.convert(ResourceType.QUOTAS, _quota))
+    activities = records.convert(ResourceType.ACTIVITIES, _activity)
     for activity in sorted(activities, key=lambda a: (a.started_at, a.id), reverse=True):
         snapshot.activities.setdefault(activity.group, []).append(activity)
 
 
 def _read_geography(records: Records, snapshot: Snapshot) -> None:
-    zones = records.convert(Data.ZONES, lambda r: Place(None, r["ZoneName"], r.get("ZoneId")))
-    snapshot.subnets = {subnet.id: subnet for subnet in records.convert(Data.SUBNETS, _subnet)}
+    zones = records.convert(
+        ResourceType.ZONES, lambda r: SubnetOrZone(None, r["ZoneName"], r.get("ZoneId"))
+    )
+    snapshot.subnets = {
+        subnet.id: subnet for subnet in records.convert(ResourceType.SUBNETS, _subnet)
+    }
     for place in [*zones, *(subnet.place for subnet in snapshot.subnets.values())]:
         if place.zone and place.zone_id:
             snapshot.zone_ids.setdefault(place.zone, place.zone_id)
     names = {zone_id: name for name, zone_id in snapshot.zone_ids.items()}
     for name, where in records.convert(
-        Data.OFFERINGS, lambda r: (r["InstanceType"], r["Location"])
+        ResourceType.OFFERINGS, lambda r: (r["InstanceType"], r["Location"])
     ):
         snapshot.offerings.setdefault(name, set()).add(names.get(where) or where)
 
 
 def _subnet(record: Record) -> Subnet:
-    place = Place(
+    place = SubnetOrZone(
         record["SubnetId"], record.get("AvailabilityZone"), record.get("AvailabilityZoneId")
     )
     free = None if record.get("Ipv6Native") else record.get("AvailableIpAddressCount")
@@ -115,8 +122,10 @@ def _instance(record: Record, snapshot: Snapshot) -> Instance:
         id=record["InstanceId"],
         instance_type=str(record["InstanceType"]),
         state=record["State"]["Name"],
-        place=Place(record.get("SubnetId"), zone, zone_id or snapshot.zone_ids.get(zone or "")),
-        launched_at=moment(record.get("LaunchTime")),
+        place=SubnetOrZone(
+            record.get("SubnetId"), zone, zone_id or snapshot.zone_ids.get(zone or "")
+        ),
+        launched_at=optional_time(record.get("LaunchTime")),
         market=record.get("InstanceLifecycle") or "on-demand",
         platform=reservation_platform(record.get("PlatformDetails")),
         tenancy=placement.get("Tenancy") or "default",
@@ -144,14 +153,14 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
     if state != "active" and tags.get(BLOCK_SIZE_TAG, "").isdecimal():
         total = max(total, int(tags[BLOCK_SIZE_TAG]))
     is_block = record.get("ReservationType") == "capacity-block"
-    ends_at = moment(record.get("EndDate"))
+    ends_at = optional_time(record.get("EndDate"))
     if is_block and state == "active" and ends_at and ends_at <= snapshot.at:
         state = "expired"  # the state may lag, and a Block's end is exact
     payer = text_of(record, "UnusedReservationBillingOwnerId") or owner
     return Reservation(
         id=record["CapacityReservationId"],
         instance_type=str(record["InstanceType"]),
-        place=Place(None, zone, zone_id or snapshot.zone_ids.get(zone or "")),
+        place=SubnetOrZone(None, zone, zone_id or snapshot.zone_ids.get(zone or "")),
         total=total,
         available=int(record["AvailableInstanceCount"]),
         state=state,
@@ -165,7 +174,7 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
         shared=shared,
         billed_to_us=payer is None or snapshot.account in (None, payer),
         arn=record.get("CapacityReservationArn"),
-        starts_at=moment(record.get("StartDate")),
+        starts_at=optional_time(record.get("StartDate")),
         ends_at=ends_at,
         standby=tags.get(STANDBY_TAG, "false").strip().lower() not in ("false", "no", "0"),
         tags=tags,
@@ -222,7 +231,7 @@ def _quota(record: Record) -> tuple[str, float]:
 def _activity(record: Record) -> Activity:
     description = str(record.get("Description") or "")
     details = _details(record.get("Details"))
-    started_at = moment(record["StartTime"])
+    started_at = optional_time(record["StartTime"])
     if started_at is None:
         raise KeyError("StartTime")
     return Activity(
@@ -238,7 +247,7 @@ def _activity(record: Record) -> Activity:
             description.partition("Status Reason:")[2].strip(),
             key=len,
         ),
-        ended_at=moment(record.get("EndTime")),
+        ended_at=optional_time(record.get("EndTime")),
         zone=text_of(details, "Availability Zone"),
         subnet_id=text_of(details, "Subnet ID"),
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from capacity.core.coverage import Data
-from capacity.core.pools import Launch, NodeSettings, Pool, PoolKind
+from capacity.core.coverage import ResourceType
+from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind
 from capacity.core.resources import Instance
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.groups import cluster_in
@@ -52,7 +52,7 @@ def _owner(instance: Instance) -> tuple[str, PoolKind, str | None]:
 
 def _describe(pool: Pool, snapshot: Snapshot) -> None:
     instances = pool.instances
-    launches = {Launch.of_instance(instance) for instance in instances}
+    launches = {LaunchSpec.of_instance(instance) for instance in instances}
     pool.launches = sorted(launches, key=repr)
     pool.places = sorted({instance.place for instance in instances}, key=repr)
     shared_tags = set.intersection(*({*instance.tags.items()} for instance in instances))
@@ -60,7 +60,7 @@ def _describe(pool: Pool, snapshot: Snapshot) -> None:
     if pool.kind in (PoolKind.AUTO_SCALING_GROUP, PoolKind.EKS_NODE_GROUP):
         pool.group_name = instances[0].tags[GROUP_TAG]  # whose weights we cannot see
         pool.activities = snapshot.activities.get(pool.group_name, [])
-    elif snapshot.has(Data.INSTANCES):
+    elif snapshot.has(ResourceType.INSTANCES):
         pool.obtained = sum(instance.state == "running" for instance in instances)
     if pool.kind in (PoolKind.KARPENTER, PoolKind.EKS_NODE_GROUP):
         pool.node = NodeSettings(labels_complete=False, kubelet_known=False)

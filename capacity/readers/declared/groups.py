@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from capacity.core.pools import Launch, NodeSettings, Pool, PoolKind
+from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind
 from capacity.readers.declared.launches import Stack, Template, platform_of
 from capacity.readers.declared.nodes import ami_family, managed_labels, node_settings
 from capacity.readers.declared.values import Reference, Setting, Unknown
@@ -72,7 +72,7 @@ def node_group(stack: Stack, address: str, group: Setting, template: Template) -
     return pool
 
 
-def _with_eks_image(launch: Launch, image: Setting, custom: bool) -> Launch:
+def _with_eks_image(launch: LaunchSpec, image: Setting, custom: bool) -> LaunchSpec:
     if image.unreadable or image.text == "CUSTOM" or (custom and not image):
         return launch
     if custom and launch.image_id:
@@ -166,7 +166,7 @@ def _join_cluster(pool: Pool, tags: Setting) -> None:
 
 def _overridden(
     stack: Stack, pool: Pool, group: Setting, template: Template, override: Setting
-) -> Launch:
+) -> LaunchSpec:
     if own := override.get("launch_template_specification"):
         template = template if override.unknown else stack.named_template(own)
     launch = _under_group(stack, template.launch, group)
@@ -179,7 +179,7 @@ def _overridden(
     return stack.typed(pool, replace(launch, weight=weight.number()), listed)
 
 
-def _under_group(stack: Stack, launch: Launch, group: Setting) -> Launch:
+def _under_group(stack: Stack, launch: LaunchSpec, group: Setting) -> LaunchSpec:
     wanted, name = group.get("capacity_reservation_specification"), group.get("placement_group")
     preference = wanted.get("capacity_reservation_preference")
     target = wanted.get("capacity_reservation_target")

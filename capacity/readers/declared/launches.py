@@ -8,8 +8,14 @@ from dataclasses import dataclass, field, replace
 
 from capacity.core.documents import Location
 from capacity.core.findings import NotChecked
-from capacity.core.pools import Launch, Pool, Tool
-from capacity.core.resources import LINUX, Place, PlacementGroup, Reservation, ReservationPolicy
+from capacity.core.pools import LaunchSpec, Pool, Tool
+from capacity.core.resources import (
+    LINUX,
+    PlacementGroup,
+    Reservation,
+    ReservationPolicy,
+    SubnetOrZone,
+)
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.resources import find_placement_group
 from capacity.readers.declared.values import Reference, Resource, Setting, Unknown
@@ -24,7 +30,7 @@ _RESERVATION_ID = re.compile(r"cr-[0-9a-z]+")
 class Template:
     """What a launch template says, and where."""
 
-    launch: Launch = field(default_factory=lambda: Launch(None))
+    launch: LaunchSpec = field(default_factory=lambda: LaunchSpec(None))
     instance_type: Setting = field(default_factory=lambda: Setting(None))
     locations: dict[str, Location] = field(default_factory=dict)
     own_image: bool = False
@@ -71,25 +77,25 @@ class Stack:
         reason = f"{what} could not be resolved: it depends on {why}"
         self.snapshot.unresolved.append(NotChecked(rule, reason, subject, (), setting.location))
 
-    def zone(self, name: Setting, zone_id: str | None = None) -> Place:
+    def zone(self, name: Setting, zone_id: str | None = None) -> SubnetOrZone:
         zone = name.text if name.text and _ZONE.fullmatch(name.text) else None
-        return Place(None, zone, zone_id or self.snapshot.zone_ids.get(zone or ""))
+        return SubnetOrZone(None, zone, zone_id or self.snapshot.zone_ids.get(zone or ""))
 
-    def subnet(self, subnet: Setting) -> Place:
+    def subnet(self, subnet: Setting) -> SubnetOrZone:
         if known := self.snapshot.subnets.get(subnet.text or ""):
             return known.place
         if declared := self.find("aws_subnet", subnet):
             return replace(self._zone_of(declared.settings), subnet_id=subnet.text)
-        return Place(subnet.text)
+        return SubnetOrZone(subnet.text)
 
-    def places(self, subnets: Setting, zones: Setting | None = None) -> list[Place]:
+    def places(self, subnets: Setting, zones: Setting | None = None) -> list[SubnetOrZone]:
         if subnets or zones is None:
             places = [self.subnet(subnet) for subnet in subnets.items()]
         else:
             places = [self.zone(zone) for zone in zones.items()]
-        return places if any(place != Place() for place in places) else []
+        return places if any(place != SubnetOrZone() for place in places) else []
 
-    def _zone_of(self, settings: Setting) -> Place:
+    def _zone_of(self, settings: Setting) -> SubnetOrZone:
         zone_id = settings.get("availability_zone_id").text
         return self.zone(settings.get("availability_zone"), zone_id)
 
@@ -155,7 +161,7 @@ class Stack:
         policy, policy_known = self._policy(wanted)
         group = self.placement_group(group_name)
         unresolved = market.unreadable or tenancy.unreadable or (group_name and not group)
-        launch = Launch(
+        launch = LaunchSpec(
             instance_type=None,
             image_id=image.text,
             tenancy=tenancy.text if tenancy else "default",
@@ -183,7 +189,7 @@ class Stack:
             return replace(policy, required=not (target.unknown or policy.opted_out)), False
         return policy, not preference.unreadable
 
-    def with_image(self, launch: Launch) -> Launch:
+    def with_image(self, launch: LaunchSpec) -> LaunchSpec:
         if image := self.snapshot.images.get(launch.image_id or ""):
             return replace(launch, architecture=image.architecture, platform=image.platform)
         return launch
@@ -231,7 +237,7 @@ class Stack:
             block[key] = value
         return Setting(data, version.location)
 
-    def typed(self, pool: Pool, launch: Launch, instance_type: Setting) -> Launch:
+    def typed(self, pool: Pool, launch: LaunchSpec, instance_type: Setting) -> LaunchSpec:
         if type_name(instance_type) is None:
             self.not_checked("type-not-offered", pool.name, "an instance type", instance_type)
         if instance_type.origin:

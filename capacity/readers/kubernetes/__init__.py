@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
 from capacity.core.snapshot import Snapshot
@@ -54,9 +54,9 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
 
     seen = {c for (d, o), c in zip(listings, named, strict=True) if clusters.lists_nodes(d, o)}
     if seen:
-        partial_list = Reading(Status.PARTIAL, detail="the input does not list every node")
-        reading = Reading(Status.OK) if seen <= whole else partial_list
-        snapshot.coverage.setdefault(Data.KUBERNETES, reading)
+        partial_list = FetchStatus(Status.PARTIAL, detail="the input does not list every node")
+        reading = FetchStatus(Status.OK) if seen <= whole else partial_list
+        snapshot.coverage.setdefault(ResourceType.KUBERNETES, reading)
 
 
 def _readers(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from pathlib import PurePath
 
+from capacity.analysis.kubernetes.node_labels import EKSCTL_CLUSTER
 from capacity.core.documents import Document
-from capacity.core.kubernetes.node_labels import EKSCTL_CLUSTER
 from capacity.core.kubernetes.state import CLUSTER_KEY, Node
 from capacity.core.snapshot import Snapshot
 from capacity.readers.kubernetes.nodes import instance_id, pools_by_instance, pools_labelled

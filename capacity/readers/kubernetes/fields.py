@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from capacity.core.kubernetes.quantities import Resources, amount
 from capacity.core.kubernetes.scheduling import Requirement, Toleration
 from capacity.core.pools import Taint
+from capacity.times import parse_time
 
 Record = dict[str, Any]
 
@@ -79,10 +80,9 @@ def holds(condition: Record) -> bool:
 
 def moment(value: Any) -> datetime | None:
     try:
-        parsed = datetime.fromisoformat(str(value))
+        return parse_time(value)
     except ValueError:
         return None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def plain(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from capacity.core.kubernetes.node_labels import NODE_POOL, PROVISIONER
+from capacity.analysis.kubernetes.node_labels import NODE_POOL, PROVISIONER
 from capacity.core.kubernetes.state import (
     KUBELET_SIGNS,
     LABEL_SIGNS,

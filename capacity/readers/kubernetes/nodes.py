@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from capacity.core.coverage import Data
-from capacity.core.kubernetes import node_labels
+from capacity.analysis.kubernetes import node_labels
+from capacity.core.coverage import ResourceType
 from capacity.core.kubernetes.state import Node, same_cluster
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
@@ -76,7 +76,7 @@ def join_nodes(snapshot: Snapshot, whole: set[str | None]) -> None:
     planned = {pool.name: pool for pool in snapshot.pools if not pool.live}
     state.inferred_pools = set(members) - listed
     state.inferred_pools |= {p.name for p in snapshot.pools if p.live and not p.node} & {*members}
-    if not snapshot.has(Data.INSTANCES) and not snapshot.has(Data.GROUPS):
+    if not snapshot.has(ResourceType.INSTANCES) and not snapshot.has(ResourceType.GROUPS):
         for name in sorted(set(members) - listed):
             snapshot.pools.append(_pool_of_nodes(name, members[name], planned.get(name)))
     whole = whole - _namesakes(state.nodes, by_instance)

@@ -7,7 +7,7 @@ from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
 from capacity.core.parallelcluster import ALL_STRATEGIES, STRATEGIES, ComputeResource, SlurmQueue
-from capacity.core.pools import Launch, Pool, PoolKind, Tool
+from capacity.core.pools import LaunchSpec, Pool, PoolKind, Tool
 from capacity.core.resources import LINUX, PlacementGroup, ReservationPolicy
 from capacity.core.snapshot import Snapshot
 from capacity.readers import literal_values as values
@@ -107,12 +107,12 @@ class _ResourceReader:
             "strategy": locate(*self.queue_path, "AllocationStrategy"),
         }
 
-    def _launches(self, queue: SlurmQueue, name: str) -> list[Launch]:
+    def _launches(self, queue: SlurmQueue, name: str) -> list[LaunchSpec]:
         group, group_known = self._placement_group(f"{queue.name}-{name}")
         target = self._inherited("CapacityReservationTarget")[0]
         reservation_id = literal(mapping(target).get("CapacityReservationId"), values.RESERVATION)
         arn = literal(mapping(target).get("CapacityReservationResourceGroupArn"), values.ARN)
-        base = Launch(
+        base = LaunchSpec(
             None,
             platform=self._platform(),
             market=MARKETS[queue.capacity_type or "ONDEMAND"],

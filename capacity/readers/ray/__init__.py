@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import PurePath
 
-from capacity.core.coverage import Data, Reading, Status
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document
 from capacity.core.ray.state import RayCluster, RayStatus
 from capacity.core.snapshot import Snapshot
@@ -26,7 +26,7 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
         beside = [
             c for c in candidates if c.location and PurePath(c.location.file).parent == folder
         ]
-        snapshot.coverage.setdefault(Data.RAY, Reading(Status.OK, snapshot.at))
+        snapshot.coverage.setdefault(ResourceType.RAY, FetchStatus(Status.OK, snapshot.at))
         if len(chosen := beside or candidates) == 1:
             return chosen[0]
         return strays.setdefault(folder, RayCluster("ray"))

@@ -7,9 +7,9 @@ from typing import Any
 
 from capacity.core.documents import Document, Location
 from capacity.core.findings import NotChecked
-from capacity.core.pools import Launch, Pool, PoolKind, Tool
+from capacity.core.pools import LaunchSpec, Pool, PoolKind, Tool
 from capacity.core.ray.state import NodeType, RayCluster
-from capacity.core.resources import Place, ReservationPolicy
+from capacity.core.resources import ReservationPolicy, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 from capacity.readers import literal_values as values
 from capacity.readers.literal_values import literal, mapping, whole
@@ -113,7 +113,7 @@ def _pool(
 
 def _launch(
     config: dict[str, Any], node_type: NodeType, snapshot: Snapshot, where: Location
-) -> Launch:
+) -> LaunchSpec:
     placement = mapping(config.get("Placement"))
     reservation = mapping(config.get("CapacityReservationSpecification"))
     target = mapping(reservation.get("CapacityReservationTarget"))
@@ -128,7 +128,7 @@ def _launch(
     ]
     group, tenancy, market, preference, reservation_id, arn = (literal(*pair) for pair in written)
     image = snapshot.images.get(str(config.get("ImageId")))
-    return Launch(
+    return LaunchSpec(
         node_type.instance_type,
         image_id=image.id if image else None,
         architecture=image.architecture if image else None,
@@ -144,10 +144,12 @@ def _launch(
     )
 
 
-def _places(config: dict[str, Any], provider: dict[str, Any], snapshot: Snapshot) -> list[Place]:
+def _places(
+    config: dict[str, Any], provider: dict[str, Any], snapshot: Snapshot
+) -> list[SubnetOrZone]:
     if config.keys() & {"SubnetIds", "SubnetId", "NetworkInterfaces", "LaunchTemplate"}:
         return values.subnet_places(config.get("SubnetIds"), snapshot)
     zones = [zone.strip() for zone in str(provider.get("availability_zone")).split(",")]
     if not all(literal(zone, values.REGION + "[a-z]") for zone in zones):
         return []
-    return [Place(zone=zone, zone_id=snapshot.zone_ids.get(zone)) for zone in zones]
+    return [SubnetOrZone(zone=zone, zone_id=snapshot.zone_ids.get(zone)) for zone in zones]

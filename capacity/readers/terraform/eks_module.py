@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from capacity.core.pools import Pool, Tool
-from capacity.core.resources import Place, PlacementGroup
+from capacity.core.resources import PlacementGroup, SubnetOrZone
 from capacity.readers.declared import groups
 from capacity.readers.declared.launches import Stack, Template, platform_of
 from capacity.readers.declared.nodes import ami_family
@@ -88,7 +88,9 @@ class _Call:
         if made and made.added_by and (self.major or 20) == 20:
             # Version 20 keeps only the subnets in zones that suit the group.
             zone = self.stack.zone(group.get("placement_group_az"))
-            pool.places = [zone] if zone != Place() else pool.places * (len(pool.places) == 1)
+            pool.places = (
+                [zone] if zone != SubnetOrZone() else pool.places * (len(pool.places) == 1)
+            )
         self.stack.add(pool)
 
     def _template(self, name: str, group: Setting, managed: bool) -> Template:

@@ -10,7 +10,6 @@ from click import style
 
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Comparison, Finding, Severity
-from capacity.core.wording import utc
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import (
     Result,
@@ -19,6 +18,7 @@ from capacity.reports.diagnosis.result import (
     unchecked_by_reason,
 )
 from capacity.reports.diagnosis.wording import printable
+from capacity.wording import utc
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "blue"}
 _MARKS = {"match": "ok", "mismatch": "STOPS IT", "risk": "at risk", "unknown": "not known"}

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from capacity.analysis.engine import POOL_DATA
 from capacity.core.coverage import OPTIONAL_DATA, Status
 from capacity.core.diagnosis import Diagnosis, Health
-from capacity.core.engine import POOL_DATA
 from capacity.core.findings import Finding, NotChecked, Severity
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import counted
+from capacity.wording import counted
 
 
 @dataclass

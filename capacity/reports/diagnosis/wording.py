@@ -7,7 +7,7 @@ import unicodedata
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Evidence, Finding, NotChecked, TemplateChange
 from capacity.core.pools import Pool
-from capacity.core.wording import few, utc
+from capacity.wording import few, utc
 
 REPLACES_NODES = "This replaces running nodes."
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}

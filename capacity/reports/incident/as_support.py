@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from capacity.core.resources import Activity, Reservation
-from capacity.core.wording import unit_name, utc
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident import wording
 from capacity.reports.incident.record import Report
+from capacity.wording import unit_name, utc
 
 MESSAGES_SHOWN, IDS_SHOWN = 3, 10
 

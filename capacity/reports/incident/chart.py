@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import count, groupby
 from math import ceil
 
-from capacity.core.wording import unit_name
 from capacity.reports.incident.record import Basis, Period, Report
+from capacity.wording import unit_name
 
 WIDTH, RIGHT, TOP, PLOT, STRIP = 800, 780, 50, 160, 12
 FONT = "Liberation Sans, Arial, Helvetica, DejaVu Sans, Libertinus Serif, sans-serif"

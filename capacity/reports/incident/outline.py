@@ -9,10 +9,10 @@ from pathlib import PurePath
 from typing import Literal
 
 from capacity.core.findings import Evidence, Finding, Fix
-from capacity.core.wording import duration, utc
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
+from capacity.wording import duration, utc
 
 PERIODS_SHOWN = 24
 Row = tuple[str, ...]

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from capacity.core.findings import Finding, NotChecked, RuledOut
-from capacity.core.resources import Activity, Place, Rate, Reservation
+from capacity.core.resources import Activity, Rate, Reservation, SubnetOrZone
 
 
 class Basis(StrEnum):
@@ -86,7 +86,7 @@ class Report:
     failed_launches: tuple[Activity, ...] = ()  # the latest ones, newest first
     reservation: Reservation | None = None
     instance_types: tuple[str, ...] = ()
-    places: tuple[Place, ...] = ()
+    places: tuple[SubnetOrZone, ...] = ()
     group: str = ""
     placement_groups: tuple[str, ...] = ()
     titles: dict[str, str] = field(default_factory=dict)  # of rules, by id

@@ -13,8 +13,8 @@ from typing import Any
 from capacity.core.codec import to_json
 from capacity.core.documents import Location
 from capacity.core.findings import Attribute, TemplateChange
-from capacity.core.redaction import Redactor
-from capacity.core.redaction.terms import KEPT_FIELD
+from capacity.redaction import Redactor
+from capacity.redaction.terms import KEPT_FIELD
 from capacity.reports.incident.record import Report
 
 Change = Callable[[str], str]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta
 
-from capacity.core.wording import duration, unit_name, utc
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident.record import Basis, Counts, Report
+from capacity.wording import duration, unit_name, utc
 
 ENDINGS = {
     "recovered": ("Recovered", "It recovered"),

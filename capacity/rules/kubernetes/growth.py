@@ -9,17 +9,25 @@ from dataclasses import dataclass
 from datetime import timedelta
 from shlex import join
 
-from capacity.core.coverage import Data
-from capacity.core.failures import Kind, classify
-from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
-from capacity.core.kubernetes.fit import Fit, Fitter, Verdict
+from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
+from capacity.analysis.launch_errors import ErrorType, classify
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    NotChecked,
+    RuleResult,
+    Severity,
+)
 from capacity.core.kubernetes.quantities import CPU, MEMORY, MIB, describe, spell, total
 from capacity.core.kubernetes.state import FailedClaim, NodePool, Workload
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import counted, few
-from capacity.rules.kubernetes.supply import FIT_DATA, said_of, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, said_of, unseen_supply
+from capacity.wording import counted, few
 
 AT_MAX, CLAIM_FAILING = "pool-at-max", "node-claim-failing"
 
@@ -29,14 +37,14 @@ _NOT_ABOUT_ROOM = re.compile(
     r"persistentvolume|volume node affinity|volume zone|resourceclaim|match pod affinity", re.I
 )
 _CLAIM_ADVICE = {
-    Kind.NO_CAPACITY: "AWS has no capacity: allow more instance types or zones in the NodePool",
-    Kind.UNFULFILLABLE: "Allow more instance types, zones or capacity types in the NodePool",
-    Kind.NO_SPOT_CAPACITY: "AWS has no Spot capacity: allow more types, or on-demand",
-    Kind.VCPU_QUOTA: "Ask for a higher vCPU quota in Service Quotas",
-    Kind.SPOT_QUOTA: "Ask for a higher Spot vCPU quota in Service Quotas",
-    Kind.NO_ADDRESSES: "The subnets are full: select more subnets in the EC2NodeClass",
-    Kind.RESERVATION_FULL: "The reservation is full: enlarge it, or allow on-demand",
-    Kind.INVALID_TEMPLATE: "Correct the EC2NodeClass setting that the message names",
+    ErrorType.NO_CAPACITY: "AWS has no capacity: allow more types or zones in the NodePool",
+    ErrorType.UNFULFILLABLE: "Allow more instance types, zones or capacity types in the NodePool",
+    ErrorType.NO_SPOT_CAPACITY: "AWS has no Spot capacity: allow more types, or on-demand",
+    ErrorType.VCPU_QUOTA: "Ask for a higher vCPU quota in Service Quotas",
+    ErrorType.SPOT_QUOTA: "Ask for a higher Spot vCPU quota in Service Quotas",
+    ErrorType.NO_ADDRESSES: "The subnets are full: select more subnets in the EC2NodeClass",
+    ErrorType.RESERVATION_FULL: "The reservation is full: enlarge it, or allow on-demand",
+    ErrorType.INVALID_TEMPLATE: "Correct the EC2NodeClass setting that the message names",
 }
 
 
@@ -47,7 +55,7 @@ class _Waiting:
     ceiling: str  # what stops the pool: "its maximum of 4 instances"
 
 
-def _check_maximum(snapshot: Snapshot) -> Iterator[Answer]:
+def _check_maximum(snapshot: Snapshot) -> Iterator[RuleResult]:
     by_pool = defaultdict(list)
     live = {pool.name: pool for pool in snapshot.pools if pool.live}
     for workload in snapshot.kubernetes.workloads:
@@ -201,7 +209,7 @@ def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> F
     return Fix(summary, join(["aws", *command, *region]))
 
 
-def _check_claims(snapshot: Snapshot) -> Iterator[Answer]:
+def _check_claims(snapshot: Snapshot) -> Iterator[RuleResult]:
     by_pool = defaultdict(list)
     for claim in snapshot.kubernetes.failed_claims:
         by_pool[claim.pool].append(claim)
@@ -212,7 +220,7 @@ def _failing(snapshot: Snapshot, pool: str, claims: list[FailedClaim]) -> Findin
     claims = sorted(claims, key=lambda claim: claim.since or snapshot.at, reverse=True)
     latest = claims[0]
     kind = classify(latest.message).kind
-    cause = "" if kind is Kind.UNKNOWN else f": {kind.replace('-', ' ')}"
+    cause = "" if kind is ErrorType.UNKNOWN else f": {kind.replace('-', ' ')}"
     return Finding(
         rule=CLAIM_FAILING,
         subject=pool,
@@ -249,6 +257,6 @@ RULES = (
         evidence="The claim's Launched condition, which carries AWS's own words.",
         fix="As the message says: widen the NodePool, raise a quota or mend the EC2NodeClass.",
         check=_check_claims,
-        uses=(Data.KUBERNETES,),
+        uses=(ResourceType.KUBERNETES,),
     ),
 )

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from shlex import join
 
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
-    Answer,
+    CausePriority,
     Confidence,
     Evidence,
-    Explains,
     Finding,
     Fix,
     NotChecked,
     RuledOut,
+    RuleResult,
     Severity,
 )
 from capacity.core.kubernetes.state import Node
 from capacity.core.pools import HealthIssue, Pool, PoolKind
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import counted, few
+from capacity.wording import counted, few
 
 NOT_JOINING = "nodes-not-joining"
 PATIENCE = timedelta(minutes=15)
@@ -38,7 +38,7 @@ def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
     return {node.pool for node in snapshot.kubernetes.nodes if node.instance_id is None}
 
 
-def _check(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
+def _check(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.live or pool.node is None or "delet" in (pool.status or "").lower():
         return
     nodes = snapshot.derived(_nodes_by_instance)
@@ -54,7 +54,7 @@ def _check(snapshot: Snapshot, pool: Pool) -> Iterator[Answer]:
         yield _finding(snapshot, pool, stuck, len(running), issue if reported else None)
     elif running and not judged:
         yield _not_checked(snapshot, pool)
-    elif unread := unready and lacking(snapshot, NOT_JOINING, pool.name, Data.INSTANCES):
+    elif unread := unready and lacking(snapshot, NOT_JOINING, pool.name, ResourceType.INSTANCES):
         yield unread
     elif judged:
         yield RuledOut(
@@ -97,8 +97,8 @@ def _overdue(snapshot: Snapshot, pool: Pool, instance: str, node: Node | None) -
 
 def _not_checked(snapshot: Snapshot, pool: Pool) -> NotChecked:
     reason = f"the nodes of cluster {pool.cluster or 'unknown'} are not in the input"
-    return lacking(snapshot, NOT_JOINING, pool.name, Data.KUBERNETES) or NotChecked(
-        NOT_JOINING, reason, pool.name, (Data.KUBERNETES,)
+    return lacking(snapshot, NOT_JOINING, pool.name, ResourceType.KUBERNETES) or NotChecked(
+        NOT_JOINING, reason, pool.name, (ResourceType.KUBERNETES,)
     )
 
 
@@ -140,7 +140,7 @@ def _finding(
         usd_per_hour=round(sum(rate.usd_per_hour for rate in priced), 2) if whole_cost else None,
         rate=priced[0] if whole_cost else None,
         since=min(filter(None, starts), default=None),
-        explains=Explains.SYMPTOM if waiting & {*stuck} else Explains.NOTHING,
+        explains=CausePriority.SYMPTOM if waiting & {*stuck} else CausePriority.NOTHING,
     )
 
 
@@ -169,6 +169,6 @@ RULES = (
         evidence="The instances, and the words of EKS or of the kubelet.",
         fix="Read the boot log. Check the route to the cluster, the node role and the user data.",
         check_pool=_check,
-        uses=(Data.KUBERNETES, Data.NODE_GROUPS),
+        uses=(ResourceType.KUBERNETES, ResourceType.NODE_GROUPS),
     ),
 )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from capacity.analysis.kubernetes.fit import Fit, Judgement, Verdict
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, Severity
-from capacity.core.kubernetes.fit import Fit, Judgement, Verdict
 from capacity.core.kubernetes.quantities import MEMORY, describe, spell, spelled_exactly
 from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.pools import Taint, Tool
-from capacity.core.wording import few
-from capacity.rules.kubernetes.supply import room_of, said_of
+from capacity.rules.kubernetes.node_supply import room_of, said_of
+from capacity.wording import few
 
 EXCEEDS, NEAR = "request-exceeds-node", "request-near-limit"
 

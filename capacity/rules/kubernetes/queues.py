@@ -5,18 +5,26 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from capacity.core.coverage import Data
-from capacity.core.findings import Answer, Confidence, Evidence, Finding, Fix, NotChecked, Severity
-from capacity.core.kubernetes.allocatable import Band
-from capacity.core.kubernetes.fit import Fitter
-from capacity.core.kubernetes.offers import Offer
+from capacity.analysis.kubernetes.allocatable import Band
+from capacity.analysis.kubernetes.fit import Fitter
+from capacity.analysis.kubernetes.node_templates import NodeTemplate
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    NotChecked,
+    RuleResult,
+    Severity,
+)
 from capacity.core.kubernetes.quantities import describe, spell, spelled_exactly, total
 from capacity.core.kubernetes.scheduling import selector_of
 from capacity.core.kubernetes.state import ClusterQueue, Quota, Workload
 from capacity.core.pools import Tool
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.kubernetes.supply import FIT_DATA, said_of, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, said_of, unseen_supply
 
 OVERSOLD, OVER_QUOTA = "queue-quota-exceeds-nodes", "workload-exceeds-quota"
 
@@ -25,7 +33,7 @@ class _Unknown(Exception):
     """Why a flavor's capacity cannot be added up."""
 
 
-def _check_quotas(snapshot: Snapshot) -> Iterator[Answer]:
+def _check_quotas(snapshot: Snapshot) -> Iterator[RuleResult]:
     sharing: dict[tuple[str | None, str, str], dict[str, Quota]] = defaultdict(dict)
     for queue in snapshot.kubernetes.cluster_queues:
         for quota in () if queue.remote else queue.quotas:
@@ -45,7 +53,7 @@ def _check_quotas(snapshot: Snapshot) -> Iterator[Answer]:
 
 def _judge_quota(
     snapshot: Snapshot, cluster: str | None, name: str, quotas: list[Quota]
-) -> Answer | None:
+) -> RuleResult | None:
     """Queues that share a flavor may all be full at once, so their quotas add up."""
     subject = f"{cluster}/{name}" if cluster else name
     promised = sum(quota.nominal for quota in quotas)
@@ -85,7 +93,7 @@ def _capacities(
     }
 
 
-def _at_maximum(snapshot: Snapshot, offer: Offer, resource: str) -> tuple[Band, str]:
+def _at_maximum(snapshot: Snapshot, offer: NodeTemplate, resource: str) -> tuple[Band, str]:
     band = offer.allocatable.get(resource)
     if band and not band.high:
         return band, f"has no {resource}"
@@ -142,7 +150,7 @@ def _oversold(
     )
 
 
-def _check_workloads(snapshot: Snapshot) -> Iterator[Answer]:
+def _check_workloads(snapshot: Snapshot) -> Iterator[RuleResult]:
     reported = set()
     for workload in sorted(snapshot.kubernetes.workloads, key=lambda w: not w.queued):
         queue = snapshot.kubernetes.queue_of(workload)
@@ -219,6 +227,6 @@ RULES = (
         evidence="The sum of the job's requests, each flavor's quota, and Kueue's words.",
         fix="Run fewer or smaller pods at once, or raise the quota.",
         check=_check_workloads,
-        uses=(Data.KUBERNETES,),
+        uses=(ResourceType.KUBERNETES,),
     ),
 )

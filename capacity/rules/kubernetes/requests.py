@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capacity.core.findings import Answer, Finding, NotChecked, Severity
-from capacity.core.kubernetes.fit import Fitter, Judgement, Verdict
+from capacity.analysis.kubernetes.fit import Fitter, Judgement, Verdict
+from capacity.core.findings import Finding, NotChecked, RuleResult, Severity
 from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.core.wording import few
 from capacity.rules.kubernetes import misfits
 from capacity.rules.kubernetes.misfits import EXCEEDS, NEAR
-from capacity.rules.kubernetes.supply import FIT_DATA, only_nodes, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, only_nodes, unseen_supply
+from capacity.wording import few
 
 _NO_POOLS = (
     "no node pools in the input: add an eksctl, Terraform, CloudFormation or Karpenter config, "
@@ -21,9 +21,9 @@ _NO_POOLS = (
 )
 
 
-def _answers(snapshot: Snapshot) -> list[Answer]:
+def _answers(snapshot: Snapshot) -> list[RuleResult]:
     """One for each subject, however many pods it has: the gravest."""
-    answers: dict[tuple[str | None, str], Answer] = {}
+    answers: dict[tuple[str | None, str], RuleResult] = {}
     workloads = sorted(snapshot.kubernetes.workloads, key=lambda w: not w.unschedulable)
     stuck = {workload.subject for workload in workloads if workload.unschedulable}
     for workload in workloads:
@@ -39,11 +39,11 @@ def _answers(snapshot: Snapshot) -> list[Answer]:
     return list(answers.values())
 
 
-def _gravity(answer: Answer) -> int:
+def _gravity(answer: RuleResult) -> int:
     return list(Severity).index(answer.severity) if isinstance(answer, Finding) else len(Severity)
 
 
-def _judge(snapshot: Snapshot, workload: Workload, shape: PodShape) -> Answer | None:
+def _judge(snapshot: Snapshot, workload: Workload, shape: PodShape) -> RuleResult | None:
     fitter = snapshot.derived(Fitter)
     offers = fitter.offers_in(workload.cluster)
     if not offers:
@@ -98,11 +98,11 @@ def _may_be_elsewhere(
     return f"no pool in the input matches {wanted}: add the pool that it is meant for"
 
 
-def _exceeds(snapshot: Snapshot) -> Iterator[Answer]:
+def _exceeds(snapshot: Snapshot) -> Iterator[RuleResult]:
     return (answer for answer in snapshot.derived(_answers) if answer.rule == EXCEEDS)
 
 
-def _near(snapshot: Snapshot) -> Iterator[Answer]:
+def _near(snapshot: Snapshot) -> Iterator[RuleResult]:
     return (answer for answer in snapshot.derived(_answers) if answer.rule == NEAR)
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from capacity.core.wording import short_utc
+from capacity.wording import short_utc
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.channels.transport import DeliveryError
 from dashboard.models import Channel, Delivery, Incident, IncidentEvent, Silence

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 
 from capacity.core.findings import Severity
-from capacity.core.wording import counted, short_utc
 from capacity.rules import rule_title
+from capacity.wording import counted, short_utc
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Finding, Pool, Route, Scope, Silence
 from dashboard.services.alerts import outbox

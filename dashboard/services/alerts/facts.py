@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from capacity.core.findings import Finding
-from capacity.core.wording import unit_name
+from capacity.wording import unit_name
 from dashboard.models import Incident, IncidentEvent, Source
 from dashboard.services import impact, rescue
 from dashboard.services.alerts.decision import Told

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from capacity.core.codec import from_json, to_json
-from capacity.core.wording import duration, short_utc
+from capacity.wording import duration, short_utc
 from dashboard.channels.message import Message, printable
 from dashboard.models import AlertClock, Channel, Delivery, Thread
 from dashboard.services.alerts.decision import News

@@ -10,7 +10,7 @@ from datetime import datetime
 from django.conf import settings
 
 from capacity.core.coverage import OPTIONAL_DATA, Status
-from capacity.core.wording import counted, duration, short_utc
+from capacity.wording import counted, duration, short_utc
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source
 from dashboard.services.alerts import outbox

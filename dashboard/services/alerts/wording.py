@@ -9,8 +9,8 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
-from capacity.core.wording import counted, duration, short_utc
 from capacity.rules import rule_title
+from capacity.wording import counted, duration, short_utc
 from dashboard.channels.message import Message, Section, Tone, shorten
 from dashboard.models import Incident
 from dashboard.services.alerts.decision import SETTLE, News

@@ -9,14 +9,14 @@ from typing import Any
 
 from django.db.models import Q
 
-from capacity.core import ledger
-from capacity.core.coverage import Data
+from capacity.analysis import ledger
+from capacity.analysis.ledger import GONE, Stretch
+from capacity.analysis.reservation_matches import ReservationMatches
+from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.ledger import GONE, Stretch
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
-from capacity.rules.aws.conclusions import IDLE
-from capacity.rules.aws.pairs import Pairs
+from capacity.rules.conclusions import IDLE
 from dashboard import models
 from dashboard.models import Booking, LedgerMonth, ObservedSpan, PollRun, Scope, Source
 
@@ -27,7 +27,7 @@ Fields = dict[str, Any]
 def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | None) -> None:
     """Call it in the poll's transaction, once its reservations and findings are stored."""
     snapshot, at = diagnosis.snapshot, diagnosis.snapshot.at
-    if scope.source.kind == Source.Kind.IMPORT or not snapshot.has(Data.RESERVATIONS):
+    if scope.source.kind == Source.Kind.IMPORT or not snapshot.has(ResourceType.RESERVATIONS):
         return  # imported files describe a moment, which has no hours
     listed = {i: r for i, r in snapshot.reservations.items() if r.location is None}
     view, closed, changed = _View(scope, diagnosis), _Closed(), []
@@ -137,7 +137,9 @@ class _View:
 
 
 def _wanted(snapshot: Snapshot, reservation: Reservation) -> int:
-    return reservation.free and reservation.free - snapshot.derived(Pairs).spare(reservation)
+    return reservation.free and reservation.free - snapshot.derived(ReservationMatches).spare(
+        reservation
+    )
 
 
 class _Closed:

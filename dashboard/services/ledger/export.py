@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 
-from capacity.core.ledger import Amount, part_and_cause
+from capacity.analysis.ledger import Amount, part_and_cause
 from capacity.reports.spreadsheets import inert
 from dashboard.services.ledger.reading import Tally, account_names
 

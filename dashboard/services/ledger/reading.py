@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeVar
 
 from django.db.models import F, Q
 
-from capacity.core import ledger
-from capacity.core.ledger import Amount, Shares
+from capacity.analysis import ledger
+from capacity.analysis.ledger import Amount, Shares
 from capacity.core.resources import Rate
 from dashboard.models import Booking, LedgerMonth, Scope, Source
 from dashboard.services import freshness, rates

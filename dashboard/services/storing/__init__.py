@@ -8,9 +8,9 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import transaction
 
+from capacity.analysis.lifecycle import Timing
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Collection
-from capacity.core.lifecycle import Timing
 from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
 from capacity.rules import diagnose

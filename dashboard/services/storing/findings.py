@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 
+from capacity.analysis.lifecycle import is_unconfirmed
 from capacity.core import findings as core
 from capacity.core.codec import to_json
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.lifecycle import is_unconfirmed
 from dashboard.models import Finding, Scope
 from dashboard.services.storing import readings, rows
 

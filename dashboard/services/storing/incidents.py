@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields
 from datetime import datetime
 
-from capacity.core import lifecycle
+from capacity.analysis import lifecycle
+from capacity.analysis.lifecycle import Change, Observation, Progress, Sight, Timing
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
-from capacity.core.lifecycle import Change, Observation, Progress, Sight, Timing
-from capacity.rules.aws.conclusions import UNEXPLAINED
+from capacity.rules.conclusions import UNEXPLAINED
+from capacity.times import parse_time
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
 from dashboard.services.storing import evidence, readings, rows
 from dashboard.services.storing.incident_series import Series
@@ -60,7 +61,7 @@ class Tracker:
     def _error_since(self, cause: Finding) -> datetime:
         if not (entry := self._scope.pending.get(cause.subject)):
             return self._at
-        since = datetime.fromisoformat(entry["since"])
+        since = parse_time(entry["since"])
         unwatched = self._at - (self._scope.observed_at or since) > self._timing.longest_silence
         # After a long break, evidence may show that this is a new trouble, and not the old one.
         return min(max(since, cause.since), self._at) if unwatched and cause.since else since

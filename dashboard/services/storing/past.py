@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Set
 from datetime import datetime
 
-from capacity.core import history
 from capacity.core import pools as core
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.resources import Activity
 from capacity.core.snapshot import Snapshot
+from capacity.launchers.autoscaling import history
 from dashboard.models import Pool, PoolStep, Scope
 from dashboard.services.storing import activities, rows
 from dashboard.services.storing.pools import UNSEEN
@@ -17,7 +17,7 @@ from dashboard.services.storing.pools import UNSEEN
 
 def reconstruct(scope: Scope, snapshot: Snapshot, known: Mapping[str, Pool], new: Set[str]) -> None:
     """For every pool the first time that activities can be read, and later for new pools."""
-    if not snapshot.has(Data.GROUPS, Data.ACTIVITIES):
+    if not snapshot.has(ResourceType.GROUPS, ResourceType.ACTIVITIES):
         return
     by_group = snapshot.activities
     if scope.polled_at and not scope.reconstructed:  # the six weeks came once, in an earlier poll

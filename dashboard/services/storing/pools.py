@@ -6,15 +6,15 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+from capacity.analysis.reservation_matches import ReservationMatches
+from capacity.analysis.shortfall import shortfall_of
 from capacity.core import pools as core
 from capacity.core.codec import to_json
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, NotChecked, Severity
 from capacity.core.resources import Reservation
-from capacity.core.shortfall import shortfall_of
 from capacity.core.snapshot import Snapshot
-from capacity.rules.aws.pairs import Pairs
 from dashboard.models import Pool, PoolStep, Scope
 from dashboard.services.storing import readings, rows
 
@@ -31,9 +31,9 @@ UNSEEN = dict.fromkeys((*COUNTS, "in_reservation", "usd_per_hour")) | {
 }
 # Beside groups and instances, what must not have failed for a pool's absence to mean anything.
 LISTED_BY = {
-    core.PoolKind.EKS_NODE_GROUP.value: {Data.CLUSTERS, Data.NODE_GROUPS},
-    core.PoolKind.KARPENTER.value: {Data.KUBERNETES},
-    core.PoolKind.RAY.value: {Data.RAY},
+    core.PoolKind.EKS_NODE_GROUP.value: {ResourceType.CLUSTERS, ResourceType.NODE_GROUPS},
+    core.PoolKind.KARPENTER.value: {ResourceType.KUBERNETES},
+    core.PoolKind.RAY.value: {ResourceType.RAY},
 }
 
 
@@ -43,7 +43,10 @@ def recall(scope: Scope, snapshot: Snapshot) -> None:
     by_name = {row.name: row for row in known}
     by_group = {row.group_name: row for row in known if row.group_name}
     names = {pool.name for pool in snapshot.pools}
-    eks_unread = readings.faults(snapshot).keys() & {Data.CLUSTERS, Data.NODE_GROUPS}
+    eks_unread = readings.faults(snapshot).keys() & {
+        ResourceType.CLUSTERS,
+        ResourceType.NODE_GROUPS,
+    }
     unbroken = scope.observed_at and snapshot.at - scope.observed_at <= Scope.longest_silence()
     for pool in snapshot.pools:
         if not pool.live:
@@ -106,7 +109,7 @@ def _follow_renamed(scope: Scope, known: dict[str, Pool], live: dict[str, core.P
 
 def _note_unseen(snapshot: Snapshot, absent: list[Pool]) -> None:
     rows.update([row for row in absent if row.digest], **UNSEEN)
-    if snapshot.has(Data.GROUPS, Data.INSTANCES):
+    if snapshot.has(ResourceType.GROUPS, ResourceType.INSTANCES):
         unread = readings.faults(snapshot).keys()
         missing = [row for row in absent if not unread & LISTED_BY.get(row.kind, set())]
         rows.update(rows.note_absence(missing, snapshot.at), gap_since=None)
@@ -171,7 +174,7 @@ class _Describer:
         return self._snapshot.instances_for(pool, instance_type or None, missing)
 
     def _reservations(self, pool: core.Pool) -> rows.Fields:
-        snapshot, pairs = self._snapshot, self._snapshot.derived(Pairs)
+        snapshot, pairs = self._snapshot, self._snapshot.derived(ReservationMatches)
         held = [i.reservation_id for i in pool.instances if i.alive and i.reservation_id]
         serving: dict[str, Reservation] = {
             **{i: snapshot.reservations[i] for i in held if i in snapshot.reservations},
@@ -181,10 +184,10 @@ class _Describer:
             (held.count(r.id) + r.free) * (snapshot.units_of(pool, r.instance_type) or 1)
             for r in serving.values()
         ]
-        known = snapshot.has(Data.RESERVATIONS, Data.INSTANCES)
+        known = snapshot.has(ResourceType.RESERVATIONS, ResourceType.INSTANCES)
         return {
             "reserved": sum(slots) if slots and known else None,
-            "in_reservation": len(held) if snapshot.has(Data.INSTANCES) else None,
+            "in_reservation": len(held) if snapshot.has(ResourceType.INSTANCES) else None,
             "reservation_ids": sorted(serving),
         }
 

@@ -6,14 +6,24 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from capacity.analysis.engine import POOL_DATA
 from capacity.core.codec import to_json
-from capacity.core.coverage import NOT_READ, OPTIONAL_DATA, Coverage, Data, Reading, Status
+from capacity.core.coverage import (
+    NOT_READ,
+    OPTIONAL_DATA,
+    Coverage,
+    FetchStatus,
+    ResourceType,
+    Status,
+)
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.engine import POOL_DATA
 from capacity.core.snapshot import Snapshot
 from dashboard.models import ObservedSpan, PollRun, Scope
 
-SPANS = {ObservedSpan.Of.POOLS: Data.GROUPS, ObservedSpan.Of.RESERVATIONS: Data.RESERVATIONS}
+SPANS = {
+    ObservedSpan.Of.POOLS: ResourceType.GROUPS,
+    ObservedSpan.Of.RESERVATIONS: ResourceType.RESERVATIONS,
+}
 
 
 def faults(snapshot: Snapshot) -> Coverage:
@@ -96,7 +106,7 @@ def _problem(snapshot: Snapshot) -> str:
     )[:2000]
 
 
-def _describe(reading: Reading) -> str:
+def _describe(reading: FetchStatus) -> str:
     if reading.status is Status.DENIED and reading.action:
         return f"denied, allow {reading.action}"
     status = "the login expired" if reading.status is Status.EXPIRED else reading.status.value
@@ -104,7 +114,7 @@ def _describe(reading: Reading) -> str:
 
 
 def _dated(snapshot: Snapshot, before: Coverage) -> dict[str, object]:
-    def dated(kind: Data, reading: Reading) -> Reading:
+    def dated(kind: ResourceType, reading: FetchStatus) -> FetchStatus:
         fallback = snapshot.at if reading.ok else before.get(kind, NOT_READ).read_at
         return replace(reading, read_at=reading.read_at or fallback)
 

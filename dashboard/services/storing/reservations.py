@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.core import resources as core
 from capacity.core.codec import to_json
-from capacity.core.coverage import Data
+from capacity.core.coverage import ResourceType
 from capacity.core.snapshot import Snapshot
-from capacity.rules.aws.pairs import Pairs
 from dashboard.models import Reservation, ReservationStep, Scope
 from dashboard.services.storing import rows
 
@@ -36,7 +36,7 @@ def store(scope: Scope, snapshot: Snapshot) -> dict[str, Reservation]:
             columns = list(fields)
     rows.upsert(changed, "aws_id", columns)
     known |= {row.aws_id: row for row in changed}
-    if snapshot.has(Data.RESERVATIONS):
+    if snapshot.has(ResourceType.RESERVATIONS):
         absent = [row for i, row in known.items() if i not in listed and not row.gone_at]
         rows.update(rows.note_absence(absent, snapshot.at), used=0, free=0, holders={})
 
@@ -60,7 +60,7 @@ def _fields(
 ) -> rows.Fields:
     info = snapshot.type_info(reservation.instance_type)
     rate = snapshot.reservation_rate(reservation)
-    holders = dict(sorted(snapshot.derived(Pairs).holders[reservation.id].items()))
+    holders = dict(sorted(snapshot.derived(ReservationMatches).holders[reservation.id].items()))
     return rows.with_digest(
         {
             "arn": reservation.arn or "",
@@ -78,7 +78,7 @@ def _fields(
             "starts_at": reservation.starts_at,
             "ends_at": reservation.ends_at,
             "rate_json": to_json(rate) if rate else None,
-            "holders": row.holders if row and not snapshot.has(Data.INSTANCES) else holders,
+            "holders": row.holders if row and not snapshot.has(ResourceType.INSTANCES) else holders,
             "missing_since": None,
             "gone_at": None,
             "detail": to_json(reservation),

@@ -8,9 +8,9 @@ from django.conf import settings
 from django.urls import reverse
 from pydantic import BaseModel
 
+from capacity.analysis.ledger import Amount, part_and_cause
 from capacity.core import findings
-from capacity.core.coverage import Data
-from capacity.core.ledger import Amount, part_and_cause
+from capacity.core.coverage import ResourceType
 from dashboard import models
 from dashboard.services import fleet
 from dashboard.services.coverage import Sight
@@ -63,8 +63,8 @@ def reservation(row: models.Reservation, sight: Sight) -> schemas.Reservation:
         capacity_block=row.is_block,
         standby=row.standby or row.core.standby,
         rate=row.rate and _build(schemas.Rate, row.rate),
-        observed_at=sight.cell(Data.RESERVATIONS).reading.read_at,
-        stale=not sight.has_fresh(Data.RESERVATIONS),
+        observed_at=sight.cell(ResourceType.RESERVATIONS).reading.read_at,
+        stale=not sight.has_fresh(ResourceType.RESERVATIONS),
     )
 
 

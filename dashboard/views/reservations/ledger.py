@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from capacity.core.ledger import Amount, Part, month_span
+from capacity.analysis.ledger import Amount, Part, month_span
 from dashboard.models import Booking
 from dashboard.services import freshness, ledger, reservations
 from dashboard.services.ledger import Tally

@@ -1,0 +1,1 @@
+"""Pure logic on the model. The time is always an argument."""

@@ -1,0 +1,1 @@
+"""What a node offers to pods, and whether a pod fits."""

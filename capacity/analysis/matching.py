@@ -1,0 +1,215 @@
+"""The one matcher: may this launch use this reservation, and if not, what stops it?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from capacity.core.findings import Attribute, Comparison
+from capacity.core.pools import LaunchSpec, Pool
+from capacity.core.resources import (
+    Instance,
+    PlacementGroup,
+    Reservation,
+    ReservationPolicy,
+    Subnet,
+    SubnetOrZone,
+)
+
+TYPE, ZONE, PLATFORM, TENANCY = "Instance type", "Zone", "Platform", "Tenancy"
+PLACEMENT, MARKET, PREFERENCE = "Placement group", "Market type", "Reservation preference"
+STATE, SLOTS = "State", "Free slots"
+PHYSICAL = (TYPE, ZONE, PLATFORM, TENANCY)
+UNKNOWN = "not known"
+
+
+def same_zone(one: SubnetOrZone, other: SubnetOrZone) -> bool | None:
+    if one.zone_id and other.zone_id:
+        return one.zone_id == other.zone_id
+    return one.zone == other.zone if one.zone and other.zone else None
+
+
+def same_group(one: PlacementGroup, other: PlacementGroup) -> bool | None:
+    for ours, theirs in ((one.id, other.id), (one.arn, other.arn), (one.name, other.name)):
+        if ours and theirs:
+            return ours == theirs
+    return False if one.added_by else None  # a tool's own group is new, so nothing is in it yet
+
+
+def targets(policy: ReservationPolicy, reservation: Reservation) -> bool | None:
+    """Whether the policy names it, by id or through a resource group."""
+    if reservation.id in policy.reservation_ids:
+        return True
+    if any(arn in reservation.reached_through for arn in policy.group_arns):
+        return True
+    if policy.group_arns and reservation.group_arns is None:
+        return None
+    return any(arn in (reservation.group_arns or ()) for arn in policy.group_arns)
+
+
+def compare(
+    subject: str,
+    launch: LaunchSpec,
+    places: Sequence[SubnetOrZone],
+    reservation: Reservation,
+    subnets: Iterable[Subnet] = (),
+) -> Comparison:
+    """Set a launch beside a reservation. State and free slots are left to `explain`."""
+    settings = (
+        _plain(TENANCY, launch.tenancy, reservation.tenancy, "Launch with {} tenancy."),
+        _placement(launch, reservation),
+        _market(launch, reservation),
+        _preference(launch.policy, reservation),
+    )
+    return Comparison(
+        subject,
+        reservation.id,
+        (
+            _plain(TYPE, launch.instance_type, reservation.instance_type, "Launch {}."),
+            _zone(launch, places, reservation, subnets),
+            _plain(PLATFORM, launch.platform, reservation.platform, "Use an image for {}."),
+            *(
+                row
+                if launch.settings_known
+                else Attribute(row.name, UNKNOWN, row.reserved, "unknown")
+                for row in settings
+            ),
+        ),
+    )
+
+
+def explain(
+    subject: Pool | Instance, reservation: Reservation, subnets: Iterable[Subnet] = ()
+) -> Comparison:
+    """Why a pool or an instance does not use a reservation, for its launch that comes nearest."""
+    if isinstance(subject, Instance):
+        name, launches, places = subject.id, [LaunchSpec.of_instance(subject)], [subject.place]
+        holds_a_slot = subject.reservation_id == reservation.id
+    else:
+        name, launches, places = subject.name, subject.effective_launches, subject.places
+        holds_a_slot = not subject.gap and any(
+            instance.reservation_id == reservation.id for instance in subject.instances
+        )
+    known_subnets = list(subnets)
+    nearest = min(
+        (
+            compare(name, launch, places, reservation, known_subnets)
+            for launch in launches or [LaunchSpec(None, settings_known=False)]
+        ),
+        key=lambda c: (c.row(TYPE).verdict == "mismatch", len(c.blockers)),
+    )
+    rows = (*nearest.attributes, *_availability(reservation, holds_a_slot))
+    return Comparison(name, reservation.id, rows)
+
+
+def _availability(reservation: Reservation, holds_a_slot: bool) -> tuple[Attribute, ...]:
+    if reservation.location:
+        return ()
+    if reservation.state != "active":
+        change = "Wait for its start." if reservation.upcoming else "Use another reservation."
+        return (Attribute(STATE, "active", reservation.state, "mismatch", change),)
+    state = Attribute(STATE, "active", "active", "match")
+    free = f"{reservation.free} of {reservation.total}"
+    if reservation.free or holds_a_slot:
+        return state, Attribute(SLOTS, "a slot", free, "match")
+    return state, Attribute(SLOTS, "a slot", free, "mismatch", "Free a slot, or enlarge it.")
+
+
+def _plain(name: str, wanted: str | None, reserved: str | None, change: str) -> Attribute:
+    if wanted is None or reserved is None:
+        return Attribute(name, wanted or UNKNOWN, reserved or UNKNOWN, "unknown")
+    if wanted == reserved:
+        return Attribute(name, wanted, reserved, "match")
+    return Attribute(name, wanted, reserved, "mismatch", change.format(reserved))
+
+
+def vpcs_of(places: Sequence[SubnetOrZone], subnets: Iterable[Subnet]) -> set[str | None]:
+    own = {place.subnet_id for place in places}
+    return {subnet.vpc_id for subnet in subnets if subnet.id in own}
+
+
+def subnet_in_zone(
+    reservation: Reservation, places: Sequence[SubnetOrZone], subnets: Iterable[Subnet]
+) -> str | None:
+    """A subnet in the reservation's zone: one of the pool's own, or else one in its VPC."""
+    for place in places:
+        if place.subnet_id and same_zone(place, reservation.place):
+            return place.subnet_id
+    known = list(subnets)
+    networks = vpcs_of(places, known)
+    usable = [
+        subnet
+        for subnet in known
+        if same_zone(subnet.place, reservation.place)
+        and (subnet.vpc_id in networks or not networks)
+    ]
+    return max(usable, key=lambda s: (s.free_addresses or 0, s.id)).id if usable else None
+
+
+def _zone(
+    launch: LaunchSpec,
+    places: Sequence[SubnetOrZone],
+    reservation: Reservation,
+    subnets: Iterable[Subnet],
+) -> Attribute:
+    answers = {same_zone(place, reservation.place) for place in places} or {None}
+    wanted = ", ".join(dict.fromkeys(place.zone_label for place in places)) or UNKNOWN
+    reserved = reservation.place.zone_label
+    if answers == {True} or (True in answers and not launch.policy.required):
+        return Attribute(ZONE, wanted, reserved, "match")
+    if False not in answers or answers == {False, None}:
+        return Attribute(ZONE, wanted, reserved, "unknown")
+    subnet = subnet_in_zone(reservation, places, subnets)
+    change = f"Launch only in {reserved}" + (f", for example in {subnet}." if subnet else ".")
+    return Attribute(ZONE, wanted, reserved, "risk" if True in answers else "mismatch", change)
+
+
+def _placement(launch: LaunchSpec, reservation: Reservation) -> Attribute:
+    ours, theirs = launch.placement_group, reservation.placement_group
+    hidden = reservation.shared and theirs is None
+    wanted = ours.label if ours else "none"
+    reserved = theirs.label if theirs else "hidden by its owner" if hidden else "none"
+
+    def row(verdict: str, change: str = "") -> Attribute:
+        return Attribute(PLACEMENT, wanted, reserved, verdict, change)
+
+    if ours is None:
+        if theirs is None or targets(launch.policy, reservation):
+            return row("match")
+        return row("risk", f"Target {reservation.id} by its id, or launch into {reserved}.")
+    if reservation.is_block:
+        return row("mismatch", "Drop the placement group: a Capacity Block refuses one.")
+    if theirs is None:
+        return row("risk", "Drop the placement group: the slots are not held inside it.")
+    match same_group(ours, theirs):
+        case True:
+            return row("match")
+        case False:
+            return row("mismatch", f"Launch into {reserved}, or into no placement group.")
+        case _:
+            return row("unknown")
+
+
+def _market(launch: LaunchSpec, reservation: Reservation) -> Attribute:
+    if reservation.market in launch.markets:
+        return Attribute(MARKET, launch.market, reservation.market, "match")
+    change = f"Set the market type to {reservation.market}."
+    return Attribute(MARKET, launch.market, reservation.market, "mismatch", change)
+
+
+def _preference(policy: ReservationPolicy, reservation: Reservation) -> Attribute:
+    named = ", ".join((*policy.reservation_ids, *policy.group_arns))
+    wanted = "none" if policy.opted_out else f"targets {named}" if named else "any open one"
+    reserved = "targeted: it must be named" if reservation.targeted else "open"
+    is_named = targets(policy, reservation)
+
+    def row(verdict: str, change: str = "") -> Attribute:
+        return Attribute(PREFERENCE, wanted, reserved, verdict, change)
+
+    if policy.opted_out:
+        also = f", and target {reservation.id}" if reservation.targeted and not is_named else ""
+        return row("mismatch", f"Remove the preference none{also}.")
+    if is_named is None:
+        return row("unknown")
+    if is_named or not (reservation.targeted or policy.has_target):
+        return row("match")
+    return row("mismatch", f"Target {reservation.id}.")

@@ -1,0 +1,1 @@
+"""Whether an all-or-nothing request can be placed on a Ray cluster."""

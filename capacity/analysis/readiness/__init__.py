@@ -1,0 +1,168 @@
+"""Go or no-go: will a scheduled reservation be filled when it starts?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+
+from capacity.analysis import matching
+from capacity.analysis.readiness import room
+from capacity.analysis.readiness.checks import Check, Checklist, CheckResult, Verdict, combined
+from capacity.analysis.readiness.room import START_GRACE
+from capacity.analysis.shortfall import drain_start
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import Comparison
+from capacity.core.pools import Pool, PoolKind
+from capacity.core.resources import Reservation
+from capacity.core.rule import lacking
+from capacity.core.snapshot import Snapshot
+from capacity.wording import utc
+
+__all__ = ["PAID", "START_GRACE", "Check", "Checklist", "Verdict", "awaits_start", "checklist"]
+
+PAID = "It is paid and confirmed"
+_STATES: dict[str, CheckResult] = {
+    "scheduled": (Verdict.GO, "AWS has scheduled it."),
+    "pending": (Verdict.UNKNOWN, "AWS is still providing it."),
+    "assessing": (Verdict.UNKNOWN, "AWS is still assessing the request."),
+    "payment-pending": (Verdict.UNKNOWN, "The payment is pending, and may still fail."),
+    "payment-failed": (Verdict.NO_GO, "The payment failed, so AWS holds no capacity."),
+    "delayed": (Verdict.NO_GO, "AWS will deliver it late."),
+    "unsupported": (Verdict.NO_GO, "AWS cannot support the request."),
+    "failed": (Verdict.NO_GO, "The request failed."),
+}
+_UNREAD_CONFIGS = (PoolKind.KARPENTER, PoolKind.PARALLELCLUSTER, PoolKind.RAY)
+_MATCH = {"match": Verdict.GO, "unknown": Verdict.UNKNOWN}
+
+
+def awaits_start(reservation: Reservation, now: datetime) -> bool:
+    """An ordinary reservation is pending for a moment after its start, and needs no list."""
+    if reservation.location or reservation.state not in _STATES:
+        return False
+    ahead = reservation.starts_at is not None and reservation.starts_at > now
+    return ahead or reservation.state in ("scheduled", "assessing", "delayed", "payment-pending")
+
+
+def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
+    """Always the same lines. One that cannot be checked is unknown, and says why."""
+    live = [pool for pool in snapshot.pools if _may_grow(pool)]
+    pools = [pool for pool in live if _aims_at(pool, reservation)]
+    compared = [matching.explain(pool, reservation, snapshot.subnets.values()) for pool in pools]
+    of_pools: dict[str, Callable[[], CheckResult]] = {
+        "The instance type matches": partial(_agree, compared, matching.TYPE),
+        "The zone matches": partial(_agree, compared, matching.ZONE),
+        "The market type matches": partial(_agree, compared, matching.MARKET),
+        "Platform and tenancy match": partial(
+            _agree, compared, matching.PLATFORM, matching.TENANCY
+        ),
+        "No placement group is in the way": partial(_agree, compared, matching.PLACEMENT),
+        "The maximum size suffices": partial(room.maximum, snapshot, reservation, pools),
+        "Free addresses suffice": partial(room.addresses, snapshot, reservation, pools),
+        "Launch is not suspended": lambda: combined(map(_launching, pools)),
+        "Something will raise desired": partial(room.desired, snapshot, reservation, pools),
+    }
+    skipped = (Verdict.UNKNOWN, "Not checked: no pool is known to target it.")
+    target = _targeted(snapshot, compared) if pools else _untargeted(snapshot, reservation, live)
+    if bystander := reservation.shared and not pools and target[0] is Verdict.NO_GO:
+        target = (Verdict.UNKNOWN, f"{target[1]} Its owner's pools may, which were not read.")
+    checks = (
+        Check(PAID, *_paid(snapshot, reservation)),
+        Check("A pool targets it", *target),
+        *(Check(title, *(answer() if pools else skipped)) for title, answer in of_pools.items()),
+        Check("The usable time is known", *_usable_time(snapshot, reservation, pools)),
+    )
+    return Checklist(checks, tuple(pool.name for pool in pools), bystander)
+
+
+def _may_grow(pool: Pool) -> bool:
+    deleting = pool.deleting
+    return pool.live and pool.kind is not PoolKind.INSTANCES and not deleting
+
+
+def _aims_at(pool: Pool, reservation: Reservation) -> bool:
+    if any(matching.targets(launch.policy, reservation) for launch in pool.launches):
+        return reservation.instance_type in pool.instance_types or any(
+            reservation.id in launch.policy.reservation_ids for launch in pool.launches
+        )  # a resource group may hold reservations of types that are meant for other pools
+    if reservation.targeted or reservation.instance_type not in pool.instance_types:
+        return False
+    comparison = matching.explain(pool, reservation)
+    needed = (matching.ZONE, matching.MARKET, matching.PREFERENCE)
+    return all(comparison.row(name).verdict in ("match", "risk") for name in needed)
+
+
+def _unread(snapshot: Snapshot, *needs: ResourceType) -> CheckResult | None:
+    unread = lacking(snapshot, "", None, *needs)
+    return (Verdict.UNKNOWN, f"Not checked: {unread.reason}.") if unread else None
+
+
+def _paid(snapshot: Snapshot, reservation: Reservation) -> CheckResult:
+    return _unread(snapshot, ResourceType.RESERVATIONS) or _STATES[reservation.state]
+
+
+def _targeted(snapshot: Snapshot, compared: list[Comparison]) -> CheckResult:
+    answers = [_agree(compared, matching.PREFERENCE), _unread(snapshot, ResourceType.GROUPS)]
+    verdict, text = combined(answer for answer in answers if answer)
+    names = ", ".join(comparison.subject for comparison in compared)
+    return verdict, f"{names} will launch into it." if verdict is Verdict.GO else text
+
+
+def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
+    if unread := _unread(snapshot, ResourceType.GROUPS):
+        return unread
+    for pool in pools:
+        if pool.kind in _UNREAD_CONFIGS:
+            return Verdict.UNKNOWN, (
+                f"No Auto Scaling group targets {reservation.id}. The {pool.kind} configuration "
+                f"behind {pool.name} may, which AWS does not show."
+            )
+        if not pool.launches or any(
+            launch.instance_type in (None, reservation.instance_type)
+            and (not launch.settings_known or matching.targets(launch.policy, reservation) is None)
+            for launch in pool.launches
+        ):
+            return Verdict.UNKNOWN, (
+                f"Not checked: the launch template or resource group of {pool.name} was not read."
+            )
+    near = [pool.name for pool in pools if reservation.instance_type in pool.instance_types]
+    hint = f" These launch {reservation.instance_type}: {', '.join(near[:3])}." if near else ""
+    return Verdict.NO_GO, f"No watched pool targets {reservation.id}.{hint}"
+
+
+def _agree(compared: list[Comparison], *names: str) -> CheckResult:
+    def answer(comparison: Comparison, name: str) -> CheckResult:
+        row = comparison.row(name)
+        verdict = _MATCH.get(row.verdict, Verdict.NO_GO)
+        if verdict is Verdict.GO:
+            return verdict, f"{name}: {row.wanted}."
+        both = f"{name} is {row.wanted} for {comparison.subject}, and {row.reserved} here."
+        return verdict, f"{both} {row.change}".strip()
+
+    return combined(answer(comparison, name) for comparison in compared for name in names)
+
+
+def _launching(pool: Pool) -> CheckResult:
+    if pool.group_name is None:
+        return Verdict.UNKNOWN, f"Not checked: no Auto Scaling group was read for {pool.name}."
+    if "Launch" in pool.suspended:
+        return Verdict.NO_GO, f"Launch is suspended on {pool.name}. Resume it before the start."
+    return Verdict.GO, f"{pool.name} may launch."
+
+
+def _usable_time(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
+    if unread := _unread(snapshot, ResourceType.RESERVATIONS):
+        return unread
+    eks = any(pool.kind is PoolKind.EKS_NODE_GROUP for pool in pools)
+    end, drain = reservation.ends_at, drain_start(reservation, eks)
+    if end is None or drain is None:
+        if reservation.is_block:
+            return Verdict.UNKNOWN, "AWS gave no end date."
+        return Verdict.GO, "It has no end date."
+    if not reservation.is_block:
+        return Verdict.GO, f"It ends at {utc(end)}. Instances then run on as On-Demand."
+    early = int((end - drain).total_seconds() // 60)
+    return Verdict.GO, (
+        f"Usable until {utc(drain)}: nodes are terminated from then, "
+        f"{early} minutes before the Block ends."
+    )

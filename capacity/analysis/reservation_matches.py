@@ -1,0 +1,241 @@
+"""Each pool beside each reservation that concerns it, worked out once for all the rules."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from capacity.analysis import matching
+from capacity.analysis.launch_errors import VAGUE
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import Comparison, NotChecked
+from capacity.core.pools import LaunchSpec, Pool
+from capacity.core.resources import Instance, Reservation
+from capacity.core.rule import lacking
+from capacity.core.snapshot import Snapshot
+
+# What the rules on placement and reservations rest on, beside the reservations themselves.
+LAUNCH_DATA = (
+    ResourceType.LAUNCH_TEMPLATES,
+    ResourceType.LAUNCH_CONFIGURATIONS,
+    ResourceType.PLACEMENT_GROUPS,
+    ResourceType.SUBNETS,
+    ResourceType.ZONES,
+    ResourceType.IMAGES,
+)
+
+
+@dataclass(frozen=True)
+class ReservationMatch:
+    pool: Pool
+    launch: LaunchSpec
+    reservation: Reservation
+    comparison: Comparison
+
+    def differs(self, *names: str) -> bool:
+        return any(self.comparison.row(name).verdict == "mismatch" for name in names)
+
+    def agrees(self, *names: str) -> bool:
+        return all(self.comparison.row(name).verdict in ("match", "risk") for name in names)
+
+    def differs_only_in(self, *names: str) -> bool:
+        return all(row.name in names for row in self.comparison.blockers)
+
+    @property
+    def by_id(self) -> bool:
+        policy = self.launch.policy
+        return self.reservation.id in policy.reservation_ids and not policy.opted_out
+
+    @property
+    def named(self) -> bool:
+        return bool(matching.targets(self.launch.policy, self.reservation))
+
+    @property
+    def serves(self) -> bool:
+        """The launch targets it, or matches it and may use it. Placement groups are not asked."""
+        return self.by_id or (
+            self.agrees(matching.TYPE, matching.ZONE, matching.PREFERENCE)
+            and self.differs_only_in(matching.PLACEMENT)
+        )
+
+    @property
+    def usable(self) -> bool:
+        return self.serves and not self.comparison.blockers
+
+    @property
+    def in_doubt(self) -> bool:
+        """Nothing but the preference is known to differ, and something could not be compared."""
+        unknown = {row.name for row in self.comparison.attributes if row.verdict == "unknown"}
+        return self.differs_only_in(matching.PREFERENCE) and bool(
+            unknown & {*matching.PHYSICAL, matching.PREFERENCE}
+        )
+
+    def in_zone(self, instances: list[Instance]) -> list[Instance]:
+        return [i for i in instances if matching.same_zone(i.place, self.reservation.place)]
+
+    def explained(self, snapshot: Snapshot) -> Comparison:
+        return matching.compare(
+            self.pool.name,
+            self.launch,
+            self.pool.places,
+            self.reservation,
+            snapshot.subnets.values(),
+        )
+
+
+class ReservationMatches:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._by_type: dict[str | None, list[Reservation]] = defaultdict(list)
+        for reservation in snapshot.reservations.values():
+            if reservation.current:
+                self._by_type[reservation.instance_type].append(reservation)
+        # A full reservation that must be named concerns only those who name it. Leaving such pairs
+        # out keeps a fleet of equal pools from being compared each with each.
+        self._unnamed = {
+            name: [
+                r for r in listed if r.free or not r.targeted or r.group_arns or r.reached_through
+            ]
+            for name, listed in self._by_type.items()
+        }
+        self._of_pool: dict[int, list[ReservationMatch]] = {}
+        self.naming: dict[str, list[Pool]] = defaultdict(list)
+        self.holders: dict[str, Counter[str]] = defaultdict(Counter)
+        for pool in snapshot.pools:
+            for reservation_id in {i for x in pool.launches for i in self._named_by(x)}:
+                self.naming[reservation_id].append(pool)
+            for instance in pool.instances:
+                if instance.alive and instance.reservation_id:
+                    self.holders[instance.reservation_id][pool.name] += 1
+        self._waiting = [pool for pool in snapshot.pools if pool.gap]
+        self._demand: dict[str, dict[int, int]] | None = None
+
+    def _named_by(self, launch: LaunchSpec) -> list[str]:
+        if launch.policy.opted_out:
+            return []
+        members = self._by_type[launch.instance_type] if launch.policy.group_arns else []
+        in_group = [r.id for r in members if matching.targets(launch.policy, r)]
+        return [*launch.policy.reservation_ids, *in_group]
+
+    def of(self, pool: Pool) -> list[ReservationMatch]:
+        if id(pool) not in self._of_pool:
+            self._of_pool[id(pool)] = self._pair_up(pool) if pool.buys_on_demand else []
+        return self._of_pool[id(pool)]
+
+    def _pair_up(self, pool: Pool) -> list[ReservationMatch]:
+        known, pairs = self._snapshot.reservations, []
+        for launch in pool.launches:
+            if launch.market == "spot" or not launch.settings_known:
+                continue
+            candidates = {i: known[i] for i in launch.policy.reservation_ids if i in known}
+            if in_account(self._snapshot, pool) and (
+                not launch.policy.required or not candidates or on_demand_instances(pool)
+            ):
+                others = self._by_type if launch.policy.group_arns else self._unnamed
+                candidates |= {r.id: r for r in others.get(launch.instance_type, ())}
+            elif pool.gap:
+                idle = (r for r in self._unnamed.get(launch.instance_type, ()) if r.free)
+                candidates |= {r.id: r for r in idle}
+            for reservation in candidates.values():
+                comparison = matching.compare(pool.name, launch, pool.places, reservation)
+                pairs.append(ReservationMatch(pool, launch, reservation, comparison))
+        return pairs
+
+    def spare(self, reservation: Reservation, beside: Pool | None = None) -> int:
+        """Free slots that no other pool is about to take."""
+        if self._demand is None:
+            self._demand = defaultdict(dict)
+            for pool in self._waiting:
+                for pair in self.of(pool):
+                    if pair.usable:
+                        wanted = missing_instances(self._snapshot, pool, pair.launch)
+                        self._demand[pair.reservation.id][id(pool)] = wanted
+        demand = self._demand.get(reservation.id, {})
+        return max(0, reservation.free - sum(n for key, n in demand.items() if key != id(beside)))
+
+    def unclaimed(self, reservation: Reservation, beside: Pool) -> int:
+        """Free slots beyond those that other pools which name it may grow into."""
+        claimed = 0
+        for pool in self.naming.get(reservation.id, ()):
+            if pool.live and pool is not beside:
+                if not pool.requested:
+                    return 0
+                held = self.holders[reservation.id][pool.name]
+                claimed += max(0, max(pool.max_size or 0, pool.requested) - held)
+        return max(0, min(reservation.free - claimed, self.spare(reservation, beside)))
+
+
+def matches_of(snapshot: Snapshot, pool: Pool) -> list[ReservationMatch]:
+    return snapshot.derived(ReservationMatches).of(pool)
+
+
+def on_demand_instances(pool: Pool) -> list[Instance]:
+    return [instance for instance in pool.instances if instance.pays_on_demand]
+
+
+def missing_instances(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> int:
+    return snapshot.instances_for(pool, launch.instance_type, pool.gap)
+
+
+def any_idle(snapshot: Snapshot, pool: Pool) -> bool:
+    """Whether a reservation that the pool might use has a free slot, going by type alone."""
+    idle_types = snapshot.derived(_idle_types)
+    types_known = pool.launches and all(launch.instance_type for launch in pool.launches)
+    return bool(idle_types & {*pool.instance_types} if types_known else idle_types)
+
+
+def _idle_types(snapshot: Snapshot) -> set[str | None]:
+    return {r.instance_type for r in snapshot.reservations.values() if r.free}
+
+
+def has_capacity_errors(snapshot: Snapshot, pool: Pool) -> bool:
+    """Short, and its latest launches failed with no more than a vague lack of capacity."""
+    shortfall = shortfall_of(snapshot, pool)
+    return shortfall.short and any(f.failure.market != "spot" for f in shortfall.errors_of(*VAGUE))
+
+
+def in_account(snapshot: Snapshot, pool: Pool) -> bool:
+    """Whether the account that was read is where this pool lives, as far as regions tell."""
+    return pool.region is None or snapshot.region in (None, pool.region)
+
+
+def unseen(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """Why a rule that reads the pool's launch settings cannot answer, if it cannot."""
+    if pool.launches and all(launch.settings_known for launch in pool.launches):
+        return None
+    if pool.location:
+        return NotChecked(rule, "its launch settings could not be resolved", pool.name)
+    return lacking(
+        snapshot, rule, pool.name, ResourceType.GROUPS, ResourceType.LAUNCH_TEMPLATES
+    ) or NotChecked(
+        rule, "the launch template version or configuration that it uses was not read", pool.name
+    )
+
+
+def unseen_target(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """As `unseen`, and also for a config file whose reservation only the account could show."""
+    ids = {i for launch in pool.launches for i in launch.policy.reservation_ids}
+    if pool.location and ids - snapshot.reservations.keys():
+        if not in_account(snapshot, pool):
+            return NotChecked(rule, f"the account was not read in {pool.region}", pool.name)
+        if unread := lacking(snapshot, rule, pool.name, ResourceType.RESERVATIONS):
+            return unread
+    return unseen(snapshot, rule, pool)
+
+
+def unseen_failures(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """Whether idle slots explain a gap depends on why launches fail, which activities tell."""
+    if pool.gap and any_idle(snapshot, pool):
+        return lacking(snapshot, rule, pool.name, ResourceType.ACTIVITIES)
+    return None
+
+
+def undecided(rule: str, pair: ReservationMatch) -> NotChecked:
+    names = [row.name.lower() for row in pair.comparison.attributes if row.verdict == "unknown"]
+    return NotChecked(
+        rule,
+        f"{' and '.join(names)} could not be compared with {pair.reservation.id}: "
+        "that takes images, subnets, zones and the reservation's resource groups",
+        pair.pool.name,
+    )

@@ -1,0 +1,145 @@
+"""Whether a pool is short, and since when."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from capacity.analysis.failed_launches import (
+    FailedLaunch,
+    deciding,
+    present_failures,
+    succeeded_since,
+    unmet_since,
+)
+from capacity.analysis.launch_errors import ErrorType
+from capacity.core.pools import Pool, PoolKind
+from capacity.core.resources import Reservation
+from capacity.core.snapshot import Snapshot
+
+GAP_PATIENCE = timedelta(minutes=10)
+BOOT_PATIENCE = timedelta(minutes=20)  # bare-metal types take about this long
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    short: bool = False
+    failures: tuple[FailedLaunch, ...] = ()  # the present run, newest first
+    latest: tuple[FailedLaunch, ...] = ()  # those of them that decide the cause
+    since: datetime | None = None
+    draining: Reservation | None = None  # the Capacity Block whose planned end explains the gap
+
+    def errors_of(self, *kinds: ErrorType) -> list[FailedLaunch]:
+        """The deciding failures of these kinds."""
+        return [failed for failed in self.latest if failed.kind in kinds]
+
+
+def shortfall_of(snapshot: Snapshot, pool: Pool) -> Shortfall:
+    return snapshot.derived(_assess_all).get(id(pool)) or Shortfall()
+
+
+def _assess_all(snapshot: Snapshot) -> dict[int, Shortfall]:
+    return {id(pool): _assess(snapshot, pool) for pool in snapshot.pools if pool.live and pool.gap}
+
+
+def _assess(snapshot: Snapshot, pool: Pool) -> Shortfall:
+    if pool.deleting:
+        return Shortfall()
+    named = named_reservations(snapshot, pool)
+    if draining := next((r for r in named if _drains(r, pool, snapshot.at)), None):
+        return Shortfall(draining=draining)
+    started = [r.starts_at for r in named if r.state == "active" and r.starts_at]
+    failures = tuple(
+        failed
+        for failed in present_failures(snapshot, pool)
+        if not (started and failed.at and failed.at < min(started))
+    )
+    latest = deciding(snapshot, failures)
+    times = [failed.at for failed in failures if failed.at]
+    changed_at = max(
+        [*started, *filter(None, [unmet_since(pool) or _last_change(pool)])], default=None
+    )
+    began = [min(times) if times else changed_at, pool.gap_since]
+    since = min((time for time in began if time), default=None)
+    awaits = _awaits_start(snapshot, pool, named, latest)
+    short = not awaits and _is_short(snapshot, pool, latest, changed_at)
+    return Shortfall(short, failures, latest, since)
+
+
+def named_reservations(snapshot: Snapshot, pool: Pool) -> list[Reservation]:
+    """The listed reservations that the pool targets by id."""
+    ids = {i for x in pool.launches if not x.policy.opted_out for i in x.policy.reservation_ids}
+    return [snapshot.reservations[i] for i in sorted(ids) if i in snapshot.reservations]
+
+
+def drain_start(reservation: Reservation, eks: bool = False) -> datetime | None:
+    """When instances start to go: EC2 empties a Capacity Block early, and EKS earlier still."""
+    if reservation.ends_at is None or not reservation.is_block:
+        return reservation.ends_at
+    ultra_server = (reservation.instance_type or "").startswith(("p6e-", "trn2u.", "trn3u.", "u-"))
+    return reservation.ends_at - timedelta(minutes=60 if ultra_server else 40 if eks else 30)
+
+
+def _drains(reservation: Reservation, pool: Pool, now: datetime) -> bool:
+    start = drain_start(reservation, pool.kind is PoolKind.EKS_NODE_GROUP)
+    return bool(start and reservation.ends_at and start <= now < reservation.ends_at)
+
+
+def _awaits_start(
+    snapshot: Snapshot, pool: Pool, named: list[Reservation], latest: tuple[FailedLaunch, ...]
+) -> bool:
+    if not named:
+        return any(failed.kind is ErrorType.RESERVATION_NOT_STARTED for failed in latest)
+    must_wait = all(launch.policy.required for launch in pool.launches)
+    on_time = [r for r in named if r.upcoming and not r.is_late(snapshot.at)]
+    return must_wait and bool(on_time) and not any(r.state == "active" for r in named)
+
+
+def _is_short(
+    snapshot: Snapshot, pool: Pool, latest: tuple[FailedLaunch, ...], changed_at: datetime | None
+) -> bool:
+    now = snapshot.at
+    failed_at = latest[0].at if latest else None
+    if latest and latest[0].died_at_boot and not succeeded_since(pool, failed_at):
+        return True  # the instance that boots now is only the next to die
+    if _booting(snapshot, pool) >= pool.gap:
+        return False
+    if "Launch" in pool.suspended:
+        return True
+    if _rolling(pool, now) and (not latest or succeeded_since(pool, failed_at)):
+        return False
+    if latest:
+        return True
+    starts = [time for time in (changed_at, pool.gap_since) if time]
+    return not starts or now - min(starts) >= GAP_PATIENCE
+
+
+def _booting(snapshot: Snapshot, pool: Pool) -> int:
+    units = 0
+    for member in pool.members:
+        if member.booting:
+            instance = snapshot.instances.get(member.instance_id)
+            launches = (a for a in pool.activities if member.instance_id in a.description)
+            times = [a.started_at for a in launches] + [instance and instance.launched_at]
+            launched = max((time for time in times if time), default=snapshot.at)
+            units += member.units if snapshot.at - launched < BOOT_PATIENCE else 0
+    return units
+
+
+def _rolling(pool: Pool, now: datetime) -> bool:
+    return any(
+        now - activity.started_at < BOOT_PATIENCE
+        and not activity.is_failed_launch
+        and (pool.status == "UPDATING" or "instance refresh" in activity.cause)
+        for activity in pool.activities
+    )
+
+
+def _last_change(pool: Pool) -> datetime | None:
+    times = [
+        pool.created_at,
+        pool.modified_at,
+        *(a.started_at for a in pool.activities if not a.is_failed_launch),
+        *(instance.launched_at for instance in pool.instances),
+    ]
+    return max((time for time in times if time), default=None)

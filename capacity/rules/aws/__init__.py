@@ -1,1 +1,0 @@
-"""Rules on placement groups, reservations, supply and the choice of type."""

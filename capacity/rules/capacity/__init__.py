@@ -1,0 +1,1 @@
+"""Rules on what AWS lacks or limits: instances, addresses and quotas."""

@@ -1,0 +1,173 @@
+"""Account quotas on vCPUs, Spot, instances and fleets."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from capacity.analysis.failed_launches import FailedLaunch
+from capacity.analysis.launch_errors import QUOTAS, ErrorType
+from capacity.analysis.reservation_matches import in_account, matches_of
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult
+from capacity.core.pools import Pool
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules.commands import aws
+from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
+
+QUOTA = "quota-exceeded"
+
+# Prefixes, the family's name, and its On-Demand and Spot quota codes, from the EC2 User Guide.
+# Longer prefixes come first: "inf" and "trn" would otherwise pass for standard types.
+_FAMILIES = (
+    (("mac",), "", None, None),
+    (("inf",), "Inf", "L-1945791B", "L-B5D1601B"),
+    (("trn",), "Trn", "L-2C3B7624", "L-6B0D517C"),
+    (("dl",), "DL", "L-6E869C2A", "L-85EED4F7"),
+    (("hpc",), "HPC", "L-F7808C92", None),
+    (("g", "vt"), "G and VT", "L-DB2E81BA", "L-3819A6DF"),
+    (("p",), "P", "L-417A185B", "L-7212CCBC"),
+    (("f",), "F", "L-74FC7D96", "L-88CF9481"),
+    (("x",), "X", "L-7295265B", "L-E3A00192"),
+    (("u",), "High Memory", "L-43DA4232", None),
+    (tuple("acdhimrtz"), "Standard", "L-1216C47A", "L-34B43A08"),
+)
+
+
+def quota_for(instance_type: str | None, spot: bool) -> tuple[str, str] | None:
+    """The code and the name of the vCPU quota that a type counts against."""
+    for prefixes, family, on_demand_code, spot_code in _FAMILIES:
+        if (instance_type or "").startswith(prefixes):
+            code = spot_code if spot else on_demand_code
+            return (code, f"{'Spot' if spot else 'On-Demand'} {family}") if code else None
+    return None
+
+
+def _usage(snapshot: Snapshot) -> Counter[str]:
+    """vCPUs by quota code. Our own reservations count, used or not; others' and Blocks do not."""
+    held = [
+        (r.instance_type, r.total, False)
+        for r in snapshot.reservations.values()
+        if r.current and not (r.shared or r.is_block or r.location)
+    ]
+    held += [
+        (i.instance_type, 1, i.market == "spot")
+        for i in snapshot.instances.values()
+        if i.pays_on_demand or (i.market == "spot" and i.alive)
+    ]
+    usage: Counter[str] = Counter()
+    for name, number, spot in held:
+        if (quota := quota_for(name, spot)) and (info := snapshot.type_info(name)):
+            usage[quota[0]] += number * (info.vcpus or 0)
+    return usage
+
+
+def quota_exceeded(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    said = shortfall_of(snapshot, pool).errors_of(*QUOTAS)
+    finding = _reported(snapshot, pool, said) if said else _foreseen(snapshot, pool)
+    yield finding or ruled_out_by_errors(snapshot, QUOTA, pool, "a quota")
+
+
+def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) -> int | None:
+    info = snapshot.type_info(name)
+    if info is None or info.vcpus is None:
+        return None
+    return snapshot.instances_for(pool, name, units) * info.vcpus
+
+
+def _reported(snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]) -> Finding:
+    kind, text = said[0].kind, said[0].failure.text
+    spot = kind is ErrorType.SPOT_QUOTA or said[0].failure.market == "spot"
+    name = next(iter(pool.instance_types), None)
+    quota = quota_for(name, spot) if kind is not ErrorType.FLEET_QUOTA else None
+    needed = _needed_vcpus(snapshot, pool, name, pool.gap)
+    if quota is None or needed is None:
+        what = {ErrorType.FLEET_QUOTA: "fleet requests", ErrorType.INSTANCE_QUOTA: "instances"}.get(
+            kind, "vCPUs"
+        )
+        which = f": the {quota[1]} quota ({quota[0]})" if quota else ""
+        command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", "ec2")
+        fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)
+        summary = f"The account has reached its limit on {what}{which}."
+        return pool_finding(snapshot, pool, QUOTA, summary, [], fix, said=said)
+    code, family = quota
+    stated = re.search(r"vCPU limit of (\d+)", text)
+    limit = int(stated[1]) if stated else snapshot.quotas.get(code)
+    used = snapshot.derived(_usage)[code]
+    evidence = [
+        Evidence(f"{used} vCPUs are in use or reserved, and the missing nodes take {needed}.")
+    ]
+    least = used + needed
+    if limit is not None and least <= limit:
+        least = int(limit) + needed
+        evidence.append(
+            Evidence("AWS counts more use than was read, so the quota is taken as full.")
+        )
+    at_limit = "" if limit is None else f" of {limit:.0f} vCPUs"
+    summary = f"The {family} quota{at_limit} ({code}) stops it. It takes at least {least}."
+    finding = pool_finding(
+        snapshot, pool, QUOTA, summary, evidence, _raise(snapshot, code, least), said=said
+    )
+    return replace(finding, shared_cause=f"{QUOTA} {snapshot.account} {code}")
+
+
+def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    """Arithmetic alone: a warning, since the account may use more or less than we can see."""
+    if pool.live and not pool.gap:
+        return None
+    spot = not pool.buys_on_demand
+    quotas = {quota_for(name, spot) for name in pool.instance_types}
+    quota = quotas.pop() if len(quotas) == 1 else None
+    if quota is None or quota[0] not in snapshot.quotas or not in_account(snapshot, pool):
+        return None
+    if 0 < pool.on_demand_percent < 100 or not snapshot.has(
+        ResourceType.INSTANCES, ResourceType.RESERVATIONS
+    ):
+        return None
+    if any(x.policy.required or not x.settings_known for x in pool.launches):
+        return None
+    running = next((p.obtained for p in snapshot.pools if p.live and p.name == pool.name), 0)
+    units = (pool.requested or 0) - (running or 0)
+    units -= sum(pair.reservation.free for pair in matches_of(snapshot, pool) if pair.usable)
+    needs = [_needed_vcpus(snapshot, pool, name, units) for name in pool.instance_types]
+    code, family = quota
+    used, limit = snapshot.derived(_usage)[code], snapshot.quotas[code]
+    needed = min(need or 0 for need in needs)
+    if needed <= 0 or used + needed <= limit:
+        return None
+    finding = pool_finding(
+        snapshot,
+        pool,
+        QUOTA,
+        f"Its request takes {used + needed} vCPUs of the {family} quota ({code}), which is "
+        f"{limit:.0f}.",
+        [Evidence(f"{used} vCPUs are in use or reserved, and the further nodes take {needed}.")],
+        _raise(snapshot, code, used + needed),
+        setting="size",
+    )
+    return replace(finding, confidence=Confidence.LIKELY)
+
+
+def _raise(snapshot: Snapshot, code: str, value: int) -> Fix:
+    words = ("--service-code", "ec2", "--quota-code", code, "--desired-value", value)
+    return Fix(
+        f"Ask for {value} vCPUs or more. The quota is per region, so another zone cannot help.",
+        aws(snapshot, "service-quotas", "request-service-quota-increase", *words),
+    )
+
+
+RULES = (
+    Rule(
+        QUOTA,
+        title="Quota exceeded",
+        meaning="AWS reported a vCPU, Spot, instance or fleet quota. Arithmetic alone earns only a "
+        "warning.",
+        evidence="The quota's code, what counts against it, and the least value that suffices.",
+        fix="Request that value.",
+        check_pool=quota_exceeded,
+    ),
+)

@@ -1,0 +1,72 @@
+"""Pieces of evidence that several rules share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from capacity.analysis.failed_launches import FailedLaunch
+from capacity.analysis.shortfall import Shortfall
+from capacity.core.findings import Evidence
+from capacity.core.pools import Pool
+from capacity.core.resources import Instance, Reservation
+from capacity.wording import counted, listed
+
+
+def counts(pool: Pool) -> Evidence:
+    if pool.location:
+        asks = "is declared" if pool.requested is None else f"asks for {pool.requested} {pool.unit}"
+        return Evidence(f"{pool.name} {asks}.", location=pool.location)
+    if pool.requested is None:
+        return Evidence(f"{pool.name} runs {counted(len(pool.instances), 'instance')}.")
+    obtained = "an unknown number" if pool.obtained is None else pool.obtained
+    return Evidence(
+        f"{pool.name} requests {pool.requested} {pool.unit} and has {obtained} in service."
+    )
+
+
+def setting(pool: Pool, name: str, text: str) -> Evidence:
+    """A fact about how the pool launches, with the file and line or the template version."""
+    template = next((launch.template for launch in pool.launches if launch.template), None)
+    source = f"{template.id} version {template.version}" if template else ""
+    return Evidence(text, ref=source, location=pool.locate(name))
+
+
+def quotes(shortfall: Shortfall, chosen: Sequence[FailedLaunch] | None = None) -> list[Evidence]:
+    """AWS's own words, each text once, with its newest time and id and how often it was said."""
+    newest = {f.failure.text: f for f in reversed(shortfall.latest if chosen is None else chosen)}
+    return [
+        Evidence(
+            text,
+            quoted=True,
+            at=failed.at,
+            ref=failed.ref,
+            count=max(1, sum(other.failure.text == text for other in shortfall.failures)),
+        )
+        for text, failed in reversed(newest.items())
+    ][:4]
+
+
+def about(reservation: Reservation) -> Evidence:
+    kind = "Capacity Block" if reservation.is_block else "Reservation"
+    owner = f", shared by {reservation.owner}" if reservation.shared else ""
+    slots = f"{reservation.free} of {reservation.total} slots free"
+    if reservation.state != "active" or reservation.location:
+        slots = counted(reservation.total, "slot")
+    return Evidence(
+        f"{kind} {reservation.id} ({reservation.state}, "
+        f"{'targeted' if reservation.targeted else 'open'}{owner}): {reservation.instance_type}, "
+        f"{reservation.platform}, in {reservation.place.zone_label}, {slots}.",
+        ref=reservation.id,
+        location=reservation.location,
+    )
+
+
+def paying(instances: Sequence[Instance]) -> Evidence:
+    types, zones = (
+        listed(i.instance_type for i in instances),
+        listed(i.place.zone for i in instances),
+    )
+    return Evidence(
+        f"{counted(len(instances), 'instance')} of {types} in {zones} outside any reservation, "
+        f"at the On-Demand price: {listed((i.id for i in instances), 3)}."
+    )

@@ -1,0 +1,1 @@
+"""Rules on launch settings, and on groups that stop launching."""

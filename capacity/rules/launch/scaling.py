@@ -1,0 +1,223 @@
+"""Groups whose counts mislead: they churn, have stopped trying, or no longer ask."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from capacity.analysis.failed_launches import failed_launches
+from capacity.analysis.launch_errors import ErrorType, classify
+from capacity.analysis.shortfall import Shortfall, shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    CausePriority,
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    RuledOut,
+    RuleResult,
+    Severity,
+)
+from capacity.core.pools import Pool
+from capacity.core.resources import Activity, Instance
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.commands import aws
+from capacity.rules.evidence import counts, quotes
+from capacity.rules.pool_findings import pool_finding
+from capacity.wording import listed, utc
+
+LOOP = "launch-loop"
+SUSPENDED = "launch-suspended"
+LOWERED = "request-lowered"
+BELOW_INTENDED = "below-intended"
+HOUR = timedelta(hours=1)
+YOUNG = timedelta(minutes=15)
+LOOP_REPLACEMENTS = 3
+
+_INSTANCE_ID = re.compile(r"\bi-\w+")
+_HEALTH_CHECK = re.compile(r"health.check|status checks? failure", re.IGNORECASE)
+
+
+def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
+    """Instances of the last hour whose end points to their volume's key."""
+    return [
+        instance
+        for instance in pool.instances
+        if instance.state_reason
+        and classify(instance.state_reason).kind in (ErrorType.KMS_KEY, ErrorType.CLIENT_ERROR)
+        and instance.launched_at
+        and snapshot.at - instance.launched_at <= HOUR
+    ]
+
+
+def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if not pool.group_name or len(killed_at_boot(snapshot, pool)) >= LOOP_REPLACEMENTS:
+        return  # a loop with a known cause is reported as that cause
+    recent = [a for a in pool.activities if snapshot.at - a.started_at <= HOUR + YOUNG]
+    born = {i.id: i.launched_at for i in pool.instances}
+    born |= {_instance_of(a): a.started_at for a in recent if a.is_launch}
+    deaths = [a for a in recent if _died_young(snapshot, pool, a, born.get(_instance_of(a)))]
+    if len(deaths) < LOOP_REPLACEMENTS:
+        yield RuledOut(LOOP, pool.name, "Health checks are not replacing young instances.")
+        return
+    last = deaths[0]
+    yield Finding(
+        rule=LOOP,
+        subject=pool.name,
+        severity=Severity.ERROR,
+        confidence=Confidence.CONFIRMED,
+        summary=f"Health checks replaced {len(deaths)} instances within an hour, each under "
+        "15 minutes old.",
+        evidence=(
+            counts(pool),
+            Evidence(last.cause, quoted=True, at=last.started_at, ref=last.id),
+            Evidence(f"Replaced: {listed(map(_instance_of, deaths), 4)}."),
+        ),
+        fix=Fix(
+            "Find out why they fail the check. If they only start slowly, lengthen the group's "
+            "health check grace period.",
+            aws(snapshot, "ec2", "get-console-output", "--instance-id", _instance_of(last)),
+        ),
+        since=deaths[-1].started_at,
+        explains=CausePriority.NOTHING
+        if shortfall_of(snapshot, pool).latest
+        else CausePriority.CIRCUMSTANCE,
+    )
+
+
+def _instance_of(activity: Activity) -> str:
+    found = _INSTANCE_ID.search(activity.description)
+    return found[0] if found else ""
+
+
+def _died_young(snapshot: Snapshot, pool: Pool, activity: Activity, born: datetime | None) -> bool:
+    if not activity.description.startswith("Terminating") or not _instance_of(activity):
+        return False
+    if (
+        born is None
+        or snapshot.at - activity.started_at > HOUR
+        or activity.started_at - born >= YOUNG
+    ):
+        return False
+    if not _HEALTH_CHECK.search(activity.cause) or "instance refresh" in activity.cause:
+        return False
+    if "terminated or stopped" not in activity.cause:
+        return True
+    # AWS logs its own reclaims in these words too, of Spot and of reserved capacity alike.
+    if instance := snapshot.instances.get(_instance_of(activity)):
+        reclaimed = instance.market != "on-demand" and not instance.state_reason.startswith(
+            "Client."
+        )
+        return not reclaimed and "Spot" not in instance.state_reason
+    return pool.on_demand_percent == 100 and all(x.market == "on-demand" for x in pool.launches)
+
+
+def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if "Launch" not in pool.suspended:
+        if pool.group_name and pool.obtained is not None:
+            yield RuledOut(SUSPENDED, pool.name, "Its Launch process is not suspended.")
+        return
+    reason = pool.suspended["Launch"]
+    words = ("--auto-scaling-group-name", pool.group_name, "--scaling-processes", "Launch")
+    advice = "Resume the Launch process."
+    if shortfall_of(snapshot, pool).latest:
+        advice = "Remove the cause of the last failures, then resume the Launch process."
+    yield pool_finding(
+        snapshot,
+        pool,
+        SUSPENDED,
+        "Its Launch process is suspended, so it starts no instances.",
+        [Evidence(reason, quoted=True, ref=pool.group_name or "")] if reason else [],
+        Fix(advice, aws(snapshot, "autoscaling", "resume-processes", *words)),
+        explains=CausePriority.STOPPED,
+    )
+
+
+def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if pool.requested is None or pool.gap:
+        return
+    failures = failed_launches(pool, past_scale_in=True)
+    abandoned = [
+        failed
+        for failed in failures
+        if failed.at and snapshot.at - failed.at <= HOUR and (failed.aim or 0) > pool.requested
+    ]
+    if not abandoned or abandoned[0].kind is ErrorType.RESERVATION_NOT_STARTED:
+        return
+    last = abandoned[0]
+    advice = "Remove the cause before asking again. The work may still be waiting for these nodes."
+    yield Finding(
+        rule=LOWERED,
+        subject=pool.name,
+        severity=Severity.WARNING,
+        confidence=Confidence.LIKELY,
+        summary=f"It looks full because desired was lowered from {last.aim} to {pool.requested}. "
+        f"Launches were failing until {utc(last.at)} ({last.kind.replace('-', ' ')}).",
+        evidence=(counts(pool), *quotes(Shortfall(failures=tuple(failures)), [last])),
+        fix=fixes.show_activities(snapshot, pool, advice),
+    )
+
+
+def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if pool.intended is None or pool.requested is None or pool.requested >= pool.intended:
+        return
+    advice = f"Raise desired to {pool.intended}, or change the intended count."
+    if pool.cluster:
+        advice += " Terraform's EKS module ignores an edited desired_size."
+    finding = Finding(
+        rule=BELOW_INTENDED,
+        subject=pool.name,
+        severity=Severity.ERROR,
+        confidence=Confidence.CONFIRMED,
+        summary=f"It requests {pool.requested} {pool.unit}, and the team intends {pool.intended}.",
+        evidence=(counts(pool), Evidence(f"The intended count is {pool.intended}.")),
+        fix=fixes.set_desired(snapshot, pool, pool.intended, advice),
+    )
+    yield finding if pool.live else replace(finding, severity=Severity.WARNING)
+
+
+RULES = (
+    Rule(
+        SUSPENDED,
+        title="Launching suspended",
+        meaning="The group's `Launch` process is suspended, by a person or by AWS.",
+        evidence="The reason that AWS recorded, and the last failures before it.",
+        fix="Resume the process.",
+        check_pool=launch_suspended,
+    ),
+    Rule(
+        LOOP,
+        title="Launch loop",
+        meaning="Within an hour, health checks replaced at least three instances under 15 minutes "
+        "old. Spot reclaims and refreshes do not count. Error.",
+        evidence="The instances, and the check that failed them.",
+        fix="Make them pass the check, or give them longer.",
+        check_pool=launch_loop,
+        needs=(ResourceType.ACTIVITIES,),
+    ),
+    Rule(
+        LOWERED,
+        title="Request lowered, not met",
+        meaning="Within the last hour, failing launches ended because desired was lowered. "
+        "Warning.",
+        evidence="Both counts, and the last failure.",
+        fix="Remove the cause of that failure before asking again.",
+        check_pool=request_lowered,
+        needs=(ResourceType.ACTIVITIES,),
+    ),
+    Rule(
+        BELOW_INTENDED,
+        title="Below the intended count",
+        meaning="Desired is below the count that the team intends, set by the tag "
+        "`nodegap:intended` or in the dashboard. Error.",
+        evidence="Both counts.",
+        fix="Raise desired, or change the intended count.",
+        check_pool=below_intended,
+        uses=(ResourceType.NODE_GROUPS,),
+    ),
+)

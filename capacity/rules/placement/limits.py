@@ -1,0 +1,177 @@
+"""What a placement group cannot hold, reservations aside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from capacity.analysis import matching
+from capacity.analysis.launch_errors import ErrorType
+from capacity.analysis.reservation_matches import (
+    LAUNCH_DATA,
+    has_capacity_errors,
+    unseen,
+)
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    CausePriority,
+    NotChecked,
+    RuledOut,
+    RuleResult,
+)
+from capacity.core.pools import LaunchSpec, Pool
+from capacity.core.resources import PlacementGroup
+from capacity.core.rule import Rule, lacking
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.placement.reservations import grouped_launches, launches_into
+from capacity.rules.pool_findings import pool_finding
+from capacity.wording import listed
+
+SPANS = "placement-group-spans-zones"
+LIMIT = "placement-group-limit"
+SPREAD_PER_ZONE = 7
+
+
+def spans_zones(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    said = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE)
+    zones = list(dict.fromkeys(p.zone or p.zone_id for p in pool.places if p.zone or p.zone_id))
+    groups = [group for _, group in grouped_launches(pool)]
+    cluster = next((group for group in groups if group.strategy == "cluster"), None)
+    if not said and not (cluster and len(zones) > 1):
+        if len(zones) > 1 and any(group.strategy is None for group in groups):
+            yield _no_strategy(snapshot, SPANS, pool)
+        elif cluster and len(pool.places) > 1 and not zones:
+            yield lacking(snapshot, SPANS, pool.name, ResourceType.SUBNETS) or NotChecked(
+                SPANS, "the zones of its subnets are not known", pool.name
+            )
+        else:
+            reason = "It has no cluster placement group over several zones."
+            yield unseen(snapshot, SPANS, pool) or RuledOut(SPANS, pool.name, reason)
+        return
+    group = cluster or next(iter(groups), PlacementGroup())
+    held = next((i.place.zone for i in pool.instances if i.alive), None) or next(iter(zones), None)
+    keep = [place.subnet_id for place in pool.places if place.zone == held and place.subnet_id]
+    several = f"subnets in {listed(zones)}" if len(zones) > 1 else "none in that zone"
+    yield pool_finding(
+        snapshot,
+        pool,
+        SPANS,
+        f"The cluster placement group {group.label} lives in one zone, and the pool has {several}.",
+        [launches_into(pool, group)],
+        fixes.set_subnets(
+            snapshot,
+            pool,
+            keep * (len(zones) > 1),
+            "Keep only subnets in the placement group's zone.",
+        ),
+        said=said,
+        explains=CausePriority.CIRCUMSTANCE
+        if has_capacity_errors(snapshot, pool)
+        else CausePriority.NOTHING,
+        breaks_config=True,
+        setting="places",
+        only_a_note=bool(group.unless),
+    )
+
+
+def _no_strategy(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked:
+    return lacking(snapshot, rule, pool.name, ResourceType.PLACEMENT_GROUPS) or NotChecked(
+        rule, "the strategy of its placement group is not known", pool.name
+    )
+
+
+def limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    said = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_LIMIT)
+    grouped = grouped_launches(pool)
+    if not grouped and not said:
+        yield unseen(snapshot, LIMIT, pool) or RuledOut(
+            LIMIT, pool.name, "It uses no placement group."
+        )
+        return
+    launch, group = grouped[0] if grouped else (LaunchSpec(None), PlacementGroup())
+    refused = [x.instance_type for x, its_group in grouped if _refuses(snapshot, x, its_group)]
+    room = _spread_room(snapshot, pool, group)
+    if room is not None and pool.requested is not None and pool.requested > room:
+        total = not pool.live or (pool.obtained or 0) >= room  # it bites only once it is reached
+        summary = (
+            f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in "
+            f"each zone, which leaves room for {room} of the {pool.requested} requested."
+        )
+    elif refused:
+        total = len(refused) == len(pool.launches)
+        summary = (
+            f"{listed(refused)} cannot join the {group.strategy} placement group {group.label}."
+        )
+    elif said:
+        total, summary = True, f"The placement group {group.label} refuses further instances."
+    else:
+        reason = "Its types and its size suit its placement group."
+        yield (
+            RuledOut(LIMIT, pool.name, reason)
+            if group.strategy
+            else _no_strategy(snapshot, LIMIT, pool)
+        )
+        return
+    advice = (
+        "Launch without the placement group, or use a partition group, which has no such limit."
+    )
+    yield pool_finding(
+        snapshot,
+        pool,
+        LIMIT,
+        summary,
+        [launches_into(pool, group)],
+        fixes.drop_placement_group(snapshot, pool, launch, advice),
+        said=said,
+        explains=CausePriority.CONTRADICTION if total else CausePriority.NOTHING,
+        breaks_config=total,
+        setting="placement_group",
+        only_a_note=bool(group.unless),
+    )
+
+
+def _refuses(snapshot: Snapshot, launch: LaunchSpec, group: PlacementGroup) -> bool:
+    info = snapshot.type_info(launch.instance_type)
+    if info is None or info.placement_strategies is None:
+        return False
+    return group.strategy in {"cluster", "partition", "spread"} - {*info.placement_strategies}
+
+
+def _spread_room(snapshot: Snapshot, pool: Pool, group: PlacementGroup) -> int | None:
+    """How many instances the pool can have in a spread group, after others' members."""
+    zones = {place.zone for place in pool.places}
+    if group.strategy != "spread" or not zones or None in zones or pool.unit != "instances":
+        return None
+    own = {instance.id for instance in pool.instances}
+    others = sum(
+        instance.alive and instance.place.zone in zones and instance.id not in own
+        for instance in snapshot.instances.values()
+        if pool.live
+        and instance.placement_group
+        and matching.same_group(instance.placement_group, group)
+    )
+    return max(0, SPREAD_PER_ZONE * len(zones) - others)
+
+
+RULES = (
+    Rule(
+        SPANS,
+        title="Cluster placement group over several zones",
+        meaning="A cluster placement group lives in one zone, and the pool has subnets in several.",
+        evidence="The group and the pool's zones.",
+        fix="Keep only the subnets of the group's zone.",
+        check_pool=spans_zones,
+        uses=LAUNCH_DATA,
+    ),
+    Rule(
+        LIMIT,
+        title="Placement group limit",
+        meaning="A spread group holds seven instances in each zone, or a listed type does not "
+        "support the group's strategy.",
+        evidence="The room that is left, or the type's supported strategies.",
+        fix="Launch without the group, or use a partition group.",
+        check_pool=limit,
+        uses=LAUNCH_DATA,
+    ),
+)

@@ -1,0 +1,227 @@
+"""A placement group that stands between a pool and its reservation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from capacity.analysis import matching
+from capacity.analysis.costs import charged
+from capacity.analysis.launch_errors import VAGUE
+from capacity.analysis.matching import PHYSICAL
+from capacity.analysis.reservation_matches import (
+    LAUNCH_DATA,
+    ReservationMatch,
+    has_capacity_errors,
+    matches_of,
+    missing_instances,
+    on_demand_instances,
+    undecided,
+    unseen,
+    unseen_target,
+)
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    CausePriority,
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    RuledOut,
+    RuleResult,
+    Severity,
+)
+from capacity.core.pools import LaunchSpec, Pool
+from capacity.core.resources import PlacementGroup
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.evidence import about, counts, quotes, setting
+from capacity.wording import counted, listed
+
+BLOCKS = "placement-group-blocks-reservation"
+
+
+def grouped_launches(pool: Pool) -> list[tuple[LaunchSpec, PlacementGroup]]:
+    return [(x, x.placement_group) for x in pool.launches if x.placement_group]
+
+
+def launches_into(pool: Pool, group: PlacementGroup) -> Evidence:
+    why = "".join(f"; {note.rstrip('.')}" for note in (group.added_by, group.unless) if note)
+    text = f"{pool.name} launches into the placement group {group.label}{why}."
+    return setting(pool, "placement_group", text)
+
+
+def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if not grouped_launches(pool):
+        yield unseen(snapshot, BLOCKS, pool) or RuledOut(
+            BLOCKS, pool.name, "It uses no placement group."
+        )
+        return
+    found = []
+    for pair in matches_of(snapshot, pool):
+        reservation, group = pair.reservation, pair.launch.placement_group
+        if group is None or not pair.serves or not reservation.current:
+            continue
+        verdict = pair.comparison.row(matching.PLACEMENT).verdict
+        going_to_waste = reservation.free and not reservation.standby
+        if verdict == "unknown":
+            yield undecided(BLOCKS, pair)
+        elif verdict == "risk" and not pair.differs(*PHYSICAL):
+            found.append(_not_held_inside(snapshot, pair, group))
+        elif verdict == "mismatch" and (pair.named or going_to_waste):
+            found.append(_cannot_match(snapshot, pair, group))
+    if found:
+        yield max(found, key=lambda finding: (finding.severity is Severity.ERROR, finding.explains))
+    elif added := _new_group(snapshot, pool):
+        yield added
+    else:
+        reason = "No reservation that serves it lies outside its placement group."
+        yield unseen_target(snapshot, BLOCKS, pool) or RuledOut(BLOCKS, pool.name, reason)
+
+
+def _severity(group: PlacementGroup, bites: bool) -> Severity:
+    if group.unless:  # the tool's version decides whether the group exists at all
+        return Severity.INFO
+    return Severity.ERROR if bites else Severity.WARNING
+
+
+def _not_held_inside(snapshot: Snapshot, pair: ReservationMatch, group: PlacementGroup) -> Finding:
+    """The launch matches, but the slots are held somewhere in the zone and not in the group."""
+    pool, reservation = pair.pool, pair.reservation
+    shortfall = shortfall_of(snapshot, pool)
+    here = [
+        failed
+        for failed in shortfall.errors_of(*VAGUE)
+        if failed.zone in (None, reservation.place.zone) or reservation.place.zone is None
+    ]
+    bites = bool(
+        has_capacity_errors(snapshot, pool)
+        and here
+        and reservation.free
+        and pair.agrees(matching.ZONE)
+    )
+    where = "may not be in" if reservation.shared else "is not in"
+    summary = f"Reservation {reservation.id} {where} the placement group {group.label}, so " + (
+        f"launches fail beside {counted(reservation.free, 'idle reserved slot')}."
+        if bites
+        else "launches can fail while reserved slots stand idle."
+    )
+    reason = "A reservation made outside a placement group holds no capacity inside it."
+    if reservation.shared:
+        reason += " The placement group of a shared reservation is hidden: ask its owner."
+    finding = Finding(
+        rule=BLOCKS,
+        subject=pool.name,
+        severity=_severity(group, bites),
+        confidence=Confidence.POSSIBLE if reservation.shared else Confidence.LIKELY,
+        summary=summary,
+        evidence=(
+            counts(pool),
+            launches_into(pool, group),
+            about(reservation),
+            Evidence(reason),
+            *(quotes(shortfall, here) if bites else ()),
+        ),
+        fix=_drop(snapshot, pool, pair.launch, group, reservation.id),
+        comparison=pair.explained(snapshot),
+        location=pool.locate("placement_group"),
+        explains=CausePriority.CIRCUMSTANCE if bites else CausePriority.NOTHING,
+    )
+    return charged(snapshot, finding, reservation, reservation.free if bites else 0)
+
+
+def _cannot_match(snapshot: Snapshot, pair: ReservationMatch, group: PlacementGroup) -> Finding:
+    pool, reservation = pair.pool, pair.reservation
+    shortfall, theirs = shortfall_of(snapshot, pool), reservation.placement_group
+    paying = len(pair.in_zone(on_demand_instances(pool)))
+    summary = f"It launches into the placement group {group.label}, " + (
+        f"and reservation {reservation.id} is in {theirs.label}, so the two cannot match."
+        if theirs and not reservation.is_block
+        else f"which the Capacity Block {reservation.id} does not allow."
+    )
+    stops = pair.launch.policy.required and pair.named
+    bites = pair.named or has_capacity_errors(snapshot, pool) or paying > 0
+    explains = (
+        CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
+    )
+    finding = Finding(
+        rule=BLOCKS,
+        subject=pool.name,
+        severity=_severity(group, bites),
+        confidence=Confidence.CONFIRMED,
+        summary=summary,
+        evidence=(
+            counts(pool),
+            launches_into(pool, group),
+            about(reservation),
+            *quotes(shortfall),
+        ),
+        fix=_drop(snapshot, pool, pair.launch, group, reservation.id),
+        comparison=pair.explained(snapshot),
+        location=pool.locate("placement_group"),
+        explains=CausePriority.CONTRADICTION if stops else explains,
+    )
+    kept_out = paying + missing_instances(snapshot, pool, pair.launch)
+    return charged(snapshot, finding, reservation, kept_out)
+
+
+def _new_group(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    """A group that the config creates is new, so a reservation that we cannot see is not in it."""
+    for launch, group in grouped_launches(pool):
+        policy, block = launch.policy, "capacity-block" in launch.markets
+        unlisted = [i for i in policy.reservation_ids if i not in snapshot.reservations]
+        unseen_slots = unlisted or (
+            not policy.reservation_ids and (policy.required or policy.group_arns)
+        )
+        # Only a group that the file itself creates has a strategy and no ARN.
+        is_new = group.added_by or (group.strategy and not group.arn and not group.id)
+        if pool.live or policy.opted_out or not ((is_new and unseen_slots) or block):
+            continue
+        sure = (group.added_by or block) and not group.unless
+        target = listed(unlisted or policy.group_arns) or "its reservation"
+        outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
+        return Finding(
+            rule=BLOCKS,
+            subject=pool.name,
+            severity=_severity(group, block),
+            confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
+            summary=f"It {'may get' if group.unless else 'gets'} a placement group, {outcome}: "
+            "launches can fail while reserved slots stand idle.",
+            evidence=(
+                launches_into(pool, group),
+                setting(pool, "reservation", f"It targets {target}."),
+            ),
+            fix=_drop(snapshot, pool, launch, group, next(iter(unlisted), "cr-ID")),
+            location=pool.locate("placement_group"),
+        )
+    return None
+
+
+def _drop(
+    snapshot: Snapshot, pool: Pool, launch: LaunchSpec, group: PlacementGroup, reservation_id: str
+) -> Fix:
+    summary = (
+        f"Launch without the placement group {group.label}. If the nodes need one, "
+        "use a reservation that was created inside it: an existing one cannot be moved in."
+    )
+    return fixes.drop_placement_group(snapshot, pool, launch, summary, reservation_id)
+
+
+RULES = (
+    Rule(
+        BLOCKS,
+        title="Placement group blocks the reservation",
+        meaning="The pool launches into a placement group, and the reservation that serves it "
+        "is in "
+        "none or in another. In none, this is an error while launches fail for capacity beside "
+        "free "
+        "slots, and otherwise a warning. In another, or with a Capacity Block, it cannot work. "
+        "eksctl and the Terraform EKS module add such a group for EFA without being asked.",
+        evidence="Both placement groups, the free slots, and the capacity failures in that zone.",
+        fix="Launch without the placement group, or reserve inside it.",
+        check_pool=blocks_reservation,
+        needs=(ResourceType.RESERVATIONS,),
+        uses=LAUNCH_DATA,
+    ),
+)

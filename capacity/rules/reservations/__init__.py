@@ -1,0 +1,1 @@
+"""Rules on Capacity Reservations and Capacity Blocks."""

@@ -1,0 +1,180 @@
+"""A pool targets a reservation that gives it nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from capacity.analysis import matching
+from capacity.analysis.costs import charged
+from capacity.analysis.launch_errors import ErrorType
+from capacity.analysis.reservation_matches import (
+    LAUNCH_DATA,
+    has_capacity_errors,
+    unseen_target,
+)
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import CausePriority, Evidence, Fix, RuledOut, RuleResult
+from capacity.core.pools import LaunchSpec, Pool
+from capacity.core.resources import Reservation
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.evidence import about, setting
+from capacity.rules.pool_findings import pool_finding
+from capacity.wording import listed, utc
+
+INACTIVE = "reservation-inactive"
+MARKET_TYPE = "capacity-block-market-type"
+
+
+def inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if unread := unseen_target(snapshot, INACTIVE, pool):
+        yield unread
+        return
+    targets = {
+        target: launch
+        for launch in pool.launches
+        for target in launch.policy.reservation_ids
+        if not launch.policy.opted_out
+    }
+    dead = [
+        target for target in targets if _gives_nothing(snapshot, snapshot.reservations.get(target))
+    ]
+    if not dead:
+        reason = "Its reservation has not ended." if targets else "It targets no reservation."
+        yield RuledOut(INACTIVE, pool.name, reason)
+        return
+    launch, reservation = targets[dead[0]], snapshot.reservations.get(dead[0])
+    stops = all(x.policy.required and {*x.policy.reservation_ids} <= {*dead} for x in pool.launches)
+    state = reservation.state if reservation else "no longer listed"
+    if reservation and reservation.upcoming:
+        state = f"still {state} after its start at {utc(reservation.starts_at)}"
+    outcome = "its launches fail" if launch.policy.required else "it buys On-Demand instead"
+    evidence = [setting(pool, "reservation", f"It targets {listed(dead)}.")]
+    if reservation:
+        evidence.append(about(reservation))
+        if reservation.ends_at and reservation.ends_at <= snapshot.at:
+            evidence.append(Evidence(f"It ended at {utc(reservation.ends_at)}."))
+    else:
+        evidence.append(Evidence(f"The account's reservations do not include {dead[0]}."))
+    finding = pool_finding(
+        snapshot,
+        pool,
+        INACTIVE,
+        f"It targets reservation {dead[0]}, which is {state}, so {outcome}.",
+        evidence,
+        _replacement(snapshot, pool, launch),
+        said=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_GONE),
+        explains=_claim(snapshot, pool, stops),
+        breaks_config=stops,
+        setting="reservation",
+    )
+    yield replace(finding, reservation_id=dead[0])
+
+
+def _claim(snapshot: Snapshot, pool: Pool, stops: bool) -> CausePriority:
+    if stops:
+        return CausePriority.CONTRADICTION
+    return (
+        CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
+    )
+
+
+def _gives_nothing(snapshot: Snapshot, reservation: Reservation | None) -> bool:
+    if reservation is None or reservation.is_late(snapshot.at):
+        return True
+    ended = {"expired", "cancelled", "cancelling", "failed", "unsupported", "unavailable"}
+    return reservation.state in ended or reservation.state.startswith("payment-")
+
+
+def _replacement(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Fix:
+    for other in snapshot.reservations.values():
+        available = other.free or (other.upcoming and not other.is_late(snapshot.at))
+        if available and other.instance_type == launch.instance_type:
+            rows = matching.compare(pool.name, launch, pool.places, other).blockers
+            if all(row.name in (matching.PREFERENCE, matching.MARKET) for row in rows):
+                summary = f"Target {other.id} instead, which matches and is {other.state}."
+                return fixes.target_reservation(snapshot, pool, launch, other, summary)
+    summary = "Target a new reservation, or remove the target to buy On-Demand."
+    return fixes.show_template(snapshot, pool, summary)
+
+
+def market_type(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    said = shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE)
+    for launch in pool.launches:
+        named = [snapshot.reservations.get(i) for i in launch.policy.reservation_ids]
+        special = {"capacity-block", "interruptible-capacity-reservation"} & {*launch.markets}
+        wrong = next((r for r in named if r and r.market not in launch.markets), None)
+        if not launch.settings_known or launch.policy.opted_out:
+            continue
+        if (
+            wrong
+            and (wrong.market != "on-demand" or special)
+            and not _gives_nothing(snapshot, wrong)
+        ):
+            kind = "the Capacity Block" if wrong.is_block else "reservation"
+            summary = (
+                f"It targets {kind} {wrong.id} with the market type {launch.market}, "
+                f"and that takes {wrong.market}."
+            )
+            advice = f"Launch with the market type {wrong.market}."
+            fix = fixes.set_market(snapshot, pool, launch, wrong.market, advice)
+        elif special and not launch.policy.has_target and len(launch.markets) == 1:
+            summary = f"Its market type is {launch.market}, and it targets no reservation."
+            fix = fixes.show_template(snapshot, pool, "Target the reservation by its id.")
+        else:
+            continue
+        evidence = [setting(pool, "market", f"Its market type is {launch.market}.")]
+        finding = pool_finding(
+            snapshot,
+            pool,
+            MARKET_TYPE,
+            summary,
+            evidence + ([about(wrong)] if wrong else []),
+            fix,
+            said=said,
+            explains=CausePriority.CONTRADICTION,
+            breaks_config=True,
+            setting="market",
+        )
+        if wrong:
+            comparison = matching.compare(pool.name, launch, pool.places, wrong)
+            finding = charged(snapshot, replace(finding, comparison=comparison), wrong, pool.gap)
+        yield finding
+        return
+    if said:
+        fix = fixes.show_template(snapshot, pool, "Make the market type suit the reservation.")
+        yield pool_finding(
+            snapshot, pool, MARKET_TYPE, "AWS refuses its market type.", [], fix, said=said
+        )
+    else:
+        reason = "Its market type suits what it targets."
+        yield unseen_target(snapshot, MARKET_TYPE, pool) or RuledOut(MARKET_TYPE, pool.name, reason)
+
+
+RULES = (
+    Rule(
+        INACTIVE,
+        title="Reservation inactive",
+        meaning="The targeted reservation is expired, cancelled, failed, unpaid, delayed or no "
+        "longer listed.",
+        evidence="The target, its state and its end.",
+        fix="Target a live reservation, or remove the target.",
+        check_pool=inactive,
+        needs=(ResourceType.RESERVATIONS,),
+        uses=LAUNCH_DATA,
+    ),
+    Rule(
+        MARKET_TYPE,
+        title="Capacity Block without its market type",
+        meaning="A Capacity Block or an interruptible reservation is targeted without its market "
+        "type, or that market type is set without such a target.",
+        evidence="The launch's market type beside the reservation's kind.",
+        fix="Set both the target and the market type.",
+        check_pool=market_type,
+        needs=(ResourceType.RESERVATIONS,),
+        uses=LAUNCH_DATA,
+    ),
+)

@@ -1,0 +1,171 @@
+"""Reservations that have yet to start, or are about to end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from capacity.analysis import matching
+from capacity.analysis.launch_errors import ErrorType
+from capacity.analysis.reservation_matches import ReservationMatches
+from capacity.analysis.shortfall import drain_start, named_reservations, shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    NotChecked,
+    RuleResult,
+    Severity,
+)
+from capacity.core.pools import Pool, PoolKind
+from capacity.core.resources import Reservation
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.evidence import about, counts, quotes
+from capacity.wording import listed, utc
+
+NOT_STARTED = "reservation-not-started"
+UNCLAIMED = "reservation-unclaimed"
+ENDING = "reservation-ending"
+STARTS_SOON = timedelta(hours=48)
+ENDS_SOON = timedelta(hours=24)
+
+
+def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    shortfall = shortfall_of(snapshot, pool)
+    named = named_reservations(snapshot, pool)
+    waiting = next((r for r in named if r.upcoming and not r.is_late(snapshot.at)), None)
+    said = shortfall.errors_of(ErrorType.RESERVATION_NOT_STARTED)
+    if waiting is None and (named or not said):
+        return
+    when = f"{waiting.id} starts at {utc(waiting.starts_at)}" if waiting else "has not started"
+    yield Finding(
+        rule=NOT_STARTED,
+        subject=pool.name,
+        severity=Severity.INFO,
+        confidence=Confidence.CONFIRMED,
+        summary=f"Its reservation {when}. Launches into it are expected to fail until then.",
+        evidence=(counts(pool), *([about(waiting)] if waiting else []), *quotes(shortfall, said)),
+        fix=Fix(
+            "Wait for the start. Keep desired at zero until then, if you can: "
+            "AWS suspends a group whose launches have failed for a day."
+        ),
+        reservation_id=waiting.id if waiting else None,
+        location=pool.locate("reservation"),
+    )
+
+
+def unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
+    for reservation in snapshot.reservations.values():
+        start = reservation.starts_at
+        if not (reservation.upcoming and reservation.targeted and start) or reservation.standby:
+            continue
+        if start - snapshot.at > STARTS_SOON or snapshot.derived(ReservationMatches).naming.get(
+            reservation.id
+        ):
+            continue
+        pools = [p for p in snapshot.pools if p.group_name and _may_launch(p, reservation)]
+        if any(
+            not x.settings_known or matching.targets(x.policy, reservation) is None
+            for pool in pools
+            for x in pool.launches
+        ):
+            reason = "a pool's launch template or resource group was not read"
+            yield NotChecked(UNCLAIMED, reason, reservation.id)
+        else:
+            yield _nobody_names(snapshot, reservation, pools)
+
+
+def _may_launch(pool: Pool, reservation: Reservation) -> bool:
+    return any(x.instance_type in (None, reservation.instance_type) for x in pool.launches)
+
+
+def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> Finding:
+    evidence = [about(reservation)]
+    fix = Fix(f"Create a pool of {reservation.instance_type} that targets {reservation.id}.")
+    if pools:
+        pool = min(pools, key=lambda p: len(matching.explain(p, reservation).blockers))
+        old = listed(i for launch in pool.launches for i in launch.policy.reservation_ids)
+        evidence.append(Evidence(f"{pool.name} launches this type and targets {old or 'nothing'}."))
+        advice = f"Make {pool.name} target {reservation.id} before the start."
+        fix = fixes.target_reservation(snapshot, pool, pool.launches[0], reservation, advice)
+    return Finding(
+        rule=UNCLAIMED,
+        subject=reservation.id,
+        severity=Severity.WARNING,
+        confidence=Confidence.LIKELY,
+        summary=f"{reservation.id} ({reservation.total} × {reservation.instance_type}) starts at "
+        f"{utc(reservation.starts_at)}, and no pool names it.",
+        evidence=tuple(evidence),
+        fix=fix,
+        reservation_id=reservation.id,
+    )
+
+
+def ending(snapshot: Snapshot) -> Iterator[RuleResult]:
+    for reservation in snapshot.reservations.values():
+        end = reservation.ends_at
+        if reservation.state != "active" or end is None or end - snapshot.at > ENDS_SOON:
+            continue
+        index = snapshot.derived(ReservationMatches)
+        draining = [
+            p for p in index.naming.get(reservation.id, ()) if shortfall_of(snapshot, p).draining
+        ]
+        users = [*index.holders[reservation.id], *(pool.name for pool in draining)]
+        if users or (reservation.used and not reservation.shared):
+            eks = any(p.kind is PoolKind.EKS_NODE_GROUP for p in snapshot.pools if p.name in users)
+            yield _ends_soon(reservation, users, eks)
+
+
+def _ends_soon(reservation: Reservation, users: list[str], eks: bool) -> Finding:
+    ends = f"{reservation.id} ends at {utc(reservation.ends_at)}"
+    if reservation.is_block:
+        summary = f"{ends}, and its nodes are terminated from {utc(drain_start(reservation, eks))}."
+        advice = "Checkpoint before the drain, or extend the Capacity Block."
+    else:
+        summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."
+        advice = "Move its end date, or remove the target: launches that name it will fail."
+    return Finding(
+        rule=ENDING,
+        subject=reservation.id,
+        severity=Severity.WARNING,
+        confidence=Confidence.CONFIRMED,
+        summary=summary,
+        evidence=(about(reservation), *([Evidence(f"Used by {listed(users)}.")] if users else [])),
+        fix=Fix(advice),
+        reservation_id=reservation.id,
+    )
+
+
+RULES = (
+    Rule(
+        NOT_STARTED,
+        title="Reservation not started",
+        meaning="The targeted reservation is scheduled, so failed launches are expected. Info.",
+        evidence="Its start time.",
+        fix="Wait, with desired at zero.",
+        check_pool=not_started,
+    ),
+    Rule(
+        UNCLAIMED,
+        title="Reservation starts unclaimed",
+        meaning="A targeted reservation starts within 48 hours, and no pool names it. Warning.",
+        evidence="Its start, and the pool that comes nearest.",
+        fix="Make a pool target it.",
+        check=unclaimed,
+        needs=(ResourceType.RESERVATIONS, ResourceType.GROUPS),
+    ),
+    Rule(
+        ENDING,
+        title="Reservation ending",
+        meaning="An occupied reservation ends within 24 hours. Warning. A Capacity Block drains 30 "
+        "minutes early, 40 under EKS and 60 for UltraServers, and that drain is no shortfall.",
+        evidence="Its end, the time of the drain, and who uses it.",
+        fix="Checkpoint, or extend it.",
+        check=ending,
+        needs=(ResourceType.RESERVATIONS,),
+    ),
+)

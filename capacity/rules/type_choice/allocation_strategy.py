@@ -1,0 +1,252 @@
+"""What the order of a type list buys, and where it means nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from capacity.analysis.launch_errors import classify
+from capacity.analysis.reservation_matches import matches_of, on_demand_instances
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
+from capacity.core.pools import LaunchSpec, Pool, PoolKind
+from capacity.core.resources import Instance, Rate
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.evidence import paying
+from capacity.wording import counted, listed
+
+COSTLY = "type-order-costly"
+FALLBACK = "type-fallback"
+IGNORED = "priority-ignored"
+MUCH_DEARER = 1.5
+ORDERED = ("prioritized", "capacity-optimized-prioritized")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    times: float
+    basis: str
+    rates: tuple[Rate, Rate] | None = None
+
+    @property
+    def large(self) -> bool:
+        return round(self.times, 6) >= MUCH_DEARER
+
+
+def _ratio(snapshot: Snapshot, one: LaunchSpec, other: LaunchSpec) -> Ratio | None:
+    """How many times dearer one type is than another, for each unit of weight."""
+    weights = (other.weight or 1) / (one.weight or 1)
+    ours, theirs = (snapshot.type_rate(x.instance_type, x.platform) for x in (one, other))
+    if ours and theirs and theirs.usd_per_hour:
+        basis = (
+            f"{one.instance_type} costs ${ours.usd_per_hour:g} an hour and "
+            f"{other.instance_type} ${theirs.usd_per_hour:g} ({ours.source})."
+        )
+        return Ratio(ours.usd_per_hour / theirs.usd_per_hour * weights, basis, (ours, theirs))
+    big, small = (snapshot.type_info(x.instance_type) for x in (one, other))
+    if big and small and big.vcpus and small.vcpus and big.memory_mib and small.memory_mib:
+        basis = (
+            f"No prices were read. {big.name} has {big.vcpus} vCPUs and {big.memory_mib / 1024:g} "
+            f"GiB, and {small.name} has {small.vcpus} and {small.memory_mib / 1024:g}."
+        )
+        sizes = [big.vcpus / small.vcpus, big.memory_mib / small.memory_mib]
+        if big.gpus or small.gpus:  # GPUs set the price, so more of the rest proves little
+            sizes.append(big.gpus / small.gpus if big.gpu_name == small.gpu_name else 1)
+        same_family = big.name.split(".")[0] == small.name.split(".")[0]
+        return Ratio((sizes[0] if same_family else min(sizes)) * weights, basis)
+    multiples = [
+        re.fullmatch(r"([\w-]+)\.(\d*)xlarge", x.instance_type or "") for x in (one, other)
+    ]
+    if multiples[0] and multiples[1] and multiples[0][1] == multiples[1][1]:
+        times = int(multiples[0][2] or 1) / (int(multiples[1][2] or 1) or 1)
+        return Ratio(
+            times * weights, "No prices were read, so the sizes in their names are compared."
+        )
+    return None
+
+
+def _strategies_in_use(pool: Pool) -> list[str]:
+    buys_spot = pool.on_demand_percent < 100 and (pool.max_size or 1 << 30) > pool.on_demand_base
+    in_use = (
+        pool.on_demand_strategy if pool.buys_on_demand else None,
+        pool.spot_strategy if buys_spot else None,
+    )
+    return [strategy for strategy in in_use if strategy]
+
+
+def _order(pool: Pool) -> Evidence:
+    text = f"Its types, in order: {', '.join(pool.instance_types)}."
+    return Evidence(text, location=pool.locate("types"))
+
+
+def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if len(pool.launches) < 2 or not {*ORDERED} & {*_strategies_in_use(pool)}:
+        return
+    # Listing a reserved type first is right, whatever its list price.
+    reserved = {p.launch.instance_type for p in matches_of(snapshot, pool) if p.usable}
+    if not pool.live and not snapshot.reservations:
+        reserved |= (
+            {pool.launches[0].instance_type} if pool.launches[0].policy.has_target else set()
+        )
+    dearer = [
+        (ratio, earlier, later)
+        for earlier, later in combinations(pool.launches, 2)
+        if earlier.instance_type not in reserved
+        and (ratio := _ratio(snapshot, earlier, later))
+        and ratio.large
+    ]
+    if not dearer:
+        return
+    ratio, earlier, later = max(dearer, key=lambda entry: entry[0].times)
+    cheapest_first = sorted(
+        (x for x in pool.launches if x.instance_type),
+        key=lambda x: (
+            x.instance_type not in reserved,
+            (r := _ratio(snapshot, x, later)) is None,
+            r and r.times,
+        ),
+    )
+    running = [i for i in on_demand_instances(pool) if i.instance_type == earlier.instance_type]
+    measure = "costs {:.1f} times as much" if ratio.rates else "is {:.1f} times as large"
+    measure += " for each unit of weight" if earlier.weight else ""
+    yield Finding(
+        rule=COSTLY,
+        subject=pool.name,
+        severity=Severity.WARNING,
+        confidence=Confidence.CONFIRMED if ratio.rates else Confidence.LIKELY,
+        summary=f"{earlier.instance_type} is listed before {later.instance_type} and "
+        f"{measure.format(ratio.times)}, so it is bought first.",
+        evidence=(_order(pool), Evidence(ratio.basis), *([paying(running)] if running else [])),
+        fix=fixes.set_types(
+            snapshot,
+            pool,
+            [str(launch.instance_type) for launch in cheapest_first],
+            "List the cheaper type first, if the work fits on it.",
+        ),
+        usd_per_hour=_extra_cost(ratio, running),
+        rate=ratio.rates[0] if ratio.rates and running else None,
+        location=pool.locate("types"),
+    )
+
+
+def _extra_cost(ratio: Ratio, instances: list[Instance]) -> float | None:
+    if ratio.rates is None or not instances or ratio.times <= 1:
+        return None
+    return round(len(instances) * ratio.rates[0].usd_per_hour * (1 - 1 / ratio.times), 2)
+
+
+def fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if not pool.live or pool.on_demand_strategy != "prioritized" or len(pool.launches) < 2:
+        return
+    first = pool.launches[0]
+    for later in pool.launches[1:]:
+        running = [i for i in on_demand_instances(pool) if i.instance_type == later.instance_type]
+        if not running or later.instance_type == first.instance_type:
+            continue
+        ratio = _ratio(snapshot, later, first)
+        dearer = f", at {ratio.times:.1f} times the cost" if ratio and ratio.times > 1.05 else ""
+        yield Finding(
+            rule=FALLBACK,
+            subject=pool.name,
+            severity=Severity.WARNING if ratio and ratio.large else Severity.INFO,
+            confidence=Confidence.CONFIRMED,
+            summary=f"It runs {counted(len(running), 'instance')} of {later.instance_type} in "
+            "place "
+            f"of its first choice {first.instance_type}{dearer}.",
+            evidence=(
+                _order(pool),
+                paying(running),
+                _why_not_first(snapshot, pool, str(first.instance_type), running),
+                *([Evidence(ratio.basis)] if ratio else []),
+            ),
+            fix=Fix(
+                f"Replace these nodes once {first.instance_type} can be had, or list a cheaper "
+                "second choice.",
+                replaces_nodes=True,
+                tool=pool.tool,
+            ),
+            usd_per_hour=_extra_cost(ratio, running) if ratio else None,
+            rate=ratio.rates[0] if ratio and ratio.rates else None,
+        )
+
+
+def _why_not_first(snapshot: Snapshot, pool: Pool, first: str, running: list[Instance]) -> Evidence:
+    zones = {instance.place.zone or "" for instance in running}
+    offered = snapshot.offerings.get(first)
+    if offered and snapshot.region not in offered and not zones & offered:
+        return Evidence(f"{first} is not offered in {listed(sorted(zones))}.")
+    launched = [instance.launched_at for instance in running if instance.launched_at]
+    for activity in pool.activities:
+        near = any(abs((activity.started_at - time).total_seconds()) <= 3600 for time in launched)
+        if (
+            near
+            and activity.is_failed_launch
+            and classify(activity.message).instance_type in (first, None)
+        ):
+            return Evidence(activity.message, quoted=True, at=activity.started_at, ref=activity.id)
+    if not snapshot.has(ResourceType.ACTIVITIES):
+        return Evidence("The scaling activities, which might give the reason, were not read.")
+    return Evidence(
+        "AWS recorded no reason. A fallback that succeeds may leave no failed activity."
+    )
+
+
+def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    unordered = [strategy for strategy in _strategies_in_use(pool) if strategy not in ORDERED]
+    # Types chosen by attributes come in no order that anyone wrote.
+    types = len(pool.instance_types) > 1 and all(x.instance_type for x in pool.launches)
+    subnets = pool.kind is PoolKind.PARALLELCLUSTER and len(pool.places) > 1
+    if not unordered or not (types or subnets) or pool.kind is PoolKind.KARPENTER:
+        return
+    what = " and ".join(
+        name for name, several in (("types", types), ("subnets", subnets)) if several
+    )
+    yield Finding(
+        rule=IGNORED,
+        subject=pool.name,
+        severity=Severity.INFO,
+        confidence=Confidence.CONFIRMED,
+        summary=f"Under {listed(unordered)}, the order of its {what} means nothing.",
+        evidence=(_order(pool),),
+        fix=Fix(
+            "If the order matters, use prioritized for On-Demand, or "
+            "capacity-optimized-prioritized for Spot."
+        ),
+        location=pool.locate("strategy"),
+    )
+
+
+RULES = (
+    Rule(
+        COSTLY,
+        title="Dearer type listed first",
+        meaning="Under a prioritized strategy that buys the pool's capacity, an earlier type costs "
+        "at least 1.5 times a later one for each unit of weight. Without prices, sizes are "
+        "compared. A reserved type may stand first. Warning.",
+        evidence="The order, and both prices or sizes.",
+        fix="List the cheaper type first.",
+        check_pool=order_costly,
+    ),
+    Rule(
+        FALLBACK,
+        title="A later type was taken",
+        meaning="Under a prioritized strategy, an On-Demand instance of a later type is running. A "
+        "warning if it costs at least 1.5 times the first, else info.",
+        evidence="The instances, and AWS's reason or that it recorded none.",
+        fix="Replace the nodes later, or list a cheaper second choice.",
+        check_pool=fallback,
+        needs=(ResourceType.INSTANCES,),
+    ),
+    Rule(
+        IGNORED,
+        title="Order is ignored",
+        meaning="Several types or subnets are listed under a strategy that ignores order. Info.",
+        evidence="The list and the strategy.",
+        fix="Use a prioritized strategy, if the order matters.",
+        check_pool=priority_ignored,
+    ),
+)

@@ -1,0 +1,233 @@
+"""Allocation strategies that cannot work, and nodes that landed in a later subnet."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import (
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    NotChecked,
+    RuleResult,
+    Severity,
+)
+from capacity.core.parallelcluster import (
+    ALL_STRATEGIES,
+    PRIORITIZED,
+    STRATEGIES,
+    ComputeResource,
+    SlurmQueue,
+)
+from capacity.core.pools import Pool, PoolKind, Tool
+from capacity.core.resources import Instance
+from capacity.core.rule import Rule, lacking
+from capacity.core.snapshot import Snapshot
+
+INVALID = "allocation-strategy-invalid"
+FALLBACK = "subnet-fallback"
+
+
+def _check_strategies(snapshot: Snapshot) -> Iterator[RuleResult]:
+    for queue in snapshot.slurm_queues:
+        for resource in queue.resources:
+            yield from _check_queue_strategy(queue, resource)
+    for pool in snapshot.pools:
+        if not pool.live and pool.kind is PoolKind.AUTO_SCALING_GROUP:
+            yield from _check_group_strategy(pool)
+
+
+def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Iterator[RuleResult]:
+    pool, kind, strategy = resource.pool, queue.capacity_type, queue.strategy
+    where = pool.locate("strategy")
+    if kind is None or not queue.strategy_known:
+        reason = "CapacityType or AllocationStrategy is not written out: check the rendered file"
+        yield NotChecked(INVALID, reason, pool.name, location=where)
+        return
+    valid = STRATEGIES[kind]
+    allowed = f"{kind} allows {', '.join(valid) or 'no AllocationStrategy'}"
+    evidence = [Evidence(f"AllocationStrategy is {strategy or 'not set'}", location=where)]
+    evidence.append(Evidence(allowed, location=pool.locate("market")))
+    wrong = strategy is not None and strategy not in valid
+    severity = Severity.ERROR
+    if wrong and (resource.flexible or strategy not in ALL_STRATEGIES):
+        summary = f"AllocationStrategy {strategy} does not go with CapacityType {kind}: {allowed}"
+    elif queue.single_zone and not queue.prioritized:
+        summary = (
+            f"EnableSingleAvailabilityZone needs {' or '.join(PRIORITIZED.values())}, "
+            f"and queue {queue.name} has {strategy or 'no AllocationStrategy'}"
+        )
+        where = queue.single_zone
+        evidence.append(Evidence("EnableSingleAvailabilityZone is true", location=where))
+    elif wrong:
+        severity = Severity.INFO
+        summary = (
+            f"{strategy} does not go with {kind}, but a single InstanceType makes no use of it"
+        )
+    else:
+        return
+    fix = _strategy_fix(queue, kind)
+    yield Finding(
+        INVALID,
+        pool.name,
+        severity,
+        Confidence.CONFIRMED,
+        summary,
+        (*evidence,),
+        fix,
+        location=where,
+    )
+
+
+def _strategy_fix(queue: SlurmQueue, kind: str) -> Fix:
+    if kind not in PRIORITIZED:
+        keys = "AllocationStrategy" + (
+            " and EnableSingleAvailabilityZone" * bool(queue.single_zone)
+        )
+        return Fix(f"Remove {keys} from queue {queue.name}.", tool=Tool.PARALLELCLUSTER)
+    wants_order = queue.single_zone or "priorit" in (queue.strategy or "").lower()
+    choice = PRIORITIZED[kind] if wants_order else "lowest-price"
+    summary = f"Give queue {queue.name} the strategy {choice}"
+    if wants_order:
+        summary += ", which follows the listed order (ParallelCluster 3.14.0 or later)"
+    return Fix(f"{summary}.", f"AllocationStrategy: {choice}", "yaml", Tool.PARALLELCLUSTER)
+
+
+def _check_group_strategy(pool: Pool) -> Iterator[Finding]:
+    """Auto Scaling accepts the same strategies for each market as ParallelCluster."""
+    for market, strategy, valid in (
+        ("On-Demand", pool.on_demand_strategy, STRATEGIES["ONDEMAND"]),
+        ("Spot", pool.spot_strategy, STRATEGIES["SPOT"]),
+    ):
+        if strategy and strategy not in valid and re.fullmatch(r"[a-z-]+", strategy):
+            where, choices = pool.locate("strategy"), ", ".join(valid)
+            yield Finding(
+                INVALID,
+                pool.name,
+                Severity.ERROR,
+                Confidence.CONFIRMED,
+                f"{strategy} is no {market} allocation strategy: Auto Scaling allows {choices}",
+                (Evidence(f"The {market} allocation strategy is {strategy}", location=where),),
+                Fix(f"Set the {market} allocation strategy to one of {choices}.", tool=pool.tool),
+                location=where,
+            )
+
+
+def _check_subnets(snapshot: Snapshot) -> Iterator[RuleResult]:
+    for queue in snapshot.slurm_queues:
+        for resource in queue.resources:
+            if queue.prioritized and resource.flexible and len(resource.pool.places) != 1:
+                yield from _check_resource_subnets(snapshot, queue, resource)
+    described = {r.pool.name for queue in snapshot.slurm_queues for r in queue.resources}
+    for pool in snapshot.pools:
+        unread = pool.kind is PoolKind.PARALLELCLUSTER and pool.name not in described
+        if unread and len(pool.places) > 1:
+            reason = "only the cluster's YAML gives the order of subnets: add it to the input"
+            yield NotChecked(FALLBACK, reason, pool.name)
+
+
+def _check_resource_subnets(
+    snapshot: Snapshot, queue: SlurmQueue, resource: ComputeResource
+) -> Iterator[RuleResult]:
+    pool = resource.pool
+    later = {place.subnet_id for place in pool.places[1:]} - {p.subnet_id for p in pool.places[:1]}
+    # ParallelCluster uses reservations first, wherever they are.
+    strays = [
+        n for n in resource.nodes or () if n.place.subnet_id in later and not n.reservation_id
+    ]
+    if strays:
+        yield _fallback(snapshot, queue, resource, strays)
+    elif not pool.places:
+        yield NotChecked(FALLBACK, "SubnetIds are not written out", pool.name)
+    elif queue.rival_clusters:
+        reason = (
+            f"cannot tell whether this file describes {' or '.join(queue.rival_clusters)}: "
+            "name the file after its cluster"
+        )
+        yield NotChecked(FALLBACK, reason, pool.name)
+    elif unread := lacking(snapshot, FALLBACK, pool.name, ResourceType.INSTANCES):
+        yield unread
+
+
+def _fallback(
+    snapshot: Snapshot, queue: SlurmQueue, resource: ComputeResource, strays: list[Instance]
+) -> Finding:
+    pool = resource.pool
+    first, where = pool.places[0], pool.locate("places")
+    subnets = [place.subnet_id for place in pool.places]
+    evidence = [
+        Evidence(
+            f"{queue.strategy} ranks by instance type first, then by subnet: "
+            + ", ".join(map(str, subnets)),
+            location=where,
+        )
+    ]
+    for (instance_type, place), count in Counter(
+        (n.instance_type, n.place) for n in strays
+    ).items():
+        text = f"{count} × {instance_type} in {place.subnet_id}, {place.zone_label}"
+        rank = subnets.index(place.subnet_id) + 1
+        evidence.append(Evidence(f"{text}, choice {rank} of subnet", ref=place.subnet_id or ""))
+    evidence.append(Evidence(_why_not_first(snapshot, pool, strays)))
+    landed = ", ".join(sorted({str(node.place.subnet_id) for node in strays}))
+    return Finding(
+        FALLBACK,
+        pool.name,
+        Severity.WARNING,
+        Confidence.CONFIRMED,
+        f"{len(strays)} of {len(resource.nodes or ())} nodes run in {landed}, "
+        f"not in the first choice {first.subnet_id}",
+        tuple(evidence),
+        Fix(
+            "If jobs need one zone, list only that subnet, and reserve capacity there: "
+            "launches will then fail where they now fall back.",
+            f"Networking:\n  SubnetIds:\n    - {first.subnet_id}",
+            "yaml",
+            Tool.PARALLELCLUSTER,
+            replaces_nodes=True,
+        ),
+        location=where,
+    )
+
+
+def _why_not_first(snapshot: Snapshot, pool: Pool, strays: list[Instance]) -> str:
+    first = pool.places[0]
+    subnet = snapshot.subnets.get(first.subnet_id or "")
+    if subnet and subnet.free_addresses == 0:
+        return f"{subnet.id} has no free addresses"
+    for name in sorted({node.instance_type for node in strays}):
+        offered = snapshot.offerings.get(name, set())
+        by_zone = any(node.place.zone in offered for node in strays)
+        if (
+            snapshot.has(ResourceType.OFFERINGS)
+            and by_zone
+            and first.zone
+            and first.zone not in offered
+        ):
+            return f"{name} is not offered in {first.zone_label}"
+    return "The instances do not say why; the head node's slurm_resume log may have EC2's errors"
+
+
+RULES = (
+    Rule(
+        INVALID,
+        "Allocation strategy is invalid",
+        "The strategy does not go with the capacity type, or with a single-zone option.",
+        "The strategy's line, and the strategies that the capacity type allows.",
+        "Choose one of the listed strategies; a Capacity Block takes none.",
+        check=_check_strategies,
+    ),
+    Rule(
+        FALLBACK,
+        "Nodes are in a later subnet",
+        "A ParallelCluster queue ranks its subnets, and nodes run in a later one.",
+        "The order of subnets, and the nodes in each later one.",
+        "List only the first subnet if jobs need one zone, and reserve capacity there.",
+        check=_check_subnets,
+        uses=(ResourceType.INSTANCES,),
+    ),
+)

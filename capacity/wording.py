@@ -1,0 +1,59 @@
+"""Small phrases that findings, alerts, reports and pages share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+_UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listed(items: Iterable[object], limit: int = 6) -> str:
+    names = list(dict.fromkeys(str(item) for item in items))
+    if len(names) > limit:
+        return f"{', '.join(names[:limit])} and {len(names) - limit} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def few(names: Sequence[str], most: int = 5) -> str:
+    """Unlike `listed`, this keeps repeats and puts no "and" before the last name."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def unit_name(unit: str) -> str:
+    return _UNITS.get(unit, unit)
+
+
+def money(usd: float | Decimal | None, places: int = 2) -> str:
+    return "unknown" if usd is None else f"${usd:,.{places}f}"
+
+
+def unit_price(usd: float | Decimal) -> str:
+    """To six digits, since hourly prices have fractions of a cent."""
+    return f"${float(usd):,g}"
+
+
+def duration(span: timedelta) -> str:
+    """In its two largest units."""
+    seconds = max(0, int(span.total_seconds()))
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    if days:
+        return f"{days} d {hours % 24} h".removesuffix(" 0 h")
+    if hours:
+        return f"{hours} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def short_utc(time: datetime) -> str:
+    time = time.astimezone(UTC)
+    return f"{time.day} {time:%b %H:%M} UTC"
+
+
+def utc(time: datetime | None) -> str:
+    return time.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC") if time else "an unknown time"
