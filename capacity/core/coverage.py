@@ -28,6 +28,7 @@ class ResourceType(StrEnum):
     RESERVATION_GROUPS = "reservation-groups"
     RESERVATION_USAGE = "reservation-usage"
     SCHEDULED_ACTIONS = "scheduled-actions"
+    LAUNCH_EVENTS = "launch-events"  # CloudTrail's RunInstances, CreateFleet and StartInstances
     KUBERNETES = "kubernetes"
     RAY = "ray"
 
@@ -40,6 +41,7 @@ OPTIONAL_DATA = frozenset(
         ResourceType.RESERVATION_GROUPS,
         ResourceType.RESERVATION_USAGE,
         ResourceType.SCHEDULED_ACTIONS,
+        ResourceType.LAUNCH_EVENTS,
         ResourceType.KUBERNETES,
         ResourceType.RAY,
     }

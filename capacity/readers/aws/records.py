@@ -42,6 +42,7 @@ LISTINGS: dict[str, tuple[ResourceType, tuple[str, ...]]] = {
         ResourceType.SCHEDULED_ACTIONS,
         ("AutoScalingGroupName", "ScheduledActionName"),
     ),
+    "Events": (ResourceType.LAUNCH_EVENTS, ("EventId",)),
     "nodegroup": (ResourceType.NODE_GROUPS, ("clusterName", "nodegroupName")),
     "cluster": (ResourceType.CLUSTERS, ("name",)),
 }
@@ -63,6 +64,8 @@ def _has_shape(key: str, value: Any) -> bool:
         return is_record and (
             any(mark in value for mark in marks) or {"name", "status"} <= {*value}
         )
+    if key == "Events" and isinstance(value, list) and value:
+        return any(isinstance(item, dict) and "CloudTrailEvent" in item for item in value)
     return isinstance(value, list) and (
         key == "PriceList" or not value or any(isinstance(item, dict) for item in value)
     )
