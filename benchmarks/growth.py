@@ -23,11 +23,11 @@ def main() -> None:
     from django.conf import settings
 
     from dashboard.models import PollRun, Scope
-    from dashboard.services import polling
+    from dashboard.services.polling import poller
 
     scope, before = Scope.objects.get(), size()
     for _ in range(POLLS):
-        run = polling.poll(scope.pk, even_if_not_due=True)
+        run = poller.poll(scope.pk, even_if_not_due=True)
         if run is None or run.outcome != PollRun.Outcome.WHOLE:
             raise SystemExit("A poll was not whole.")
     print((size() - before) / POLLS * 86_400 / settings.POLL_SECONDS / 1e6)

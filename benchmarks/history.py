@@ -11,7 +11,8 @@ from capacity.collect.access import Access
 from capacity.collect.aws import collect
 from capacity.readers.assemble import read_collection
 from dashboard.models import Pool, PoolStep
-from dashboard.services import sources, storing
+from dashboard.services import sources
+from dashboard.services.polling import storing
 
 DAYS = 90
 DIPS_A_DAY = 1

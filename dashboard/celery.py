@@ -11,7 +11,10 @@ from django.conf import settings
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 django.setup()
 
-from dashboard.services.rounds import PRUNE_SECONDS, tick_seconds  # noqa: E402
+from dashboard.services.polling.scheduler import (  # noqa: E402
+    PRUNE_SECONDS,
+    tick_seconds,
+)
 from dashboard.settings.environment import refuse  # noqa: E402
 
 if not settings.REDIS_URL:

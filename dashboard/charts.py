@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from html import escape
 from typing import Any
 
-from dashboard.services.series import Sample, Series
+from dashboard.services.fleet.series import Sample, Series
 
 Figure = dict[str, Any]
 GRID = "rgba(135,145,160,0.2)"

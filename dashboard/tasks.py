@@ -6,7 +6,8 @@ from celery import shared_task
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.services import claims, polling, retention, rounds
+from dashboard.services.maintenance import retention
+from dashboard.services.polling import claims, poller, scheduler
 
 
 @shared_task
@@ -17,12 +18,12 @@ def dispatch() -> None:
 
 @shared_task(time_limit=claims.LONGEST_HOLD_SECONDS)
 def poll(scope_id: int) -> None:
-    polling.poll(scope_id)
+    poller.poll(scope_id)
 
 
 @shared_task
 def send_alerts() -> None:
-    rounds.send_alerts()
+    scheduler.send_alerts()
 
 
 @shared_task

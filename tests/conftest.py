@@ -18,7 +18,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SLOW = ("faults/", "in_browser", "test_stories", "collect/")
+SLOW = ("e2e/", "test_stories", "collect/")
 
 
 @pytest.hookimpl(trylast=True)

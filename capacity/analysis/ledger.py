@@ -65,7 +65,7 @@ def split(
 
 
 @dataclass(frozen=True)
-class Sight:
+class Sample:
     """How a reservation stood at one poll."""
 
     at: datetime
@@ -98,8 +98,8 @@ def month_span(month: date) -> tuple[datetime, datetime]:
     return start, (start + timedelta(days=31)).replace(day=1)
 
 
-def between(before: Sight, after: Sight, observed: bool) -> Stretch:
-    """The time from one sight to the next. What was seen holds until something else is."""
+def between(before: Sample, after: Sample, observed: bool) -> Stretch:
+    """The time from one sample to the next. What was seen holds until something else is."""
 
     def within(moment: datetime | None, otherwise: datetime) -> datetime:
         return min(max(moment or otherwise, before.at), after.at)
@@ -115,13 +115,13 @@ def between(before: Sight, after: Sight, observed: bool) -> Stretch:
     return Stretch(before.at, after.at, {})
 
 
-def since_last(sight: Sight, now: datetime) -> Stretch:
+def since_last(sample: Sample, now: datetime) -> Stretch:
     """The time since polls stopped, as far as the last one said that it would be charged for."""
-    return between(sight, Sight(now, GONE), observed=False)
+    return between(sample, Sample(now, GONE), observed=False)
 
 
-def _unobserved(sight: Sight) -> Shares:
-    return {Part.UNOBSERVED.value: sight.size} if sight.size else {}
+def _unobserved(sample: Sample) -> Shares:
+    return {Part.UNOBSERVED.value: sample.size} if sample.size else {}
 
 
 def fee_rate(

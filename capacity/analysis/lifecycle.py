@@ -20,13 +20,13 @@ class Timing:
     longest_silence: timedelta = timedelta.max  # beyond it, the time between polls is unobserved
 
 
-class Sight(Enum):
+class Signal(Enum):
     """What one poll shows of a subject that had an error."""
 
     ERROR = auto()
     CLEAR = auto()  # gone, on whole data
     UNSETTLED = auto()  # no error, but nodes are still booting, or it was missed just once
-    BLIND = auto()
+    UNKNOWN = auto()  # the data that would decide could not be read
 
 
 class Change(StrEnum):
@@ -42,7 +42,7 @@ class Change(StrEnum):
 @dataclass(frozen=True)
 class Observation:
     at: datetime
-    sight: Sight
+    signal: Signal
     rule: str = ""
     gap: int = 0
 
@@ -53,7 +53,7 @@ class Progress:
 
     rule: str
     announced_gap: int
-    checked_at: datetime  # the latest poll that was not blind
+    checked_at: datetime  # the latest poll that could check the subject
     frozen_since: datetime | None = None
     clear_since: datetime | None = None
     clear_seconds: float = 0  # the observed part of the time since then
@@ -73,21 +73,21 @@ def joins_on(progress: Progress, at: datetime, timing: Timing) -> bool:
 
 
 def advance(before: Progress, seen: Observation, timing: Timing) -> tuple[Progress, list[Change]]:
-    if seen.sight is Sight.BLIND:
+    if seen.signal is Signal.UNKNOWN:
         if before.frozen_since:
             return before, []
         return replace(before, frozen_since=seen.at), [Change.FROZEN]
 
     changes = [Change.RESUMED] if before.frozen_since else []
     after = replace(before, checked_at=seen.at, frozen_since=None)
-    if seen.sight is Sight.ERROR:
+    if seen.signal is Signal.ERROR:
         after = replace(after, rule=seen.rule, clear_since=None, clear_seconds=0)
         if seen.rule != before.rule:
             changes.append(Change.CAUSE_CHANGED)
         if seen.gap >= max(before.announced_gap * 1.5, before.announced_gap + 2):
             after = replace(after, announced_gap=seen.gap)
             changes.append(Change.GAP_GREW)
-    elif seen.sight is Sight.CLEAR:
+    elif seen.signal is Signal.CLEAR:
         after = replace(
             after,
             clear_since=before.clear_since or seen.at,
@@ -106,13 +106,13 @@ def _credit(before: Progress, at: datetime, timing: Timing) -> timedelta:
     return elapsed if joins_on(before, at, timing) else min(elapsed, timing.interval)
 
 
-def sight_without_error(diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool) -> Sight:
+def signal_without_error(diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool) -> Signal:
     """`whole` says that no required call was denied, failed or cut short."""
     if not whole or _unchecked(diagnosis, subject, rule):
-        return Sight.BLIND
+        return Signal.UNKNOWN
     if diagnosis.health.get(subject) is Health.WAITING:
-        return Sight.UNSETTLED
-    return Sight.CLEAR if diagnosis.clears(subject, rule) else Sight.BLIND
+        return Signal.UNSETTLED
+    return Signal.CLEAR if diagnosis.clears(subject, rule) else Signal.UNKNOWN
 
 
 def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:

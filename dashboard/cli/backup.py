@@ -15,7 +15,7 @@ from dashboard.cli.startup import setup_django
 def command(file: Path) -> None:
     """Copy the database to a new FILE, while nodegap runs. It holds the channels' secrets."""
     setup_django()
-    from dashboard.services import backups
+    from dashboard.services.maintenance import backups
 
     try:
         backups.back_up(file)

@@ -23,7 +23,9 @@ def command(
     setup_django()
     from capacity.readers.load import load_paths
     from capacity.reports.diagnosis.wording import printable
-    from dashboard.services import importing, sources, storing
+    from dashboard.services import sources
+    from dashboard.services.polling import storing
+    from dashboard.services.sources import importing
 
     try:
         with refusing_bad_input():

@@ -25,19 +25,21 @@ def command() -> None:
     setup_django()
     from django.utils import timezone
 
-    from dashboard.services import alerts, retention, rounds
+    from dashboard.services import alerts
+    from dashboard.services.maintenance import retention
+    from dashboard.services.polling import scheduler
 
-    background = rounds.Background()  # so that a slow source holds back no other's alerts
+    background = scheduler.Background()  # so that a slow source holds back no other's alerts
     background.repeat(alerts.deliver_due, SLOW_SECONDS, first_after=SLOW_SECONDS)
     try:
-        whole = [_report(scope, poll) for scope, poll in rounds.poll_all()]
+        whole = [_report(scope, poll) for scope, poll in scheduler.poll_all()]
         background.stop(patience=60)
     except SystemExit:
         background.stop()
         raise
     if not whole:
         click.echo("No source to poll. Add one: nodegap source add NAME --region REGION", err=True)
-    rounds.send_alerts()
+    scheduler.send_alerts()
     retention.prune(timezone.now())
     raise SystemExit(0 if all(whole) else 1)
 

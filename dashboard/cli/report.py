@@ -37,7 +37,7 @@ def command(incident_id: int, form: str | None, output: Path | None, redact: boo
         raise Unusable("A PDF cannot be shown in a terminal. Add --output FILE.")
     setup_django()
     from dashboard.models import Incident
-    from dashboard.services import reports
+    from dashboard.services.incidents import reports
 
     incident = Incident.objects.filter(pk=incident_id).first()
     if incident is None:

@@ -16,7 +16,7 @@ from dashboard.cli.startup import setup_django
 def command(file: Path, force: bool) -> None:
     """Fill the database from a backup. Stop the other nodegap processes first."""
     setup_django()
-    from dashboard.services import backups
+    from dashboard.services.maintenance import backups
 
     try:
         backups.restore(file, overwrite=force)

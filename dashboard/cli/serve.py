@@ -50,9 +50,10 @@ def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> Non
     from waitress.server import create_server
 
     from dashboard import application
-    from dashboard.services import local_login, rounds
+    from dashboard.services.access import local_login
+    from dashboard.services.polling import scheduler
 
-    background = rounds.Background()
+    background = scheduler.Background()
     server = create_server(
         application.load(),
         sockets=[listener],
@@ -65,7 +66,7 @@ def _serve(listener: socket.socket, url: str, *, demo: bool, local: bool) -> Non
             from dashboard.demo import advance, build
 
             build()
-            background.repeat(advance, rounds.tick_seconds())
+            background.repeat(advance, scheduler.tick_seconds())
             click.echo(f"The nodegap demo is at {url}/")
         else:
             background.start_polling()

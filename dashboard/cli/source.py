@@ -52,7 +52,9 @@ def add(
     if (file and (name or regions or given)) or not (file or (name and regions)):
         raise click.UsageError("Give NAME and --region, or else only --file.")
     setup_django()
-    from dashboard.services import audit, source_files, sources
+    from dashboard.services import sources
+    from dashboard.services.access import audit
+    from dashboard.services.sources import source_files
 
     listed = [region.strip() for text in (*regions, *more_regions) for region in text.split(",")]
     try:
@@ -98,7 +100,8 @@ def remove(name: str) -> None:
     """Stop watching a source. Its incidents and ledger are kept."""
     setup_django()
     from dashboard.models import Source
-    from dashboard.services import audit, sources
+    from dashboard.services import sources
+    from dashboard.services.access import audit
 
     if not (source := Source.objects.filter(name=name).first()):
         raise Unusable(f"There is no source named {name!r}. `nodegap source list` shows them.")

@@ -22,7 +22,7 @@ def command() -> None:
 def add(name: str, days: int | None) -> None:
     """Print a new token. It cannot be shown again."""
     setup_django()
-    from dashboard.services import audit, tokens
+    from dashboard.services.access import audit, tokens
 
     try:
         click.echo(tokens.issue(audit.COMMAND_LINE, name, days))
@@ -48,7 +48,7 @@ def remove(name: str) -> None:
     """Revoke a token, at once."""
     setup_django()
     from dashboard.models import ApiToken
-    from dashboard.services import audit, tokens
+    from dashboard.services.access import audit, tokens
 
     if not (name.isprintable() and (token := ApiToken.objects.filter(name=name).first())):
         raise Unusable(f"There is no token named {name!r}. `nodegap token list` shows them.")

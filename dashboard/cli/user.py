@@ -27,7 +27,7 @@ def command() -> None:
 def add(name: str, operator: bool) -> None:
     """Add a user. The password is asked for, or read from standard input."""
     _start()
-    from dashboard.services import audit, users
+    from dashboard.services.access import audit, users
 
     user = users.draft(name, operator=operator)
     users.add(audit.COMMAND_LINE, user, _read_password())
@@ -41,7 +41,7 @@ def list_users(form: str) -> None:
     _start()
     from django.contrib.auth.models import User
 
-    from dashboard.services import users
+    from dashboard.services.access import users
 
     rows = [
         dict(zip(COLUMNS, (str(u), users.role_of(u), users.way_in(u), u.last_login), strict=True))
@@ -56,7 +56,7 @@ def remove(name: str) -> None:
     """Remove a user, and end their sessions."""
     _start()
     from dashboard.models import ApiToken
-    from dashboard.services import audit, users
+    from dashboard.services.access import audit, users
 
     user = users.find(name)
     through_provider = users.way_in(user) == "sso"
@@ -75,7 +75,7 @@ def remove(name: str) -> None:
 def set_role(name: str, role: str) -> None:
     """Make a user a viewer or an operator, at once."""
     _start()
-    from dashboard.services import audit, users
+    from dashboard.services.access import audit, users
 
     users.set_role(audit.COMMAND_LINE, users.find(name), operator=role == "operator")
     click.echo(f"{name} is now {'an' if role == 'operator' else 'a'} {role}.")
@@ -86,7 +86,7 @@ def set_role(name: str, role: str) -> None:
 def set_password(name: str) -> None:
     """Set a new password, end the user's sessions and lift their lock-out."""
     _start()
-    from dashboard.services import audit, users
+    from dashboard.services.access import audit, users
 
     users.set_password(audit.COMMAND_LINE, users.find(name), _read_password())
     click.echo(f"Changed the password of {name}.")
@@ -99,7 +99,7 @@ def _start() -> None:
 
 @contextmanager
 def _naming_refusals() -> Iterator[None]:
-    from dashboard.services.users import UserError
+    from dashboard.services.access.users import UserError
 
     try:
         yield

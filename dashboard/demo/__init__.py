@@ -13,7 +13,8 @@ from dashboard.demo.accounts import collect
 from dashboard.demo.groups import SECOND, Clock
 from dashboard.demo.script import Account
 from dashboard.models import Scope, Source
-from dashboard.services import sources, storing
+from dashboard.services import sources
+from dashboard.services.polling import storing
 
 HOUR = timedelta(hours=1)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from dashboard.services import health
+from dashboard.services.maintenance import health
 
 PROBES = {"/healthz": lambda: "", "/readyz": health.why_not_ready}
 

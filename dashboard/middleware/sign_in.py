@@ -13,7 +13,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.urls import is_valid_path
 
-from dashboard.services import tokens
+from dashboard.services.access import tokens
 from dashboard.views.permissions import is_operator
 
 VIEWERS_MAY_POST = ("login", "logout", "check", "upload")  # these change nothing shared

@@ -65,11 +65,11 @@ class Thread(models.Model):
     reply_to = models.TextField(blank=True)  # how the transport names the first message
 
 
-class Mention(models.Model):
+class NotificationLog(models.Model):
     """What the channel of a thread has been told of an incident."""
 
-    thread = models.ForeignKey(Thread, models.CASCADE, related_name="mentions")
-    incident = models.ForeignKey(Incident, models.CASCADE, related_name="mentions")
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="log_entries")
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="log_entries")
     told = models.JSONField()
     ended = models.BooleanField(default=False, db_index=True)
 

@@ -38,8 +38,8 @@ class Booking(models.Model):
     seen_at = models.DateTimeField()
 
     @property
-    def sight(self) -> ledger.Sight:
-        return ledger.Sight(
+    def sample(self) -> ledger.Sample:
+        return ledger.Sample(
             self.seen_at, self.state, self.size, self.shares, self.starts_at, self.ends_at
         )
 

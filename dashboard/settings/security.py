@@ -77,7 +77,7 @@ MIDDLEWARE = [
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
-    *(["dashboard.services.sso.provider.Backend"] if OIDC_ISSUER else []),
+    *(["dashboard.services.access.sso.provider.Backend"] if OIDC_ISSUER else []),
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = "/"
@@ -91,9 +91,9 @@ AUTH_PASSWORD_VALIDATORS = [
 
 # By name and address together: a stranger must not be able to lock out whoever is on call.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_FAILURE_LIMIT = "dashboard.services.attempts.failure_limit"
-AXES_CLIENT_IP_CALLABLE = "dashboard.services.attempts.client_address"
-AXES_WHITELIST_CALLABLE = "dashboard.services.attempts.is_single_sign_on"
+AXES_FAILURE_LIMIT = "dashboard.services.access.sign_in_limits.failure_limit"
+AXES_CLIENT_IP_CALLABLE = "dashboard.services.access.sign_in_limits.client_address"
+AXES_WHITELIST_CALLABLE = "dashboard.services.access.sign_in_limits.is_single_sign_on"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True

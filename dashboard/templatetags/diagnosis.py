@@ -12,7 +12,7 @@ from django.utils import timezone
 from capacity import rules
 from capacity.core.findings import Comparison, Finding, NotChecked
 from dashboard.models import Activity, Incident
-from dashboard.services import pool_facts
+from dashboard.services.fleet import pool_facts
 
 register = template.Library()
 register.filter("rule_title", rules.rule_title)

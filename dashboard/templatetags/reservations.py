@@ -1,4 +1,4 @@
-"""The ledger's figures, and rescue: `{% load reservations %}`."""
+"""The ledger's figures, and alternatives: `{% load reservations %}`."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from capacity.analysis.ledger import CANCELLING, LAUNCHING, Amount, Part
 from capacity.core.resources import Rate
 from capacity.rules import rule_title
 from dashboard.models import Pool
-from dashboard.services import rescue
-from dashboard.services.ledger import Tally
+from dashboard.services.reservations import alternative_capacity
+from dashboard.services.reservations.ledger import Tally
 
 register = template.Library()
 
@@ -25,8 +25,8 @@ CAUSES = {
 
 
 @register.simple_tag
-def rescue_for(pool: Pool | None) -> rescue.Rescue | None:
-    return rescue.for_pool(pool, timezone.now()) if pool else None
+def alternatives_for(pool: Pool | None) -> alternative_capacity.Alternatives | None:
+    return alternative_capacity.for_pool(pool, timezone.now()) if pool else None
 
 
 @register.filter

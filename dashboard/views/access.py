@@ -10,7 +10,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.models import ApiToken, AuditEntry
-from dashboard.services import tokens
+from dashboard.services.access import tokens
 from dashboard.views.listing import Table
 from dashboard.views.permissions import operator_required
 

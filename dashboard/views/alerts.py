@@ -15,7 +15,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from capacity.wording import counted, short_utc
 from dashboard.models import AlertClock, Channel, Delivery, Incident, Silence
-from dashboard.services import audit, incidents
+from dashboard.services import incidents
+from dashboard.services.access import audit
 from dashboard.services.alerts import actions, routing
 from dashboard.views.alerts_forms import CHANNEL_FORMS, IncidentSilenceForm, NoteForm, SilenceForm
 from dashboard.views.listing import Filter, Table

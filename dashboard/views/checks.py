@@ -13,7 +13,7 @@ from capacity.core.documents import InputError
 from capacity.readers.load import Loaded
 from capacity.reports.diagnosis.result import Result, distinct_pools, scope_label
 from dashboard.models import Scope
-from dashboard.services import checking, freshness
+from dashboard.services.sources import freshness, uploads
 
 MAX_UPLOAD_MIB = 64
 MAX_FINDINGS_SHOWN = 200
@@ -56,10 +56,10 @@ class FilesForm(forms.Form):
         if (text := self.cleaned_data["text"]).strip():
             # A paste often lacks the last line break, which would make it look cut short.
             files.append((PASTED, f"{text}\n".encode()))
-        return checking.load(files)
+        return uploads.load(files)
 
     def diagnose(self) -> Result:
-        return checking.on_their_own(self.load(), self.cleaned_data.get("at"))
+        return uploads.on_their_own(self.load(), self.cleaned_data.get("at"))
 
 
 class ConfigForm(FilesForm):
@@ -73,7 +73,7 @@ class ConfigForm(FilesForm):
 
     def diagnose(self) -> Result:
         scope = self.cleaned_data["scope"]
-        return checking.against(scope, self.load()) if scope else super().diagnose()
+        return uploads.against(scope, self.load()) if scope else super().diagnose()
 
 
 class DumpForm(FilesForm):

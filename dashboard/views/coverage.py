@@ -11,38 +11,38 @@ from django.views.decorators.http import require_safe
 
 from capacity.core.coverage import ResourceType, Status
 from dashboard.models import Source
-from dashboard.services import coverage
+from dashboard.services.sources import coverage
 from dashboard.views.listing import Filter, Listing, Table
 
 
 @require_safe
 def coverage_page(request: HttpRequest) -> HttpResponse:
-    sights = coverage.survey(coverage.scopes(), timezone.now())
-    listing, by_pk = _listing(request, sights), {sight.scope.pk: sight for sight in sights}
+    surveyed = coverage.survey(coverage.scopes(), timezone.now())
+    listing, by_pk = _listing(request, surveyed), {health.scope.pk: health for health in surveyed}
     shown = [by_pk[scope.pk] for scope in listing.page]
-    asked = {c.kind for sight in sights for c in sight.cells if c.state != Status.ABSENT}
+    asked = {c.kind for health in surveyed for c in health.cells if c.state != Status.ABSENT}
     context = {
         "listing": listing,
         "columns": [coverage.label(kind) for kind in ResourceType if kind in asked],
-        "rows": [(sight, [c for c in sight.cells if c.kind in asked]) for sight in shown],
-        "faults": coverage.faults(sights),
-        "total": len(sights),
-        "fresh": sum(sight.state == coverage.FRESH for sight in sights),
-        "overdue": [s for s in sights if s.overdue and s.scope.source.kind != Source.Kind.IMPORT],
+        "rows": [(health, [c for c in health.cells if c.kind in asked]) for health in shown],
+        "faults": coverage.faults(surveyed),
+        "total": len(surveyed),
+        "fresh": sum(health.state == coverage.FRESH for health in surveyed),
+        "overdue": [s for s in surveyed if s.overdue and s.scope.source.kind != Source.Kind.IMPORT],
     }
     return render(request, "coverage/page.html", context)
 
 
 @require_safe
 def scope_page(request: HttpRequest, pk: int) -> HttpResponse:
-    sight = coverage.Sight(get_object_or_404(coverage.scopes(), pk=pk), timezone.now())
-    context = {"sight": sight, "scope": sight.scope, "faults": coverage.faults([sight])}
+    health = coverage.ScopeHealth(get_object_or_404(coverage.scopes(), pk=pk), timezone.now())
+    context = {"health": health, "scope": health.scope, "faults": coverage.faults([health])}
     return render(request, "coverage/scope.html", context)
 
 
-def _listing(request: HttpRequest, sights: list[coverage.Sight]) -> Listing:
+def _listing(request: HttpRequest, surveyed: list[coverage.ScopeHealth]) -> Listing:
     members = {
-        state: Q(pk__in=[sight.scope.pk for sight in sights if sight.state == state])
+        state: Q(pk__in=[health.scope.pk for health in surveyed if health.state == state])
         for state in coverage.STATES
     }
     options = {state: (state.capitalize(), rows) for state, rows in members.items()}
@@ -54,8 +54,8 @@ def _listing(request: HttpRequest, sights: list[coverage.Sight]) -> Listing:
         per_page=100,
     )
     ranks = (When(rows, then=rank) for rank, rows in enumerate(members.values()))
-    surveyed = coverage.scopes().filter(pk__in=[sight.scope.pk for sight in sights])
-    return table.read(request, surveyed.alias(urgency=Case(*ranks, default=0)))
+    rows = coverage.scopes().filter(pk__in=[health.scope.pk for health in surveyed])
+    return table.read(request, rows.alias(urgency=Case(*ranks, default=0)))
 
 
 urlpatterns = [

@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
 from dashboard.models import Reservation
-from dashboard.services import explaining, freshness
+from dashboard.services.reservations import explaining
+from dashboard.services.sources import freshness
 
 RESERVATIONS_SHOWN = 50
 

@@ -11,7 +11,10 @@ from django.utils import timezone
 
 from dashboard import charts
 from dashboard.models import Incident
-from dashboard.services import fleet, freshness, impact, pool_facts, series
+from dashboard.services import fleet
+from dashboard.services.fleet import pool_facts, series
+from dashboard.services.incidents import impact
+from dashboard.services.sources import freshness
 from dashboard.views.listing import Filter, Table, source_filter
 
 EVENTS_SHOWN = 50

@@ -13,7 +13,9 @@ from django.views.decorators.http import require_POST
 
 from capacity.core.findings import Severity
 from dashboard.models import Incident
-from dashboard.services import audit, fleet, freshness, sources
+from dashboard.services import fleet, sources
+from dashboard.services.access import audit
+from dashboard.services.sources import freshness
 from dashboard.views.listing import Filter, Table, source_filter
 from dashboard.views.permissions import is_operator, operator_required
 

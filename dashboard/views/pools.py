@@ -11,7 +11,11 @@ from django.views.decorators.http import require_POST
 
 from dashboard import charts
 from dashboard.models import Finding, Pool
-from dashboard.services import audit, explaining, fleet, freshness, pool_facts, series
+from dashboard.services import fleet
+from dashboard.services.access import audit
+from dashboard.services.fleet import pool_facts, series
+from dashboard.services.reservations import explaining
+from dashboard.services.sources import freshness
 from dashboard.views.permissions import operator_required
 from dashboard.views.ranges import chosen_range
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from capacity.reports.incident import FORMATS
 from dashboard.models import Incident
-from dashboard.services import reports
+from dashboard.services.incidents import reports
 
 
 @require_safe

@@ -22,8 +22,8 @@ from django.urls import path
 from django.views.decorators.http import require_GET
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
-from dashboard.services import local_login
-from dashboard.services.sso import people, provider
+from dashboard.services.access import local_login
+from dashboard.services.access.sso import people, provider
 
 SSO_SESSION = timedelta(hours=12)  # the provider is asked about a person only when they sign in
 

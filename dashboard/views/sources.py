@@ -15,7 +15,9 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from dashboard.models import PollRun, Source
-from dashboard.services import audit, coverage, source_checks, sources
+from dashboard.services import sources
+from dashboard.services.access import audit
+from dashboard.services.sources import coverage, source_checks
 from dashboard.views.listing import Table
 from dashboard.views.permissions import operator_required
 from dashboard.views.source_form import SourceForm
@@ -32,12 +34,12 @@ NOT_IN_DEMO = "The demo reads nothing from AWS. Run nodegap serve to watch a rea
 @require_safe
 def source_list(request: HttpRequest) -> HttpResponse:
     listing = SOURCES.read(request, Source.objects.all())
-    sights = defaultdict(list)
-    for sight in coverage.survey(coverage.scopes(), timezone.now()):
-        sights[sight.scope.source_id].append(sight)
+    surveyed = defaultdict(list)
+    for health in coverage.survey(coverage.scopes(), timezone.now()):
+        surveyed[health.scope.source_id].append(health)
     context = {
         "listing": listing,
-        "rows": [(source, sights[source.pk]) for source in listing.page],
+        "rows": [(source, surveyed[source.pk]) for source in listing.page],
         "policy": _policy(),
     }
     return render(request, "sources/list.html", context)
@@ -46,12 +48,12 @@ def source_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def source_page(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    sights = coverage.survey(coverage.scopes().filter(source=source), timezone.now())
-    runs = PollRun.objects.filter(scope__in=[sight.scope for sight in sights])
+    surveyed = coverage.survey(coverage.scopes().filter(source=source), timezone.now())
+    runs = PollRun.objects.filter(scope__in=[health.scope for health in surveyed])
     context = {
         "source": source,
-        "sights": sights,
-        "faults": coverage.faults(sights),
+        "surveyed": surveyed,
+        "faults": coverage.faults(surveyed),
         "runs": runs.select_related("scope").order_by("-at", "-pk")[:RUNS_SHOWN],
     }
     return render(request, "sources/page.html", context)

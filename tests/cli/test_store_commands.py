@@ -8,7 +8,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from dashboard.models import Delivery, Incident, Scope, Source
-from dashboard.services import snapshots
+from dashboard.services.polling import snapshots
 from dashboard.settings import environment
 from tests.support.cases import AT, case_input
 from tests.support.commands import nodegap

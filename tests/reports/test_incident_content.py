@@ -12,7 +12,10 @@ import pytest
 
 from capacity.reports.incident import FORMATS, chart
 from dashboard.models import Activity, Pool, Reservation, ScopeData
-from dashboard.services import incidents, reports, retention, storing
+from dashboard.services import incidents
+from dashboard.services.incidents import reports
+from dashboard.services.maintenance import retention
+from dashboard.services.polling import storing
 from tests.support.incident_reports import (
     FIXED,
     SHORT,

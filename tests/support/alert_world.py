@@ -9,7 +9,8 @@ import pytest
 from django.utils import timezone
 
 from dashboard.models import Scope
-from dashboard.services import alerts, polling, sources
+from dashboard.services import alerts, sources
+from dashboard.services.polling import poller
 from tests.support.cases import case_input
 
 SHORT, FIXED = "placement-group-11-of-16", "placement-group-removed"
@@ -24,7 +25,7 @@ class World:
     def poll(self, times=1):
         for _ in range(times):
             for scope in Scope.objects.all():
-                assert polling.poll(scope.pk, even_if_not_due=True)
+                assert poller.poll(scope.pk, even_if_not_due=True)
             self.tick()
 
     def tick(self):
@@ -60,3 +61,10 @@ class World:
 @pytest.fixture
 def world(transactional_db, replay, tmp_path, monkeypatch):
     return World(replay, tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def no_waiting(settings):
+    settings.PENDING_SECONDS = settings.RECOVERY_SECONDS = 0
+    settings.DIGEST_HOUR = None
+    settings.BASE_URL = "https://nodegap.example.com"

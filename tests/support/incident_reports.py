@@ -11,7 +11,9 @@ from pypdf import PdfReader
 from capacity.readers.assemble import assemble
 from capacity.readers.load import load_paths
 from dashboard.models import Incident, Source
-from dashboard.services import reports, sources, storing
+from dashboard.services import sources
+from dashboard.services.incidents import reports
+from dashboard.services.polling import storing
 from tests.support.cases import AT, case_input
 from tests.support.store import store_case
 

@@ -95,7 +95,7 @@ def provider(settings):
         settings.OIDC_RP_CLIENT_ID, settings.OIDC_RP_CLIENT_SECRET = CLIENT, SECRET
         settings.OIDC_VIEWERS = ["@example.com", "group:research"]
         settings.OIDC_OPERATORS = ["oncall@example.com", "group:sre"]
-        backend = "dashboard.services.sso.provider.Backend"
+        backend = "dashboard.services.access.sso.provider.Backend"
         settings.AUTHENTICATION_BACKENDS = [*settings.AUTHENTICATION_BACKENDS, backend]
         yield server
         server.shutdown()

@@ -14,7 +14,9 @@ from capacity.core.pools import LaunchSpec, Pool, PoolKind, ScheduledAction
 from capacity.core.resources import LINUX, Reservation, ReservationPolicy, Subnet, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 from dashboard.models import Source
-from dashboard.services import ledger, sources, storing
+from dashboard.services import sources
+from dashboard.services.polling import storing
+from dashboard.services.reservations import ledger
 from tests.support.cases import AT
 
 OURS, THEIRS = "111122223333", "444455556666"
@@ -83,7 +85,7 @@ def poll(at, *things, continuous=True, kind=Source.Kind.AWS, **options):
 
 
 def tally(now):
-    return ledger.read(ledger.sight(now))
+    return ledger.read(ledger.data_freshness(now))
 
 
 def hours(now):

@@ -17,7 +17,7 @@ from dashboard.models import (
     Silence,
     Source,
 )
-from dashboard.services import tokens
+from dashboard.services.access import tokens
 
 # The word before a parameter says what it stands for.
 ROWS = {

@@ -8,7 +8,8 @@ from capacity.core.coverage import FetchStatus, Status
 from capacity.readers.assemble import assemble
 from capacity.readers.load import load_paths
 from dashboard.models import Source
-from dashboard.services import sources, storing
+from dashboard.services import sources
+from dashboard.services.polling import storing
 from tests.support.cases import AT, case_input
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Announcement, Scope, Silence, Source
-from dashboard.services.alerts import digest, heartbeat, incidents, outbox, sending, sight
+from dashboard.services.alerts import digest, heartbeat, incidents, outbox, sending, source_health
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import all_channels, covers, matches
 
@@ -28,11 +28,11 @@ def queue_for_poll(scope: Scope, now: datetime) -> None:
 
 @transaction.atomic
 def tick(now: datetime) -> None:
-    """What the passing of time brings: reminders, ends of silences, lost sight, the digest."""
+    """Queue what depends on the clock: reminders, ended silences, source health, the digest."""
     clock = outbox.lock(now)
-    channels, scopes = all_channels(), sight.polled_scopes()
+    channels, scopes = all_channels(), source_health.polled_scopes()
     if channels:
-        sight.queue_news(channels, scopes, now)
+        source_health.queue_news(channels, scopes, now)
         incidents.queue_news(channels, now)
     hour = settings.DIGEST_HOUR
     if clock.digest_at < digest.latest_hour(now, hour or 0):

@@ -13,7 +13,7 @@ from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Finding, Pool, Route, Scope, Silence
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.routing import covers, matches
-from dashboard.services.alerts.sight import fault_of
+from dashboard.services.alerts.source_health import fault_of
 from dashboard.services.alerts.wording import dollars, link
 
 MOST_PER_RULE = 10
@@ -41,10 +41,10 @@ def queue(channels: Sequence[Channel], scopes: Sequence[Scope], now: datetime) -
         if not any(covered(silence, row) for silence in silences)
     ]
     warnings.sort(key=lambda row: (-(row.usd_per_hour or 0), row.rule, row.subject))
-    blind = [scope for scope in scopes if fault_of(scope, now)]
+    unreadable = [scope for scope in scopes if fault_of(scope, now)]
     for channel in channels:
         if channel.digest and (mine := [row for row in warnings if covered(channel, row)]):
-            unread = [scope for scope in blind if matches(channel.sources, scope.source.name)]
+            unread = [scope for scope in unreadable if matches(channel.sources, scope.source.name)]
             outbox.queue_message(channel, "digest", _message(mine, unread, now), now)
 
 

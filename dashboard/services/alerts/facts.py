@@ -8,8 +8,9 @@ from datetime import datetime, timedelta
 from capacity.core.findings import Finding
 from capacity.wording import unit_name
 from dashboard.models import Incident, IncidentEvent, Source
-from dashboard.services import impact, rescue
 from dashboard.services.alerts.decision import Told
+from dashboard.services.incidents import impact
+from dashboard.services.reservations import alternative_capacity
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Facts:
     earlier_rule: str = ""
     earlier_gap: int = 0
     flapping: bool = False
-    rescue: tuple[str, ...] = ()  # where else nodes might be had
+    alternatives: tuple[str, ...] = ()  # where else nodes might be had
 
 
 def place(source: str, account: str, region: str) -> str:
@@ -71,7 +72,7 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         flapping=after.flapping,
     )
     if incident.is_open:
-        return replace(facts, rescue=tuple(rescue.lines(incident.pool, now)))
+        return replace(facts, alternatives=tuple(alternative_capacity.lines(incident.pool, now)))
     total = impact.of(incident, now)
     return replace(
         facts,

@@ -10,7 +10,7 @@ from django.conf import settings
 from dashboard.channels.http import request
 from dashboard.channels.transport import DeliveryError
 from dashboard.models import AlertClock
-from dashboard.services.alerts.sight import fault_of, polled_scopes
+from dashboard.services.alerts.source_health import fault_of, polled_scopes
 
 log = logging.getLogger(__name__)
 

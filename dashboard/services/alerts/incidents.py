@@ -13,7 +13,16 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 
 from capacity.core.codec import from_json, to_json
-from dashboard.models import Channel, Incident, Mention, Route, Scope, Silence, Source, Thread
+from dashboard.models import (
+    Channel,
+    Incident,
+    NotificationLog,
+    Route,
+    Scope,
+    Silence,
+    Source,
+    Thread,
+)
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.decision import News, Present, Told, decide, remember
 from dashboard.services.alerts.facts import facts_of
@@ -25,14 +34,14 @@ JOIN_WITHIN = timedelta(minutes=30)
 @dataclass(frozen=True)
 class Item:
     incident: Incident
-    mention: Mention
+    entry: NotificationLog
     before: Told | None
     after: Told
 
 
 def queue_news(channels: Sequence[Channel], now: datetime, scope: Scope | None = None) -> None:
     """Reminders wait for a call without a scope, which sees all the incidents of a thread."""
-    unfinished = Mention.objects.filter(ended=False, thread__channel__in=channels)
+    unfinished = NotificationLog.objects.filter(ended=False, thread__channel__in=channels)
     rows = Incident.objects.filter(
         Q(state=Incident.State.OPEN) | Q(pk__in=unfinished.values("incident")),
         scope__source__kind=Source.Kind.AWS,
@@ -43,8 +52,8 @@ def queue_news(channels: Sequence[Channel], now: datetime, scope: Scope | None =
         return
     silences = list(Silence.objects.filter(expires_at__gt=now))
     states = [(incident, _present(incident, silences, now)) for incident in incidents]
-    mentions = Mention.objects.filter(incident__in=rows, thread__channel__in=channels)
-    known = {(m.thread.channel_id, m.incident_id): m for m in mentions.select_related("thread")}
+    log_entries = NotificationLog.objects.filter(incident__in=rows, thread__channel__in=channels)
+    known = {(m.thread.channel_id, m.incident_id): m for m in log_entries.select_related("thread")}
     for channel in channels:
         speaker = Speaker(channel, now, reminders=scope is None)
         for incident, present in states:
@@ -68,26 +77,26 @@ class Speaker:
         self.batches: dict[tuple[Thread, News], list[Item]] = defaultdict(list)
         self.threads: dict[str, Thread] = {}  # for openings, by cause
 
-    def consider(self, incident: Incident, present: Present, mention: Mention | None) -> None:
+    def consider(self, incident: Incident, present: Present, entry: NotificationLog | None) -> None:
         if incident.is_open and not _covered(self.channel, incident):
             return
-        before = from_json(Told, mention.told) if mention else None
-        news = decide(present, before, self.now, mention.thread.reminded_at if mention else None)
+        before = from_json(Told, entry.told) if entry else None
+        news = decide(present, before, self.now, entry.thread.reminded_at if entry else None)
         if news is News.REMINDER and not self.reminders:
             return
         after = remember(present, before, news, self.now)
         if after is None or (news is None and after == before):
             return
-        mention = mention or Mention(thread=self._thread_for(incident), incident=incident)
-        mention.told, mention.ended = to_json(after), after.ended
-        mention.save()
+        entry = entry or NotificationLog(thread=self._thread_for(incident), incident=incident)
+        entry.told, entry.ended = to_json(after), after.ended
+        entry.save()
         if news:
-            self.batches[mention.thread, news].append(Item(incident, mention, before, after))
+            self.batches[entry.thread, news].append(Item(incident, entry, before, after))
 
     def speak(self) -> None:
         for (thread, news), items in self.batches.items():
             thread.refresh_from_db()
-            others = thread.mentions.exclude(pk__in=[item.mention.pk for item in items])
+            others = thread.log_entries.exclude(pk__in=[item.entry.pk for item in items])
             whole = not others.filter(ended=False).exists()
             facts = [facts_of(x.incident, x.before, x.after, self.now) for x in items]
             gather = not whole and news is not News.REMINDER
@@ -102,7 +111,7 @@ class Speaker:
             cause = f"{incident.shared_cause} in {incident.region}"
         if cause not in self.threads:
             recent = self.channel.threads.filter(
-                cause=cause, started_at__gt=self.now - JOIN_WITHIN, mentions__ended=False
+                cause=cause, started_at__gt=self.now - JOIN_WITHIN, log_entries__ended=False
             )
             self.threads[cause] = recent.last() or outbox.start_thread(
                 self.channel, cause, self.now

@@ -154,8 +154,8 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
         yield Section("Evidence", evidence, listed=True)
     caution = ["Caution: this replaces running nodes."] if fix.replaces_nodes else []
     yield Section("Next step", (fix.summary, *caution), code=fix.snippet)
-    if first.rescue:
-        yield Section("Where to get nodes", first.rescue, listed=True)
+    if first.alternatives:
+        yield Section("Where to get nodes", first.alternatives, listed=True)
     if len(group) > 1:
         yield _listing(group, map(_state, group))
 
@@ -209,8 +209,8 @@ def _impact(group: Sequence[Facts]) -> Iterator[str]:
         yield f"{node_hours:,.1f} node-hours missing"
     if any(x.cost is not None and not x.cost_complete for x in group):
         yield "The cost counts only the time in which polls showed the error and its price"
-    if (blind := max(x.unobserved for x in group)) >= timedelta(minutes=1):
-        yield f"{duration(blind)} unobserved, and left out of the totals"
+    if (unobserved := max(x.unobserved for x in group)) >= timedelta(minutes=1):
+        yield f"{duration(unobserved)} unobserved, and left out of the totals"
 
 
 def _outcome(group: Sequence[Facts]) -> str:

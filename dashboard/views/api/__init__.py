@@ -5,7 +5,7 @@ from django.urls import URLPattern, URLResolver, path
 from django.utils import timezone
 from prometheus_client import generate_latest
 
-from dashboard.services.metrics import Metrics
+from dashboard.services.fleet.metrics import Metrics
 from dashboard.views.api import reference
 from dashboard.views.api.routes import api
 

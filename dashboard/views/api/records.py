@@ -13,9 +13,9 @@ from capacity.core import findings
 from capacity.core.coverage import ResourceType
 from dashboard import models
 from dashboard.services import fleet
-from dashboard.services.coverage import Sight
-from dashboard.services.freshness import Freshness
-from dashboard.services.ledger.reading import Line
+from dashboard.services.reservations.ledger.reading import Line
+from dashboard.services.sources.coverage import ScopeHealth
+from dashboard.services.sources.freshness import Freshness
 from dashboard.views.api import schemas
 
 S = TypeVar("S", bound=BaseModel)
@@ -54,17 +54,17 @@ def finding(row: models.Finding, freshness: Freshness) -> schemas.Finding:
     )
 
 
-def reservation(row: models.Reservation, sight: Sight) -> schemas.Reservation:
+def reservation(row: models.Reservation, health: ScopeHealth) -> schemas.Reservation:
     return _build(
         schemas.Reservation,
         row,
-        **_place(sight.scope),
+        **_place(health.scope),
         reservation_id=row.aws_id,
         capacity_block=row.is_block,
         standby=row.standby or row.core.standby,
         rate=row.rate and _build(schemas.Rate, row.rate),
-        observed_at=sight.cell(ResourceType.RESERVATIONS).reading.read_at,
-        stale=not sight.has_fresh(ResourceType.RESERVATIONS),
+        observed_at=health.cell(ResourceType.RESERVATIONS).reading.read_at,
+        stale=not health.has_fresh(ResourceType.RESERVATIONS),
     )
 
 
@@ -90,13 +90,13 @@ def source(row: models.Source) -> schemas.Source:
     return _build(schemas.Source, row, regions=sorted(scope.region for scope in row.scopes.all()))
 
 
-def coverage(sight: Sight) -> schemas.Coverage:
+def coverage(health: ScopeHealth) -> schemas.Coverage:
     data = [
         _build(schemas.Reading, c.reading, kind=c.kind.value, state=c.state, optional=c.optional)
-        for c in sight.cells
+        for c in health.cells
     ]
     return _build(
-        schemas.Coverage, sight.scope, **_place(sight.scope), state=sight.state, data=data
+        schemas.Coverage, health.scope, **_place(health.scope), state=health.state, data=data
     )
 
 

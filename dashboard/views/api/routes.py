@@ -10,7 +10,9 @@ from ninja import NinjaAPI, Query
 from ninja.openapi.schema import OpenAPISchema
 
 from dashboard.models import Incident, Reservation, Source
-from dashboard.services import coverage, fleet, freshness, ledger
+from dashboard.services import fleet
+from dashboard.services.reservations import ledger
+from dashboard.services.sources import coverage, freshness
 from dashboard.views.api import records, schemas
 from dashboard.views.api.paging import LedgerWindow, Page, Window
 
@@ -73,20 +75,20 @@ def list_findings(
 @api.get("/reservations", response=Page[schemas.Reservation])
 def list_reservations(request: HttpRequest, window: Query[Window]) -> Page[schemas.Reservation]:
     """Those that AWS lists now. A shared one comes once, in its owner's view if that is watched."""
-    sights = {s.scope.pk: s for s in coverage.survey(coverage.scopes(), timezone.now())}
-    views = Reservation.objects.filter(gone_at=None, scope__in=sights)
+    surveyed = {s.scope.pk: s for s in coverage.survey(coverage.scopes(), timezone.now())}
+    views = Reservation.objects.filter(gone_at=None, scope__in=surveyed)
     if window.source:
         views = views.filter(scope__source__name=window.source)
     best = views.filter(aws_id=OuterRef("aws_id")).order_by("shared", "-scope__observed_at", "pk")
     rows = views.filter(pk=Subquery(best.values("pk")[:1])).order_by("aws_id")
-    return window.cut(rows, lambda row: records.reservation(row, sights[row.scope_id]))
+    return window.cut(rows, lambda row: records.reservation(row, surveyed[row.scope_id]))
 
 
 @api.get("/ledger", response=Page[schemas.LedgerEntry])
 def list_ledger(request: HttpRequest, window: Query[LedgerWindow]) -> Page[schemas.LedgerEntry]:
     """Every reserved hour, summed by month, reservation, part, cause and rate."""
     which = Q(keeper__source__name=window.source) if window.source else None
-    lines = ledger.read(ledger.sight(timezone.now()), which).lines
+    lines = ledger.read(ledger.data_freshness(timezone.now()), which).lines
     lines.sort(key=lambda x: (x.month, x.booking.aws_id, x.rate.usd_per_hour if x.rate else 0))
     entries = [
         (line, key)
@@ -108,5 +110,7 @@ def list_coverage(request: HttpRequest, window: Query[Window]) -> Page[schemas.C
     """What can be read of each source in each region. Check it before you trust an empty list."""
     now = timezone.now()
     return window.cut(
-        coverage.scopes(), lambda row: records.coverage(coverage.Sight(row, now)), "source__name"
+        coverage.scopes(),
+        lambda row: records.coverage(coverage.ScopeHealth(row, now)),
+        "source__name",
     )

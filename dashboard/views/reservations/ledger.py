@@ -14,8 +14,9 @@ from django.views.decorators.http import require_safe
 
 from capacity.analysis.ledger import Amount, Part, month_span
 from dashboard.models import Booking
-from dashboard.services import freshness, ledger, reservations
-from dashboard.services.ledger import Tally
+from dashboard.services.reservations import inventory, ledger
+from dashboard.services.reservations.ledger import Tally
+from dashboard.services.sources import freshness
 from dashboard.views.listing import MAX_SEARCH_WORDS, Filter, Listing
 
 PER_PAGE = 20
@@ -103,13 +104,13 @@ def _by_reservation(request: HttpRequest, chosen: Selection, unit: str) -> Listi
 
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    seen = ledger.sight(timezone.now())
+    seen = ledger.data_freshness(timezone.now())
     chosen = Selection.of(request, seen)
     tally, unit = chosen.tally, request.GET.get("unit", "")
     unit = unit if unit in UNITS else "usd"
     listing = _by_reservation(request, chosen, unit)
     shown = [(row.lines[0].booking, row) for row in listing.page]
-    keys = reservations.keys_of([booking.aws_id for booking, _ in shown])
+    keys = inventory.keys_of([booking.aws_id for booking, _ in shown])
     by_account = tally.by(lambda line: line.booking.account_id)
     by_rate = sorted(
         tally.by(lambda x: x.rate).items(), key=lambda x: (bool(x[0]), -x[1].reserved.priced_usd)
@@ -133,7 +134,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def export(request: HttpRequest) -> HttpResponse:
-    chosen = Selection.of(request, ledger.sight(timezone.now()))
+    chosen = Selection.of(request, ledger.data_freshness(timezone.now()))
     name = f"nodegap-ledger-{chosen.month or 'all'}.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     text = ledger.as_csv(chosen.tally)

@@ -13,17 +13,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard import charts
 from dashboard.models import Booking, OwnRate, Reservation
-from dashboard.services import (
-    audit,
-    fleet,
-    freshness,
-    ledger,
-    rates,
-    readiness,
-    reservations,
-    series,
-)
-from dashboard.services.reservations import PRESENT, SCHEDULED, STANDBY
+from dashboard.services import fleet
+from dashboard.services.access import audit
+from dashboard.services.fleet import series
+from dashboard.services.reservations import inventory, ledger, rates, readiness
+from dashboard.services.reservations.inventory import PRESENT, SCHEDULED, STANDBY
+from dashboard.services.sources import freshness
 from dashboard.views.listing import Filter, Table, source_filter
 from dashboard.views.permissions import operator_required
 from dashboard.views.ranges import TimeRange, chosen_range
@@ -61,7 +56,7 @@ class Entry:
 
 def _bar(row: Reservation, start: datetime, end: datetime) -> tuple[str, str] | None:
     begins = row.starts_at or row.first_seen_at
-    going = not row.gone_at and row.state in ("active", "cancelling", *reservations.UPCOMING)
+    going = not row.gone_at and row.state in ("active", "cancelling", *inventory.UPCOMING)
     # AWS may give one that was cancelled no end, or the end that was planned.
     stopped = None if going else getattr(row, "stopped_at", None) or row.gone_at or begins
     ends = min((moment for moment in (row.ends_at, stopped) if moment), default=end)
@@ -81,7 +76,7 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
         sorts=SORTS | {"start": "starts_at"},
         order=("phase", "-free", F("starts_at").desc(nulls_last=True)),
     )
-    listing = table.read(request, reservations.each_once())
+    listing = table.read(request, inventory.each_once())
     waiting = [row.aws_id for row in listing.page if row.state != "active" and not row.gone_at]
     standings = readiness.standings(waiting, now)
     context = {
@@ -90,7 +85,7 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
             Entry(r, r.scope.is_stale(now), standings.get(r.aws_id), _bar(r, past.start, ahead))
             for r in listing.page
         ],
-        "counts": reservations.each_once().aggregate(
+        "counts": inventory.each_once().aggregate(
             present=Count("pk", filter=PRESENT), scheduled=Count("pk", filter=SCHEDULED)
         ),
         "idle": fleet.idle(fresh.counted),
@@ -103,13 +98,13 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def reservation(request: HttpRequest, pk: int) -> HttpResponse:
     """Any account's row leads to the same page, in the view that counts."""
-    views = reservations.views_of(get_object_or_404(Reservation, pk=pk).aws_id)
+    views = inventory.views_of(get_object_or_404(Reservation, pk=pk).aws_id)
     row, span = views[0], chosen_range(request, "7d")
     history = series.reservation_series(row, span.start, span.end)
     booking = Booking.objects.filter(aws_id=row.aws_id).first()
-    upcoming = not row.gone_at and row.state in reservations.UPCOMING
+    upcoming = not row.gone_at and row.state in inventory.UPCOMING
     live = upcoming or (not row.gone_at and row.state == "active")
-    candidates, pools_in_all = reservations.candidates(views) if live else ([], 0)
+    candidates, pools_in_all = inventory.candidates(views) if live else ([], 0)
     standings = readiness.standings([] if row.state == "active" else [row.aws_id], span.end)
     about_it = fleet.findings().filter(reservation_aws_id=row.aws_id)
     context = {
@@ -123,11 +118,11 @@ def reservation(request: HttpRequest, pk: int) -> HttpResponse:
         "range": span,
         "figure": charts.step_chart(history, charts.RESERVATION_LINES, "slots", shortfall="Idle"),
         "standing": standings.get(row.aws_id),
-        "holders": reservations.holders(views),
+        "holders": inventory.holders(views),
         "candidates": candidates,
         "pools_left_out": pools_in_all - len(candidates),
         "findings": about_it.order_by("weight", "pk"),  # type: ignore[misc]
-        "tally": ledger.read(ledger.sight(span.end), Q(aws_id=row.aws_id)),
+        "tally": ledger.read(ledger.data_freshness(span.end), Q(aws_id=row.aws_id)),
         "rate": rates.Book().rate_of(booking, booking.list_price) if booking else row.rate,
         "own_rate": OwnRate.objects.filter(subject=row.aws_id).first(),
         "marked": any(view.standby for view in views),
@@ -139,7 +134,7 @@ def reservation(request: HttpRequest, pk: int) -> HttpResponse:
 @operator_required
 def set_standby(request: HttpRequest, pk: int) -> HttpResponse:
     row, standby = get_object_or_404(Reservation, pk=pk), request.POST.get("standby") == "yes"
-    reservations.set_standby(row.aws_id, standby)
+    inventory.set_standby(row.aws_id, standby)
     audit.record(request.user, "marked as standby" if standby else "ended standby", row.aws_id)
     change = "is marked as standby" if standby else "is no longer marked as standby"
     messages.success(request, f"{row.aws_id} {change}. That counts from the next poll.")

@@ -13,7 +13,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from capacity.core import catalogue
 from dashboard.models import OwnRate, Pool, Reservation
-from dashboard.services import audit, reservations
+from dashboard.services.access import audit
+from dashboard.services.reservations import inventory
 from dashboard.views.permissions import operator_required
 
 
@@ -44,7 +45,7 @@ def _is_type(name: str) -> bool:
 
 def _render(request: HttpRequest, form: RateForm, status: int = 200) -> HttpResponse:
     rows = list(OwnRate.objects.all())
-    keys = reservations.keys_of([row.subject for row in rows])
+    keys = inventory.keys_of([row.subject for row in rows])
     context = {"form": form, "rates": [(row, keys.get(row.subject)) for row in rows]}
     return render(request, "reservations/rates.html", context, status=status)
 

@@ -1,0 +1,199 @@
+"""One alert when a source cannot be read, or is no longer polled, and one when it is back."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+
+from capacity.core.coverage import OPTIONAL_DATA, Status
+from capacity.wording import counted, duration, short_utc
+from dashboard.channels.message import Message, Section, Tone
+from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source
+from dashboard.services.alerts import outbox
+from dashboard.services.alerts.facts import place_of
+from dashboard.services.alerts.routing import matches
+from dashboard.services.alerts.wording import link, names
+
+STALE, OTHER = "stale", "other"
+POLICY = "nodegap iam-policy"
+NEXT_STEPS = {  # by kind of fault, the gravest first
+    Status.EXPIRED.value: "Renew the login where nodegap runs.",
+    Status.DENIED.value: "Allow what was denied. The command below prints the whole policy.",
+    STALE: "Check that nodegap's server, or its Celery beat and workers, are running.",
+    OTHER: "See the coverage page for each call that fails.",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    scope: Scope
+    kind: str
+    brief: str
+    detail: str
+    command: str = ""
+
+
+Faults = dict[int, list[Fault]]  # by source
+
+
+def polled_scopes() -> list[Scope]:
+    scopes = Scope.objects.filter(source__kind=Source.Kind.AWS, source__removed_at=None)
+    return list(scopes.select_related("source").defer("not_checked_json", "pending").order_by("pk"))
+
+
+def fault_of(scope: Scope, now: datetime) -> Fault | None:
+    last = scope.polled_at or scope.created_at
+    if now - last > Scope.longest_silence():
+        detail = f"No poll has finished since {short_utc(last)}."
+        return Fault(scope, STALE, f"not polled for {duration(now - last)}", detail)
+    if scope.outcome in ("", PollRun.Outcome.WHOLE):
+        return None
+    readings = [x for kind, x in scope.coverage.items() if kind not in OPTIONAL_DATA]
+    if expired := next((x for x in readings if x.status is Status.EXPIRED), None):
+        detail = "The AWS login has expired."
+        return Fault(scope, Status.EXPIRED.value, "the login has expired", detail, expired.detail)
+    actions = (x.action or "access" for x in readings if x.status is Status.DENIED)
+    if denied := list(dict.fromkeys(actions)):
+        brief, listed = f"{names(denied[0], len(denied))} denied", ", ".join(denied)
+        return Fault(scope, Status.DENIED.value, brief, f"AWS denied {listed}.", POLICY)
+    return Fault(scope, OTHER, "calls to AWS fail", scope.problem)
+
+
+def queue_news(channels: Sequence[Channel], scopes: Sequence[Scope], now: datetime) -> None:
+    faults: Faults = defaultdict(list)
+    for fault in filter(None, (fault_of(scope, now) for scope in scopes)):
+        faults[fault.scope.source_id].append(fault)
+    outages = _track(faults, scopes, now)
+    lost, back = _lasting(outages, faults, now), _over(outages, now)
+    silences = Silence.objects.filter(expires_at__gt=now, incident=None, pools="", tag="")
+    loud = [x for x in lost if not any(matches(s.sources, x.source.name) for s in silences)]
+    for channel in channels:
+        _tell_unreadable(
+            channel, [x for x in loud if matches(channel.sources, x.source.name)], faults, now
+        )
+        _tell_readable(channel, back, now)
+    for outage in back:
+        outage.delete()
+
+
+def _track(faults: Faults, scopes: Sequence[Scope], now: datetime) -> list[Outage]:
+    Outage.objects.exclude(source__in={scope.source_id for scope in scopes}).delete()
+    for source in faults.keys() - set(Outage.objects.values_list("source", flat=True)):
+        failing = [fault.scope for fault in faults[source]]
+        since = min(x.failing_since or x.polled_at or x.created_at for x in failing)
+        Outage.objects.create(source_id=source, since=since, noticed_at=now)
+    outages = list(Outage.objects.select_related("source").order_by("source__name"))
+    for outage in outages:
+        clear_since = None if outage.source_id in faults else outage.clear_since or now
+        if clear_since != outage.clear_since:
+            outage.clear_since = clear_since
+            outage.save()
+    return outages
+
+
+def _lasting(outages: Sequence[Outage], faults: Faults, now: datetime) -> list[Outage]:
+    """Those that have held long enough, and with them newer ones that failed in the same way."""
+    failing = [x for x in outages if x.clear_since is None]
+    ripe = [x for x in failing if (now - x.noticed_at).total_seconds() >= settings.PENDING_SECONDS]
+    kinds = {kind for x in ripe if not x.told for kind in _kinds(faults, x)} - {OTHER}
+    return [x for x in failing if x in ripe or kinds & _kinds(faults, x)]
+
+
+def _over(outages: Sequence[Outage], now: datetime) -> list[Outage]:
+    """Those that have been clear long enough, and clear ones that were announced with them."""
+    clear = {x: (now - x.clear_since).total_seconds() for x in outages if x.clear_since}
+    ripe = [x.told for x, seconds in clear.items() if seconds >= settings.RECOVERY_SECONDS]
+    return [x for x in clear if not x.told or x.told in ripe]
+
+
+def _kinds(faults: Faults, outage: Outage) -> set[str]:
+    return {fault.kind for fault in faults[outage.source_id]}
+
+
+def _tell_unreadable(
+    channel: Channel, outages: Sequence[Outage], faults: Faults, now: datetime
+) -> None:
+    """Speaks again only for a new kind of fault, lest a lasting denial hide an expired login."""
+    batches: dict[int | None, list[Outage]] = defaultdict(list)
+    for outage in outages:
+        told = outage.told.get(str(channel.pk))
+        if told is None or _kinds(faults, outage) - {OTHER, *told["kinds"]}:
+            batches[told and told["thread"]].append(outage)
+    for thread_id, batch in batches.items():
+        thread = channel.threads.filter(pk=thread_id or 0).first()
+        thread = thread or outbox.start_thread(channel, "source unreadable", now)
+        found = [fault for outage in batch for fault in faults[outage.source_id]]
+        outbox.queue_message(channel, "source-unreadable", _unreadable(found), now, thread)
+        for outage in batch:
+            kinds = set(outage.told.get(str(channel.pk), {}).get("kinds", ()))
+            kinds |= _kinds(faults, outage)
+            outage.told[str(channel.pk)] = {"thread": thread.pk, "kinds": sorted(kinds)}
+            outage.save()
+
+
+def _tell_readable(channel: Channel, outages: Sequence[Outage], now: datetime) -> None:
+    batches: dict[int, list[Outage]] = defaultdict(list)
+    for outage in outages:
+        if told := outage.told.get(str(channel.pk)):
+            batches[told["thread"]].append(outage)
+    for thread_id, batch in batches.items():
+        thread = channel.threads.filter(pk=thread_id).first()
+        outbox.queue_message(channel, "source-readable", _readable(batch, now), now, thread)
+
+
+def _unreadable(faults: Sequence[Fault]) -> Message:
+    faults = sorted(faults, key=lambda fault: list(NEXT_STEPS).index(fault.kind))
+    scopes = [fault.scope for fault in faults]
+    sources = list(dict.fromkeys(scope.source for scope in scopes))
+    frozen = Incident.objects.filter(scope__in=scopes, state=Incident.State.OPEN).count()
+    effect = "New shortfalls may go unseen."
+    if frozen:
+        effect += (
+            f" What cannot be checked is frozen, and stays open ({counted(frozen, 'incident')})."
+        )
+    details = tuple(f"{fault.scope}: {fault.detail}" for fault in faults)
+    steps = tuple(dict.fromkeys(NEXT_STEPS[fault.kind] for fault in faults))
+    commands = dict.fromkeys(fault.command for fault in faults if fault.command)
+    whole = [scope.whole_at for scope in scopes if scope.whole_at]
+    return Message(
+        title=f"Source unreadable: {names(sources[0].name, len(sources))} ({faults[0].brief})",
+        label="Source unreadable",
+        tone=Tone.WARNING,
+        place=_place(sources, ", ".join(scope.region for scope in scopes)),
+        sections=(
+            Section("Cause", details, listed=len(details) > 1),
+            Section("Effect", (effect,)),
+            Section("Next step", steps, code="\n".join(commands)),
+        ),
+        link=f"{settings.BASE_URL}/coverage/",
+        link_text="Open the coverage page",
+        footer=f"Last read whole at {short_utc(min(whole))}." if whole else "Never read whole.",
+        prominent=True,
+    )
+
+
+def _readable(outages: Sequence[Outage], now: datetime) -> Message:
+    sources = [outage.source for outage in outages]
+    spans = [(x.source.name, x.since, x.clear_since or now) for x in outages]
+    longest = duration(max(end - start for _, start, end in spans))
+    lines = tuple(
+        f"{name}: from {short_utc(start)} to {short_utc(end)}" for name, start, end in spans
+    )
+    return Message(
+        title=f"Source readable again: {names(sources[0].name, len(sources))}, after {longest}",
+        label="Source readable again",
+        tone=Tone.GOOD,
+        place=_place(sources, ""),
+        sections=(Section("Not read whole", lines, listed=len(lines) > 1),),
+        link=link("overview"),
+        footer="Incidents are being checked again.",
+        prominent=True,
+    )
+
+
+def _place(sources: Sequence[Source], regions: str) -> str:
+    return place_of(sources[0], regions) if len(sources) == 1 else counted(len(sources), "source")

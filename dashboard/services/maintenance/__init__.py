@@ -1,0 +1,1 @@
+"""Backups, retention and the process's own health."""

@@ -1,0 +1,1 @@
+"""Schedules polls, runs them and stores what they read."""

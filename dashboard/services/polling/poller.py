@@ -1,0 +1,101 @@
+"""One poll of one scope. The thread, the command and the Celery task all come here."""
+
+from __future__ import annotations
+
+import logging
+import time
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+
+from capacity.analysis.engine import POOL_DATA
+from capacity.collect import aws
+from capacity.collect.access import Access
+from capacity.collect.kubernetes import add_clusters
+from capacity.collect.ray import add_ray
+from capacity.core.coverage import FetchStatus, ResourceType, Status
+from capacity.core.documents import Collection, InputError
+from capacity.core.snapshot import Snapshot
+from capacity.readers.assemble import read_collection
+from capacity.readers.load import load_paths
+from dashboard.models import PollRun, Scope, Source
+from dashboard.services.polling import claims, snapshots, storing
+
+log = logging.getLogger(__name__)
+
+
+def poll(scope_id: int, *, even_if_not_due: bool = False) -> PollRun | None:
+    """None if the scope is not due, or another process has it. Database faults are raised."""
+    if not (claim := claims.take(scope_id, even_if_not_due=even_if_not_due)):
+        return None
+    started = time.monotonic()
+    with claims.holding(claim):
+        scope = Scope.with_removed.select_related("source").get(pk=scope_id)
+        try:
+            return _poll_claimed(scope, claim, started)
+        except claims.ClaimLost:
+            log.warning("The poll of %s lost its claim, and stored nothing.", scope)
+            return None
+
+
+def _poll_claimed(scope: Scope, claim: claims.Claim, started: float) -> PollRun:
+    try:
+        return _store(scope, claim, *_read(scope), started)
+    except (claims.ClaimLost, InterfaceError, OperationalError):
+        raise
+    except Exception as error:  # it must show as an unreadable source, not as silence
+        log.exception("The poll of %s failed", scope)
+        failed = FetchStatus(Status.FAILED, detail=f"nodegap failed with {type(error).__name__}")
+        coverage = dict.fromkeys((*POOL_DATA, *scope.coverage), failed)
+        snapshot = Snapshot(timezone.now(), scope.source.account_id, scope.region, coverage)
+        return _store(scope, claim, snapshot, {}, started)
+
+
+def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
+    """The documents are packed and let go here, since they are most of a poll's memory."""
+    cache = snapshots.cache_of(scope)
+    collection = _collect(scope.source, scope.region, cache)
+    packed = {"cache": snapshots.pack([cache])}
+    if collection.documents and any(collection.coverage[kind].ok for kind in POOL_DATA):
+        packed["documents"] = snapshots.pack_documents(collection)
+    try:
+        paths = [scope.source.ray_config] if scope.source.ray_config else []
+        return read_collection(collection, load_paths(paths).documents), packed
+    except InputError as error:
+        if not scope.source.ray_config:
+            raise
+        collection.coverage[ResourceType.RAY] = FetchStatus(Status.FAILED, detail=str(error))
+        return read_collection(collection), packed
+
+
+def _collect(source: Source, region: str, cache: dict[str, Any]) -> Collection:
+    access = Access(
+        profile=source.profile or None,
+        role_arn=source.role_arn or None,
+        external_id=source.external_id or None,
+        account_id=source.account_id or None,
+    )
+    collection = aws.collect(access, region, cache)
+    if source.kubernetes:
+        add_clusters(collection, access, source.kubeconfig or None)
+    if source.ray_url:
+        add_ray(collection, source.ray_url)
+    return collection
+
+
+def _store(
+    scope: Scope, claim: claims.Claim, snapshot: Snapshot, packed: dict[str, bytes], started: float
+) -> PollRun:
+    snapshot.at = max(snapshot.at, scope.polled_at or snapshot.at)  # a clock may step back
+    diagnosis = storing.examine(scope, snapshot)
+    with transaction.atomic():
+        claim.confirm()
+        if snapshot.account and snapshot.has(ResourceType.IDENTITY):
+            Source.objects.filter(pk=scope.source_id, account_id="").update(
+                account_id=snapshot.account
+            )
+        snapshots.keep(scope, **packed)
+        run = storing.store_diagnosis(scope, diagnosis, seconds=time.monotonic() - started)
+        claim.release()
+    return run

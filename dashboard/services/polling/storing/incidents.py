@@ -1,0 +1,180 @@
+"""Applies the incident lifecycle to one scope's poll."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from datetime import datetime
+
+from capacity.analysis import lifecycle
+from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, Timing
+from capacity.core.diagnosis import Diagnosis
+from capacity.core.findings import Finding
+from capacity.rules.conclusions import UNEXPLAINED
+from capacity.times import parse_time
+from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
+from dashboard.services.polling.storing import evidence, readings, rows
+from dashboard.services.polling.storing.incident_series import Series
+from dashboard.services.polling.storing.pools import COUNTS
+
+Ending = Incident.Ending
+
+
+class Tracker:
+    def __init__(
+        self,
+        scope: Scope,
+        diagnosis: Diagnosis,
+        timing: Timing,
+        pools: Mapping[str, Pool],
+        reservations: Mapping[str, Reservation],
+    ) -> None:
+        self._scope, self._diagnosis, self._timing = scope, diagnosis, timing
+        self._pools, self._reservations = pools, reservations
+        self._at = diagnosis.snapshot.at
+        self._whole = readings.is_whole(diagnosis.snapshot)
+        self._causes = diagnosis.causes()
+        self._live = {pool.name: pool for pool in diagnosis.snapshot.pools if pool.live}
+        self._series = Series(scope)
+        self._events: list[IncidentEvent] = []
+
+    def run(self) -> None:
+        ongoing = {i.subject: i for i in self._scope.incidents.filter(state=Incident.State.OPEN)}
+        for incident in ongoing.values():
+            self._advance(incident)
+        pending = {
+            subject: entry
+            for subject, entry in self._scope.pending.items()
+            if subject not in self._causes and self._may_persist(subject, entry["rule"])
+        }
+        for subject, cause in self._causes.items():
+            if subject not in ongoing:
+                since = self._error_since(cause)
+                if lifecycle.has_held(since, self._at, self._timing):
+                    self._open(cause, since)
+                else:
+                    pending[subject] = {"rule": cause.rule, "since": since.isoformat()}
+        self._scope.pending = pending
+        self._series.save()
+        IncidentEvent.objects.bulk_create(self._events, batch_size=rows.BATCH)
+
+    def _error_since(self, cause: Finding) -> datetime:
+        if not (entry := self._scope.pending.get(cause.subject)):
+            return self._at
+        since = parse_time(entry["since"])
+        unwatched = self._at - (self._scope.observed_at or since) > self._timing.longest_silence
+        # After a long break, evidence may show that this is a new trouble, and not the old one.
+        return min(max(since, cause.since), self._at) if unwatched and cause.since else since
+
+    def _may_persist(self, subject: str, rule: str) -> bool:
+        return self._signal_without_error(subject, rule) is not Signal.CLEAR
+
+    def _resource(self, subject: str) -> Pool | Reservation | None:
+        return self._pools.get(subject) or self._reservations.get(subject)
+
+    def _signal_without_error(self, subject: str, rule: str) -> Signal:
+        resource = self._resource(subject)
+        if self._whole and resource and resource.gone_at:
+            return Signal.CLEAR
+        if self._whole and resource and resource.missing_since:
+            return Signal.UNSETTLED
+        if isinstance(resource, Pool) and subject not in self._live:
+            return Signal.UNKNOWN
+        return lifecycle.signal_without_error(self._diagnosis, subject, rule, whole=self._whole)
+
+    def _observe(self, incident: Incident) -> Observation:
+        subject = incident.subject
+        if (cause := self._causes.get(subject)) is None:
+            return Observation(self._at, self._signal_without_error(subject, incident.rule))
+        if lifecycle.is_vaguer(self._diagnosis, cause, incident.finding, whole=self._whole):
+            return Observation(self._at, Signal.UNKNOWN)
+        pool = self._pools.get(subject)
+        return Observation(self._at, Signal.ERROR, cause.rule, pool.nodes_missing if pool else 0)
+
+    def _evidence(self, cause: Finding, earlier: Incident | None) -> rows.Fields:
+        pool, row = self._live.get(cause.subject), self._pools.get(cause.subject)
+        return evidence.gather(self._diagnosis, cause, pool, row, earlier)
+
+    def _advance(self, incident: Incident) -> None:
+        before = Progress(**{f.name: getattr(incident, f.name) for f in fields(Progress)})
+        seen = self._observe(incident)
+        after, changes = lifecycle.advance(before, seen, self._timing)
+        update, rate_before = asdict(after), incident.rate
+        if seen.signal is Signal.ERROR:
+            update |= self._evidence(self._causes[incident.subject], incident) | {
+                "likely_ending": ""
+            }
+        elif seen.signal is Signal.CLEAR:
+            update["likely_ending"] = ending = self._ending(incident)
+            if Change.RESOLVED in changes:
+                update |= {"state": "resolved", "resolved_at": self._at, "ending": ending}
+        if changed := {k: value for k, value in update.items() if getattr(incident, k) != value}:
+            rows.update([incident], **changed)
+
+        if incident.rate != rate_before:
+            self._series.reprice(incident, was_unexplained=before.rule == UNEXPLAINED)
+        if seen.signal is Signal.UNKNOWN or not lifecycle.joins_on(before, self._at, self._timing):
+            self._series.unobserved(incident, before.checked_at)
+        if seen.signal is Signal.ERROR:
+            self._series.in_error(incident, self._at)
+        elif seen.signal is not Signal.UNKNOWN:
+            self._series.without_error(incident, self._at, self._pools.get(incident.subject))
+        for change in changes:
+            self._note(incident, change)
+
+    def _ending(self, incident: Incident) -> str:
+        """A pool that got its nodes has recovered, whatever is done with it afterwards."""
+        if incident.likely_ending == Ending.RECOVERED:
+            return Ending.RECOVERED
+        resource, pool = self._resource(incident.subject), self._live.get(incident.subject)
+        deleting = pool and pool.deleting
+        if deleting or (resource and resource.gone_at):
+            return Ending.RESOURCE_DELETED
+        wanted_before = evidence.wanted(incident.core_pool, incident)
+        obtained = pool.obtained if pool else None
+        if lifecycle.was_lowered(wanted_before, evidence.wanted(pool, incident), obtained):
+            return Ending.REQUEST_LOWERED
+        return Ending.RECOVERED
+
+    def _open(self, cause: Finding, since: datetime) -> None:
+        earlier = self._scope.incidents.filter(subject=cause.subject).order_by("-id").first()
+        ended_at = earlier.resolved_at if earlier else None
+        relapsed = earlier if ended_at and lifecycle.is_relapse(ended_at, since) else None
+        found = self._evidence(cause, relapsed)
+        state = found | asdict(Progress(cause.rule, found.get("nodes_missing", 0), self._at))
+        if relapsed:
+            incident, change, after = relapsed, Change.REOPENED, ended_at
+            state |= {"resolved_at": None, "ending": "", "likely_ending": ""}
+            state |= {"acknowledged_at": None, "acknowledged_by": ""}
+            rows.update([incident], state=Incident.State.OPEN, **state)
+        else:
+            began = min(cause.since or since, since)
+            incident = self._scope.incidents.create(
+                subject=cause.subject,
+                started_at=max(began, ended_at or began),
+                opened_at=self._at,
+                **state,
+            )
+            change, after = Change.OPENED, None
+        self._series.lead_in(incident, since, after)
+        self._series.in_error(incident, self._at)
+        self._note(incident, change)
+
+    def _note(self, incident: Incident, change: Change) -> None:
+        texts = {
+            Change.FROZEN: "It cannot be checked: the data that its cause rests on was not read.",
+            Change.RESUMED: "It can be checked again.",
+            Change.RESOLVED: f"Ended: {incident.get_ending_display()}.",
+        }
+        counted = self._pools.get(incident.subject) if change in texts else incident
+        self._events.append(
+            IncidentEvent(
+                incident=incident,
+                at=self._at,
+                kind=change.value,
+                text=texts.get(change, incident.summary),
+                rule=incident.rule,
+                usd_per_hour=None if change in texts else incident.usd_per_hour,
+                **{name: getattr(counted, name, None) for name in COUNTS},
+            )
+        )

@@ -1,0 +1,1 @@
+"""Reservations: their use, their ledger, their readiness and their rates."""

@@ -1,0 +1,75 @@
+"""Real polls of the replay server, and a real browser."""
+
+import json
+import shutil
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from dashboard.models import Booking, PollRun, Reservation
+from dashboard.services import sources
+from dashboard.services.polling import poller
+from tests.support.browser import PHONE, browser, page  # noqa: F401
+from tests.support.cases import case_input
+from tests.support.reserved import HOUR, MINUTE, OURS, THEIRS, block, group, poll, tally
+
+# ruff: noqa: F811
+
+
+def test_a_shared_reservation_is_counted_once(transactional_db, replay, tmp_path, read):
+    consumer = case_input("zero-quota-with-shared-reservation")
+    for name in ("reservations", "zones", "prices"):
+        shutil.copy(consumer / f"{name}.json", tmp_path)
+    identity = {"Account": THEIRS, "Arn": f"arn:aws:iam::{THEIRS}:user/ops"}
+    (tmp_path / "identity.json").write_text(json.dumps(identity))
+    replay.configure(folders=[consumer, tmp_path])
+    scopes = [
+        sources.add("consumer", ["us-east-1"], account_id=OURS).scopes.get(),
+        sources.add("owner", ["us-east-1"], role_arn=f"arn:aws:iam::{THEIRS}:role/r").scopes.get(),
+    ]
+    runs = [poller.poll(scope.pk, even_if_not_due=True) for scope in scopes * 2]
+    assert {run.outcome for run in runs} == {PollRun.Outcome.WHOLE}
+
+    shared, owned = Reservation.objects.order_by("-shared")
+    assert (shared.aws_id, shared.shared, owned.shared) == (owned.aws_id, True, False)
+    assert Booking.objects.get().keeper == scopes[1]
+    later = runs[-1].at + HOUR
+    seconds = int(later.timestamp()) - int(runs[0].at.timestamp())
+    assert tally(later).reserved.hours == pytest.approx(owned.total * seconds / 3600)
+    listing = read("reservations")
+    assert listing.count(owned.aws_id) == 1
+    assert f"{owned.aws_id} owner" in listing
+    assert "Also seen by consumer" in read("reservation", shared.pk)
+
+
+def test_a_poll_that_cannot_read_scheduled_actions_is_whole(transactional_db, replay, read):
+    replay.show("block-not-started", deny=["DescribeScheduledActions"])
+    scope = sources.add("prod", ["us-east-1"]).scopes.get()
+    assert poller.poll(scope.pk, even_if_not_due=True).outcome == PollRun.Outcome.WHOLE
+    text = read("reservation", Reservation.objects.get().pk)
+    assert "Go A pool targets it" in text
+    assert "Unknown Something will raise desired" in text
+    assert "autoscaling:DescribeScheduledActions" in text
+
+
+def test_a_go_no_go_list_is_read_in_a_browser(page, live_server, admin_client, settings):
+    now = timezone.now()
+    settings.POLL_SECONDS = 3600  # so that a slow machine does not make the list stale
+    waiting = block(starts_at=now + 20 * HOUR, ends_at=now + 44 * HOUR)
+    poll(now - MINUTE, waiting, group(max_size=3, requested=3, scheduled=[]), addresses=None)
+    cookie = admin_client.cookies[settings.SESSION_COOKIE_NAME]
+    page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
+
+    page.goto(live_server.url + reverse("reservations"))
+    page.get_by_role("row").filter(has_text="No-go").get_by_role("link", name="cr-1").click()
+    lines = page.get_by_role("region", name="Go or no-go").get_by_role("listitem")
+    lines.first.wait_for()
+    assert lines.locator(".badge").all_inner_texts() == [
+        *["Go"] * 7,
+        *("No-go", "Unknown", "Go", "No-go", "Go"),
+    ]
+    expect(lines.filter(has_text="maximum size")).to_contain_text("room for 3 of 4")
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

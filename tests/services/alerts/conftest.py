@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.alert_peers import mailbox, slack  # noqa: F401
+from tests.support.alert_world import no_waiting, world  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def _alerts_at_once(request):
+    request.getfixturevalue("no_waiting")
