@@ -18,6 +18,7 @@ from tests.support.installation import Installation
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/stored.json"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+RENAMED_TABLES = {"mention": "notificationlog"}
 OPEN_EVERY_PAGE = """
 from django.test import Client
 client = Client(headers={"host": "localhost"})
@@ -50,7 +51,7 @@ def test_its_database_opens_whole(release, tmp_path):
     rows = {table: site.count(table) for (table,) in tables}
 
     assert within(json.loads((release / "stored.json").read_text()), lasting(site))
-    assert {table: site.count(table) for table in rows} == rows
+    assert {table: site.count(RENAMED_TABLES.get(table, table)) for table in rows} == rows
     site.run("manage", "shell", "--command", OPEN_EVERY_PAGE)
 
 
