@@ -3,37 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import replace
 from functools import lru_cache
 
-
-class ErrorType(StrEnum):
-    NO_CAPACITY = "no-capacity"
-    UNFULFILLABLE = "unfulfillable"
-    NO_SPOT_CAPACITY = "no-spot-capacity"
-    SPOT_PRICE = "spot-price"
-    VCPU_QUOTA = "vcpu-quota"
-    SPOT_QUOTA = "spot-quota"
-    INSTANCE_QUOTA = "instance-quota"
-    FLEET_QUOTA = "fleet-quota"
-    NO_ADDRESSES = "no-addresses"
-    TYPE_NOT_OFFERED = "type-not-offered"
-    UNSUPPORTED = "unsupported"
-    ACCOUNT_RESTRICTED = "account-restricted"
-    INVALID_TEMPLATE = "invalid-template"
-    ARCHITECTURE = "architecture"
-    KMS_KEY = "kms-key"
-    CLIENT_ERROR = "client-error"
-    RESERVATION_FULL = "reservation-full"
-    RESERVATION_MISMATCH = "reservation-mismatch"
-    RESERVATION_NOT_STARTED = "reservation-not-started"
-    RESERVATION_GONE = "reservation-gone"
-    MARKET_TYPE = "market-type"
-    GROUP_IN_OTHER_ZONE = "group-in-other-zone"
-    GROUP_LIMIT = "group-limit"
-    UNKNOWN = "unknown"
-
+from capacity.core.attempts import ErrorType, LaunchAttempt
 
 # These say that something ran out and not why, so placement and reservations are asked first.
 VAGUE = frozenset({ErrorType.NO_CAPACITY, ErrorType.UNFULFILLABLE, ErrorType.RESERVATION_FULL})
@@ -143,18 +116,25 @@ _TYPE = re.compile(r"(?:sufficient |instance type \(|of type ')([a-z][\w-]*\.[\w
 _ZONE = re.compile(r"(?:you requested|requested Availability Zone) \(([a-z0-9-]+)\)")
 
 
-@dataclass(frozen=True)
-class Failure:
-    kind: ErrorType
-    text: str
-    market: str | None = None  # "spot" or "on-demand", where the text says
-    instance_type: str | None = None
-    zone: str | None = None
+@lru_cache(maxsize=4096)
+def error_type(text: str) -> ErrorType:
+    return next((kind for kind, pattern in _TABLE if pattern.search(text)), ErrorType.UNKNOWN)
+
+
+def classified(attempt: LaunchAttempt) -> LaunchAttempt:
+    """A failed attempt with its error type, and the market, type and zone that its text names."""
+    market, instance_type, zone = _named_in(attempt.message)
+    return replace(
+        attempt,
+        error_type=error_type(attempt.text),
+        market=attempt.market or market,
+        instance_type=instance_type or attempt.instance_type,
+        zone=zone or attempt.zone,
+    )
 
 
 @lru_cache(maxsize=4096)
-def classify(text: str) -> Failure:
-    kind = next((kind for kind, pattern in _TABLE if pattern.search(text)), ErrorType.UNKNOWN)
+def _named_in(text: str) -> tuple[str | None, str | None, str | None]:
     market = "on-demand" if "launch On-Demand" in text else "spot" if "Spot" in text else None
-    named_type, zone = _TYPE.search(text), _ZONE.search(text)
-    return Failure(kind, text, market, named_type and named_type[1], zone and zone[1])
+    instance_type, zone = _TYPE.search(text), _ZONE.search(text)
+    return market, instance_type and instance_type[1], zone and zone[1]

@@ -192,7 +192,7 @@ def _idle_types(snapshot: Snapshot) -> set[str | None]:
 def has_capacity_errors(snapshot: Snapshot, pool: Pool) -> bool:
     """Short, and its latest launches failed with no more than a vague lack of capacity."""
     shortfall = shortfall_of(snapshot, pool)
-    return shortfall.short and any(f.failure.market != "spot" for f in shortfall.errors_of(*VAGUE))
+    return shortfall.short and any(f.market != "spot" for f in shortfall.errors_of(*VAGUE))
 
 
 def in_account(snapshot: Snapshot, pool: Pool) -> bool:
@@ -227,7 +227,7 @@ def unseen_target(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | Non
 def unseen_failures(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
     """Whether idle slots explain a gap depends on why launches fail, which activities tell."""
     if pool.gap and any_idle(snapshot, pool):
-        return lacking(snapshot, rule, pool.name, ResourceType.ACTIVITIES)
+        return lacking(snapshot, rule, pool.name, pool.attempts_from)
     return None
 
 

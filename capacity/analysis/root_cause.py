@@ -1,57 +1,95 @@
-"""Weighs the findings on one live pool against each other."""
+"""Chooses each short pool's root cause, and how confident every finding may be.
+
+Rules only make claims. `Finding.explains` says how strong a claim is, and `Rule.priority` settles
+equal claims. Nothing else decides either.
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from capacity.analysis.costs import with_slots_kept_idle
-from capacity.analysis.shortfall import Shortfall, shortfall_of
+from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.template_changes import change_before
-from capacity.core.coverage import ResourceType
-from capacity.core.findings import CausePriority, Confidence, Evidence, Finding, Severity
+from capacity.core.findings import CausePriority, Confidence, Finding, NotChecked, Severity
 from capacity.core.pools import Pool
+from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 
-# These are about demand that the pool's own count does not show.
-ERRORS_AT_ZERO = {"below-intended", "pool-at-max", "request-exceeds-node", "gang-unfulfillable"}
+# These claims rest on an error that says only that something ran out.
+_INFERRED = (CausePriority.SYMPTOM, CausePriority.CIRCUMSTANCE)
 
 
-def settle_pool(snapshot: Snapshot, pool: Pool, findings: list[Finding]) -> list[Finding]:
+def choose(
+    snapshot: Snapshot,
+    rules: Mapping[str, Rule],
+    findings: Iterable[Finding],
+    not_checked: Iterable[NotChecked],
+) -> list[Finding]:
+    """The findings again, with one error on each short pool, and each at its final confidence."""
+    by_subject, unchecked = defaultdict(list), defaultdict[str | None, int](int)
+    for finding in findings:
+        by_subject[finding.subject].append(finding)
+    for entry in not_checked:
+        priority = rules[entry.rule].priority if entry.rule in rules else 0
+        unchecked[entry.subject] = max(unchecked[entry.subject], priority)
+    pools = {pool.name: pool for pool in snapshot.pools if pool.live}
+    chosen = []
+    for subject, found in by_subject.items():
+        pool, rival = pools.get(subject), max(unchecked[subject], unchecked[None])
+        for finding in _weighed(snapshot, rules, pool, found) if pool else found:
+            doubtful = _is_doubtful(snapshot, pool, finding, rival > rules[finding.rule].priority)
+            chosen.append(replace(finding, confidence=Confidence.POSSIBLE) if doubtful else finding)
+    return chosen
+
+
+def _weighed(
+    snapshot: Snapshot, rules: Mapping[str, Rule], pool: Pool, findings: list[Finding]
+) -> list[Finding]:
     """Findings from a config file of the same name pass through: the file is judged on its own."""
     from_files = [finding for finding in findings if finding.location]
     live = [finding for finding in findings if not finding.location]
-    shortfall = shortfall_of(snapshot, pool)
-    if shortfall.short:
-        live = _with_one_cause(snapshot, pool, shortfall, live)
+    if shortfall_of(snapshot, pool).short:
+        claims = [f for f in live if f.severity is Severity.ERROR and f.explains]
+        claims.sort(key=lambda f: (f.explains, rules[f.rule].priority), reverse=True)
+        symptoms = [f for f in claims[1:] if f.explains is CausePriority.SYMPTOM]
+        others = [_demoted(f) for f in live if f not in (*claims[:1], *symptoms)]
+        live = [*(_as_root_cause(snapshot, pool, f, symptoms) for f in claims[:1]), *others]
     elif pool.requested == 0:
-        live = [f if f.rule in ERRORS_AT_ZERO else _demoted(f) for f in live]
+        live = [f if rules[f.rule].about_demand else _demoted(f) for f in live]
     return live + from_files
 
 
-def _with_one_cause(
-    snapshot: Snapshot, pool: Pool, shortfall: Shortfall, findings: list[Finding]
-) -> list[Finding]:
-    claims = [f for f in findings if f.severity is Severity.ERROR and f.explains]
-    if not claims:
-        return [_demoted(finding) for finding in findings]
-    chosen = max(claims, key=lambda finding: finding.explains)  # of equals, the earlier rule
-    symptoms = [f for f in claims if f is not chosen and f.explains is CausePriority.SYMPTOM]
-    cause = as_root_cause(snapshot, pool, chosen)
-    quoted = {item.text for item in cause.evidence}
-    folded: list[Evidence] = []
-    for symptom in symptoms:
-        folded += (item for item in symptom.evidence if item.quoted and item.text not in quoted)
-    cause = replace(cause, evidence=(*cause.evidence, *dict.fromkeys(folded)))
-    if not snapshot.has(ResourceType.ACTIVITIES) and chosen.explains is not CausePriority.STOPPED:
-        cause = replace(cause, confidence=Confidence.POSSIBLE)  # a later failure may say otherwise
-    return [cause, *(_demoted(f) for f in findings if f is not chosen and f not in symptoms)]
+def _is_doubtful(snapshot: Snapshot, pool: Pool | None, finding: Finding, outranked: bool) -> bool:
+    """`outranked` says that a rule of higher priority could not be checked on this subject."""
+    if finding.explains in _INFERRED and outranked:
+        return True
+    if pool is None or finding.location:
+        return False
+    if pool.uncounted:
+        return True
+    is_cause = finding.severity is Severity.ERROR and shortfall_of(snapshot, pool).short
+    # A later failure, which we cannot see, may say otherwise.
+    unseen_failures = not snapshot.has(pool.attempts_from)
+    return is_cause and unseen_failures and finding.explains is not CausePriority.STOPPED
 
 
-def as_root_cause(snapshot: Snapshot, pool: Pool, cause: Finding) -> Finding:
-    """Add what it costs, when the trouble began, and the template change just before that."""
+def _as_root_cause(
+    snapshot: Snapshot, pool: Pool, cause: Finding, symptoms: Sequence[Finding]
+) -> Finding:
+    """Add its cost, its start, the template change just before, and what its symptoms quote."""
     cause = with_slots_kept_idle(snapshot, pool, cause)
     since = cause.since or shortfall_of(snapshot, pool).since
-    return replace(cause, since=since, template_change=change_before(snapshot, pool, since))
+    known = {item.text for item in cause.evidence}
+    quotes = (e for f in symptoms for e in f.evidence if e.quoted and e.text not in known)
+    return replace(
+        cause,
+        since=since,
+        template_change=change_before(snapshot, pool, since),
+        evidence=(*cause.evidence, *dict.fromkeys(quotes)),
+    )
 
 
 def _demoted(finding: Finding) -> Finding:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from capacity.analysis.failed_launches import (
-    FailedLaunch,
     deciding,
     present_failures,
     succeeded_since,
-    unmet_since,
 )
-from capacity.analysis.launch_errors import ErrorType
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.attempts import ErrorType, LaunchAttempt
+from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
+from capacity.core.traits import BLOCK_DRAIN_MINUTES
 
 GAP_PATIENCE = timedelta(minutes=10)
 BOOT_PATIENCE = timedelta(minutes=20)  # bare-metal types take about this long
@@ -24,14 +24,14 @@ BOOT_PATIENCE = timedelta(minutes=20)  # bare-metal types take about this long
 @dataclass(frozen=True)
 class Shortfall:
     short: bool = False
-    failures: tuple[FailedLaunch, ...] = ()  # the present run, newest first
-    latest: tuple[FailedLaunch, ...] = ()  # those of them that decide the cause
+    failures: tuple[LaunchAttempt, ...] = ()  # the present run, newest first
+    latest: tuple[LaunchAttempt, ...] = ()  # those of them that decide the cause
     since: datetime | None = None
     draining: Reservation | None = None  # the Capacity Block whose planned end explains the gap
 
-    def errors_of(self, *kinds: ErrorType) -> list[FailedLaunch]:
+    def errors_of(self, *kinds: ErrorType) -> list[LaunchAttempt]:
         """The deciding failures of these kinds."""
-        return [failed for failed in self.latest if failed.kind in kinds]
+        return [failed for failed in self.latest if failed.error_type in kinds]
 
 
 def shortfall_of(snapshot: Snapshot, pool: Pool) -> Shortfall:
@@ -57,7 +57,7 @@ def _assess(snapshot: Snapshot, pool: Pool) -> Shortfall:
     latest = deciding(snapshot, failures)
     times = [failed.at for failed in failures if failed.at]
     changed_at = max(
-        [*started, *filter(None, [unmet_since(pool) or _last_change(pool)])], default=None
+        [*started, *filter(None, [pool.unmet_since or _last_change(pool)])], default=None
     )
     began = [min(times) if times else changed_at, pool.gap_since]
     since = min((time for time in began if time), default=None)
@@ -72,31 +72,32 @@ def named_reservations(snapshot: Snapshot, pool: Pool) -> list[Reservation]:
     return [snapshot.reservations[i] for i in sorted(ids) if i in snapshot.reservations]
 
 
-def drain_start(reservation: Reservation, eks: bool = False) -> datetime | None:
-    """When instances start to go: EC2 empties a Capacity Block early, and EKS earlier still."""
+def drain_start(reservation: Reservation, pools: Iterable[Pool] = ()) -> datetime | None:
+    """When instances start to go. EC2 empties a Capacity Block early, and EKS earlier still."""
     if reservation.ends_at is None or not reservation.is_block:
         return reservation.ends_at
     ultra_server = (reservation.instance_type or "").startswith(("p6e-", "trn2u.", "trn3u.", "u-"))
-    return reservation.ends_at - timedelta(minutes=60 if ultra_server else 40 if eks else 30)
+    minutes = max((pool.traits.block_drain_minutes for pool in pools), default=BLOCK_DRAIN_MINUTES)
+    return reservation.ends_at - timedelta(minutes=60 if ultra_server else minutes)
 
 
 def _drains(reservation: Reservation, pool: Pool, now: datetime) -> bool:
-    start = drain_start(reservation, pool.kind is PoolKind.EKS_NODE_GROUP)
+    start = drain_start(reservation, [pool])
     return bool(start and reservation.ends_at and start <= now < reservation.ends_at)
 
 
 def _awaits_start(
-    snapshot: Snapshot, pool: Pool, named: list[Reservation], latest: tuple[FailedLaunch, ...]
+    snapshot: Snapshot, pool: Pool, named: list[Reservation], latest: tuple[LaunchAttempt, ...]
 ) -> bool:
     if not named:
-        return any(failed.kind is ErrorType.RESERVATION_NOT_STARTED for failed in latest)
+        return any(failed.error_type is ErrorType.RESERVATION_NOT_STARTED for failed in latest)
     must_wait = all(launch.policy.required for launch in pool.launches)
     on_time = [r for r in named if r.upcoming and not r.is_late(snapshot.at)]
     return must_wait and bool(on_time) and not any(r.state == "active" for r in named)
 
 
 def _is_short(
-    snapshot: Snapshot, pool: Pool, latest: tuple[FailedLaunch, ...], changed_at: datetime | None
+    snapshot: Snapshot, pool: Pool, latest: tuple[LaunchAttempt, ...], changed_at: datetime | None
 ) -> bool:
     now = snapshot.at
     failed_at = latest[0].at if latest else None
@@ -119,27 +120,21 @@ def _booting(snapshot: Snapshot, pool: Pool) -> int:
     for member in pool.members:
         if member.booting:
             instance = snapshot.instances.get(member.instance_id)
-            launches = (a for a in pool.activities if member.instance_id in a.description)
-            times = [a.started_at for a in launches] + [instance and instance.launched_at]
+            times = [member.booting_since, instance and instance.launched_at]
             launched = max((time for time in times if time), default=snapshot.at)
             units += member.units if snapshot.at - launched < BOOT_PATIENCE else 0
     return units
 
 
 def _rolling(pool: Pool, now: datetime) -> bool:
-    return any(
-        now - activity.started_at < BOOT_PATIENCE
-        and not activity.is_failed_launch
-        and (pool.status == "UPDATING" or "instance refresh" in activity.cause)
-        for activity in pool.activities
-    )
+    return pool.rolled_at is not None and now - pool.rolled_at < BOOT_PATIENCE
 
 
 def _last_change(pool: Pool) -> datetime | None:
     times = [
         pool.created_at,
         pool.modified_at,
-        *(a.started_at for a in pool.activities if not a.is_failed_launch),
+        pool.scaled_at,
         *(instance.launched_at for instance in pool.instances),
     ]
     return max((time for time in times if time), default=None)

@@ -131,6 +131,7 @@ class NotChecked:
     subject: str | None = None  # None: for every subject
     needs: tuple[ResourceType, ...] = ()
     location: Location | None = None
+    crashed: bool = False  # the rule raised an exception
 
 
 RuleResult = Finding | RuledOut | NotChecked

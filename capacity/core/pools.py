@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from capacity.core.attempts import LaunchAttempt, Termination
+from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
 from capacity.core.open_enum import OpenEnum
 from capacity.core.resources import (
@@ -15,6 +17,7 @@ from capacity.core.resources import (
     SubnetOrZone,
     TemplateVersion,
 )
+from capacity.core.traits import Traits
 
 
 class PoolKind(OpenEnum):
@@ -86,6 +89,7 @@ class Member:
     units: int = 1
     zone: str | None = None
     template_version: str | None = None
+    booting_since: datetime | None = None  # where its launcher says
 
     @property
     def booting(self) -> bool:
@@ -162,6 +166,7 @@ class Pool:
     zone_strategy: str = "balanced-best-effort"
     node: NodeSettings | None = None  # set for every pool that supplies Kubernetes nodes
     tags: dict[str, str] = field(default_factory=dict)
+    traits: Traits = field(default_factory=Traits)  # of its launcher
 
     # Only for a pool in a config file. Keys of `locations` are "types", "placement_group",
     # "reservation", "market", "places", "strategy" and "size".
@@ -176,7 +181,7 @@ class Pool:
     status: str | None = None  # EKS's, or "Delete in progress"
     members: list[Member] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
-    activities: list[Activity] = field(default_factory=list)  # newest first
+    activities: list[Activity] = field(default_factory=list)  # newest first; rules read attempts
     health_issues: list[HealthIssue] = field(default_factory=list)
     suspended: dict[str, str] = field(default_factory=dict)  # process -> reason
     scheduled: list[ScheduledAction] = field(default_factory=list)
@@ -184,6 +189,12 @@ class Pool:
     source_version: str | None = None
     ready: int | None = None  # Ready nodes, where the cluster was read
     gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
+    attempts: list[LaunchAttempt] = field(default_factory=list)  # newest first
+    attempts_from: ResourceType = ResourceType.ACTIVITIES  # the data that shows its failed launches
+    terminations: list[Termination] = field(default_factory=list)  # newest first
+    unmet_since: datetime | None = None  # when it asked for its present count, if it never got it
+    scaled_at: datetime | None = None  # when it last gained or lost an instance
+    rolled_at: datetime | None = None  # the latest step of a rolling update
 
     @property
     def live(self) -> bool:
@@ -192,6 +203,11 @@ class Pool:
     @property
     def deleting(self) -> bool:
         return (self.status or "").lower().startswith("delet")
+
+    @property
+    def uncounted(self) -> bool:
+        """Its Auto Scaling group was not read, so we cannot see whether it is short."""
+        return self.group_name is not None and self.obtained is None
 
     @property
     def gap(self) -> int:

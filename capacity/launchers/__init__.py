@@ -1,1 +1,46 @@
-"""The things that launch instances."""
+"""The things that launch instances. Each finds its pools, their demand and their attempts."""
+
+from __future__ import annotations
+
+from capacity.core.snapshot import Snapshot
+from capacity.launchers import autoscaling, direct, eks, karpenter, parallelcluster, ray
+from capacity.launchers.base import Launcher
+from capacity.launchers.ownership import assign_instances
+from capacity.launchers.provenance import tool_of
+from capacity.readers.aws import AwsAccount
+from capacity.readers.aws.resources import infer_resource_groups
+
+INTENDED_TAG = "nodegap:intended"
+
+# From the general to the specific: where two claim an instance, the later one has it.
+LAUNCHERS: tuple[Launcher, ...] = (
+    direct.Direct(),
+    ray.Ray(),
+    parallelcluster.ParallelCluster(),
+    karpenter.Karpenter(),
+    autoscaling.AutoScaling(),
+    eks.ManagedNodeGroups(),
+)
+BY_KIND = {launcher.kind: launcher for launcher in LAUNCHERS}
+
+
+def find_pools(account: AwsAccount) -> None:
+    """Add every pool that AWS's answers show."""
+    snapshot = account.snapshot
+    for launcher in LAUNCHERS:
+        launcher.find_pools(account)
+    assign_instances(LAUNCHERS, snapshot)
+    infer_resource_groups(snapshot)
+    snapshot.pools.sort(key=lambda pool: pool.name)
+    for pool in snapshot.pools:
+        pool.tool = BY_KIND[pool.kind].tool or tool_of(pool)
+        if (intended := pool.tags.get(INTENDED_TAG, "").strip()).isdecimal():
+            pool.intended = int(intended)
+
+
+def finish(snapshot: Snapshot) -> None:
+    """The last step of reading, when the time is settled and clusters and configs are in."""
+    for launcher in LAUNCHERS:
+        launcher.finish(snapshot)
+    for pool in snapshot.pools:
+        pool.traits = BY_KIND[pool.kind].traits

@@ -1,4 +1,4 @@
-"""Every rule, in one list. Of two equally strong causes, the earlier rule wins."""
+"""Every rule, in one list."""
 
 from __future__ import annotations
 

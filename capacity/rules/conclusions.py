@@ -8,14 +8,13 @@ from datetime import timedelta
 
 from capacity.analysis import matching
 from capacity.analysis.costs import charged
-from capacity.analysis.engine import POOL_DATA, UNCOUNTED
+from capacity.analysis.engine import POOL_DATA, uncounted
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.reservation_matches import (
     ReservationMatches,
     matches_of,
     on_demand_instances,
 )
-from capacity.analysis.root_cause import as_root_cause
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.findings import (
@@ -52,15 +51,12 @@ def unexplained(snapshot: Snapshot, answers: list[RuleResult]) -> Iterator[RuleR
         yield unread
     for pool in snapshot.pools:
         if pool.live and pool.requested and pool.obtained is None:
-            yield lacking(snapshot, UNEXPLAINED, pool.name, ResourceType.GROUPS) or NotChecked(
-                UNEXPLAINED, UNCOUNTED, pool.name
-            )
+            yield uncounted(snapshot, UNEXPLAINED, pool)
         elif shortfall_of(snapshot, pool).short and not any(
             isinstance(a, Finding) and a.severity is Severity.ERROR and not a.location
             for a in by_subject[pool.name]
         ):
-            finding = _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
-            yield as_root_cause(snapshot, pool, finding)
+            yield _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
 
 
 def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[RuleResult]) -> Finding:
@@ -81,7 +77,7 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[RuleResult]) -
             f"{counted(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}."
         )
         advice = "Check the group's lifecycle hooks, and whatever should complete them."
-    elif snapshot.has(ResourceType.ACTIVITIES):
+    elif snapshot.has(pool.attempts_from):
         summary = "The gap has lasted, and AWS has recorded no failed launch."
     else:
         summary = "Nodes are missing, and the scaling activities that would say why were not read."
@@ -175,6 +171,7 @@ def _paying_by_type(snapshot: Snapshot) -> dict[str | None, list[Pool]]:
 RULES = (
     Rule(
         UNEXPLAINED,
+        priority=250,
         title="Unexplained shortfall",
         meaning="The pool is short, and no rule explains it. A vague capacity error ends here too "
         "while a placement or reservation rule could not be checked.",
@@ -184,6 +181,7 @@ RULES = (
     ),
     Rule(
         IDLE,
+        priority=240,
         title="Reserved slots idle",
         meaning="Slots that this account pays for are free, and nothing asks for them. Warning.",
         evidence="The slots, their cost, and pools that buy the same type On-Demand.",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from capacity.analysis.failed_launches import FailedLaunch
 from capacity.analysis.shortfall import Shortfall
+from capacity.core.attempts import LaunchAttempt
 from capacity.core.findings import Evidence
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance, Reservation
@@ -31,16 +31,16 @@ def setting(pool: Pool, name: str, text: str) -> Evidence:
     return Evidence(text, ref=source, location=pool.locate(name))
 
 
-def quotes(shortfall: Shortfall, chosen: Sequence[FailedLaunch] | None = None) -> list[Evidence]:
+def quotes(shortfall: Shortfall, chosen: Sequence[LaunchAttempt] | None = None) -> list[Evidence]:
     """AWS's own words, each text once, with its newest time and id and how often it was said."""
-    newest = {f.failure.text: f for f in reversed(shortfall.latest if chosen is None else chosen)}
+    newest = {f.text: f for f in reversed(shortfall.latest if chosen is None else chosen)}
     return [
         Evidence(
             text,
             quoted=True,
             at=failed.at,
             ref=failed.ref,
-            count=max(1, sum(other.failure.text == text for other in shortfall.failures)),
+            count=max(1, sum(other.text == text for other in shortfall.failures)),
         )
         for text, failed in reversed(newest.items())
     ][:4]

@@ -92,6 +92,7 @@ def _tighten(name: DerivedName, admitted: list[Admitted]) -> Fix:
 RULES = (
     Rule(
         INVALID,
+        priority=110,
         title="Derived name is invalid",
         meaning="A name, or a name that a CloudFormation parameter's constraints admit, breaks a "
         "limit of a resource named after it, such as an ECR pull-through prefix or an S3 bucket. "

@@ -30,6 +30,7 @@ def unknown_options(snapshot: Snapshot) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         UNKNOWN_OPTION,
+        priority=120,
         title="Unknown option",
         meaning="A cluster-autoscaler flag or a config key that the tool does not know. Warning.",
         evidence="The file and line, and what the tool does on meeting it.",

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from capacity.analysis.failed_launches import FailedLaunch
 from capacity.analysis.shortfall import shortfall_of
-from capacity.core.coverage import ResourceType
+from capacity.core.attempts import LaunchAttempt
 from capacity.core.findings import (
     CausePriority,
     Confidence,
@@ -31,7 +30,7 @@ def pool_finding(
     evidence: Sequence[Evidence],
     fix: Fix,
     *,
-    said: Sequence[FailedLaunch] = (),
+    said: Sequence[LaunchAttempt] = (),
     explains: CausePriority = CausePriority.NOTHING,
     breaks_config: bool = False,
     setting: str = "",
@@ -62,6 +61,6 @@ def ruled_out_by_errors(
     snapshot: Snapshot, rule: str, pool: Pool, what: str
 ) -> RuledOut | NotChecked:
     """The answer of a rule that goes by AWS's messages, when none of them is about it."""
-    if pool.gap and (unread := lacking(snapshot, rule, pool.name, ResourceType.ACTIVITIES)):
+    if pool.gap and (unread := lacking(snapshot, rule, pool.name, pool.attempts_from)):
         return unread
     return RuledOut(rule, pool.name, f"No recent launch failed for {what}.")

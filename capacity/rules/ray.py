@@ -215,6 +215,8 @@ RULES = (
         "Declare the missing resource, add a larger node type, raise a limit, or ask for less.",
         check=_check_gangs,
         uses=(ResourceType.RAY,),
+        priority=140,
+        about_demand=True,
     ),
     Rule(
         IN_VAIN,
@@ -224,5 +226,6 @@ RULES = (
         "Stop the job or remove the placement group.",
         check=_check_waste,
         uses=(ResourceType.RAY,),
+        priority=130,
     ),
 )

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from capacity.analysis.launch_errors import classify
+from capacity.analysis.launch_errors import error_type
 from capacity.collect.capture import write_capture
 from capacity.core.documents import Collection, Document
 from capacity.readers.load import load_paths
@@ -101,4 +101,4 @@ def test_no_tag_value_changes_what_a_failure_means():
     for entry in json.loads((CASES.parent / "data" / "aws-messages.json").read_text()):
         message = entry["message"]
         redactor = Redactor(names=re.findall(r"\b[A-Z]?[a-z]+\b", message))
-        assert classify(redactor.text(message)).kind == classify(message).kind, message
+        assert error_type(redactor.text(message)) == error_type(message), message

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from capacity.analysis.launch_errors import ErrorType, classify
+from capacity.analysis.launch_errors import classified, error_type
+from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outcome
 
 MESSAGES = json.loads((Path(__file__).parent.parent / "data/aws-messages.json").read_text())
 FAILURES = [entry for entry in MESSAGES if entry["where"] != "asg-activity-cause"]
@@ -60,13 +61,12 @@ WITHOUT_A_KIND = {
 @pytest.mark.parametrize("entry", FAILURES, ids=lambda entry: entry["kind"])
 def test_every_known_text_has_its_kind_or_a_reason_for_none(entry):
     wanted = {ErrorType.UNKNOWN} if entry["kind"] in WITHOUT_A_KIND else KINDS[entry["kind"]]
-    failure = classify(entry["message"])
-    assert failure.kind in wanted
-    assert failure.text == entry["message"]
+    assert error_type(entry["message"]) in wanted
 
 
 def test_type_zone_and_market_are_taken_from_the_text():
-    failure = classify(MESSAGES[0]["message"])
+    source, text = AttemptSource.SCALING_ACTIVITY, MESSAGES[0]["message"]
+    failure = classified(LaunchAttempt(None, source, "", Outcome.FAILED, message=text))
     assert (failure.instance_type, failure.zone, failure.market) == (
         "i3.4xlarge",
         "us-east-1f",

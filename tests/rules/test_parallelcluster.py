@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from capacity import launchers
 from capacity.core.pools import PoolKind
 from capacity.rules import diagnose
 from tests.support.cases import case_input
@@ -106,4 +107,5 @@ def test_an_auto_scaling_group_in_a_file_is_judged_too(strategy, count):
     snapshot = read_files(config())
     (pool,) = snapshot.pools
     pool.kind, pool.on_demand_strategy = PoolKind.AUTO_SCALING_GROUP, strategy
+    launchers.finish(snapshot)
     assert len(found(diagnose(snapshot), INVALID)) == count

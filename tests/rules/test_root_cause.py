@@ -2,6 +2,8 @@
 
 import pytest
 
+from capacity.analysis import engine
+from capacity.rules import RULES
 from tests.support.accounts import FULL, GPU, Account, group_arn, in_group, no_capacity, target
 
 QUOTA = "You have requested more vCPU capacity than your current vCPU limit of 96 allows."
@@ -71,3 +73,15 @@ def test_one_fault_is_the_cause_and_the_other_a_warning(story, cause, demoted):
     errors = [verdict for verdict in account.verdicts() if verdict.startswith("error")]
     assert errors == [f"error {cause}"]
     assert demoted is None or f"warning {demoted}" in account.verdicts()
+
+
+@pytest.mark.parametrize("story", [story for story, *_ in STORIES])
+def test_the_order_of_the_rules_decides_nothing(story):
+    account = Account()
+    story(account)
+    diagnosis = account.diagnose()
+    assert engine.run(RULES[::-1], diagnosis.snapshot) == diagnosis
+
+
+def test_no_two_rules_share_a_priority():
+    assert len({rule.priority for rule in RULES}) == len(RULES)

@@ -5,9 +5,8 @@ from collections import defaultdict
 from datetime import timedelta
 from itertools import count
 
-from capacity.core.documents import Document
-from capacity.core.snapshot import Snapshot
-from capacity.readers import aws
+from capacity.core.documents import Collection, Document
+from capacity.readers.assemble import read_collection
 from capacity.rules import diagnose
 from tests.support.cases import AT
 
@@ -47,9 +46,8 @@ def group_arn(name):
 
 
 def diagnose_documents(documents, at=AT):
-    snapshot = Snapshot(at=at, region="us-east-1")
-    aws.read([Document(f"{n}.json", data) for n, data in enumerate(documents)], snapshot)
-    return diagnose(snapshot)
+    named = [Document(f"{n}.json", data) for n, data in enumerate(documents)]
+    return diagnose(read_collection(Collection(None, "us-east-1", at, named, {})))
 
 
 class Account:

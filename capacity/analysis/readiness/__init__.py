@@ -13,7 +13,7 @@ from capacity.analysis.readiness.room import START_GRACE
 from capacity.analysis.shortfall import drain_start
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Comparison
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
@@ -32,7 +32,6 @@ _STATES: dict[str, CheckResult] = {
     "unsupported": (Verdict.NO_GO, "AWS cannot support the request."),
     "failed": (Verdict.NO_GO, "The request failed."),
 }
-_UNREAD_CONFIGS = (PoolKind.KARPENTER, PoolKind.PARALLELCLUSTER, PoolKind.RAY)
 _MATCH = {"match": Verdict.GO, "unknown": Verdict.UNKNOWN}
 
 
@@ -76,8 +75,7 @@ def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
 
 
 def _may_grow(pool: Pool) -> bool:
-    deleting = pool.deleting
-    return pool.live and pool.kind is not PoolKind.INSTANCES and not deleting
+    return pool.live and pool.traits.is_declared and not pool.deleting
 
 
 def _aims_at(pool: Pool, reservation: Reservation) -> bool:
@@ -112,7 +110,7 @@ def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool])
     if unread := _unread(snapshot, ResourceType.GROUPS):
         return unread
     for pool in pools:
-        if pool.kind in _UNREAD_CONFIGS:
+        if pool.traits.hides_settings:
             return Verdict.UNKNOWN, (
                 f"No Auto Scaling group targets {reservation.id}. The {pool.kind} configuration "
                 f"behind {pool.name} may, which AWS does not show."
@@ -153,8 +151,7 @@ def _launching(pool: Pool) -> CheckResult:
 def _usable_time(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
     if unread := _unread(snapshot, ResourceType.RESERVATIONS):
         return unread
-    eks = any(pool.kind is PoolKind.EKS_NODE_GROUP for pool in pools)
-    end, drain = reservation.ends_at, drain_start(reservation, eks)
+    end, drain = reservation.ends_at, drain_start(reservation, pools)
     if end is None or drain is None:
         if reservation.is_block:
             return Verdict.UNKNOWN, "AWS gave no end date."

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Protocol
 
+from capacity import launchers
 from capacity.core.coverage import Coverage, FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document, InputError
 from capacity.core.snapshot import Snapshot
@@ -28,6 +29,14 @@ from capacity.wording import utc
 class Reader(Protocol):
     def recognises(self, document: Document, /) -> bool: ...
     def read(self, documents: list[Document], snapshot: Snapshot, /) -> None: ...
+
+
+class _AwsReader:
+    def recognises(self, document: Document) -> bool:
+        return aws.recognises(document)
+
+    def read(self, documents: list[Document], snapshot: Snapshot) -> None:
+        launchers.find_pools(aws.read(documents, snapshot))
 
 
 CONFIG_READERS: tuple[Reader, ...] = (
@@ -92,7 +101,7 @@ def read_collection(collection: Collection, extra_documents: Iterable[Document] 
     )
     extra = sorted(extra_documents, key=lambda document: document.origin)
     documents = [*collection.documents, *extra]
-    _run(aws, documents, snapshot)
+    _run(_AwsReader(), documents, snapshot)
     others = [document for document in documents if not _is_dump(document)]
     for reader in CONFIG_READERS:
         try:
@@ -101,6 +110,7 @@ def read_collection(collection: Collection, extra_documents: Iterable[Document] 
             if reader not in _CLUSTER_DATA or any(d.origin == error.origin for d in extra):
                 raise
             snapshot.coverage[_CLUSTER_DATA[reader]] = FetchStatus(Status.FAILED, detail=str(error))
+    launchers.finish(snapshot)
     snapshot.notes += unused_notes(extra)
     return snapshot
 
@@ -154,7 +164,7 @@ def _read_scope(
         snapshot.coverage = _recorded_coverage(manifest, scope.documents)
         if not at:
             snapshot.notes.append(f"Judged as of {utc(moment)}, the capture's time")
-    _run(aws, scope.documents, snapshot)
+    _run(_AwsReader(), scope.documents, snapshot)
     if snapshot.coverage and not (at or manifest):
         infer_moment(snapshot, saved_at)
     snapshot.notes += [
@@ -165,6 +175,7 @@ def _read_scope(
     configs = [document for document in scope.documents if not _is_dump(document)]
     for reader in CONFIG_READERS:
         _run(reader, configs, snapshot)
+    launchers.finish(snapshot)
     return snapshot
 
 

@@ -7,8 +7,6 @@ from dataclasses import replace
 from math import ceil
 from operator import attrgetter
 
-from capacity.analysis.failed_launches import FailedLaunch
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.matching import PHYSICAL, vpcs_of
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
@@ -19,6 +17,7 @@ from capacity.analysis.reservation_matches import (
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import catalogue
+from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -42,10 +41,10 @@ NO_ADDRESSES = "subnet-exhausted"
 SHORTAGES = (ErrorType.NO_CAPACITY, ErrorType.UNFULFILLABLE)
 
 
-def _for_spot(pool: Pool, failed: FailedLaunch) -> bool:
+def _for_spot(pool: Pool, failed: LaunchAttempt) -> bool:
     """Spot and On-Demand fail in the same words, so without a prefix the missing share tells."""
-    if failed.failure.market:
-        return failed.failure.market == "spot"
+    if failed.market:
+        return failed.market == "spot"
     if not pool.buys_on_demand or pool.on_demand_percent == 100:
         return not pool.buys_on_demand
     above_base = max(0, (pool.requested or 0) - pool.on_demand_base)
@@ -63,9 +62,7 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     if doubt := _doubt(snapshot, pool, said):
         yield doubt
         return
-    types = [
-        f.failure.instance_type for f in said if f.failure.instance_type
-    ] or pool.instance_types
+    types = [f.instance_type for f in said if f.instance_type] or pool.instance_types
     zones = sorted({f.zone for f in said if f.zone} or {p.zone for p in pool.places if p.zone})
     subnets, similar = (
         _subnets_elsewhere(snapshot, pool, types),
@@ -95,7 +92,7 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     finding = pool_finding(
         snapshot, pool, NO_CAPACITY, summary, evidence, fix, explains=CausePriority.SYMPTOM
     )
-    plain = group is None and any(failed.kind is ErrorType.NO_CAPACITY for failed in said)
+    plain = group is None and any(failed.error_type is ErrorType.NO_CAPACITY for failed in said)
     yield replace(
         finding,
         confidence=Confidence.CONFIRMED if plain else Confidence.LIKELY,
@@ -104,7 +101,7 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
 
 
 def _doubt(
-    snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]
+    snapshot: Snapshot, pool: Pool, said: list[LaunchAttempt]
 ) -> NotChecked | RuledOut | None:
     """AWS is blamed only once placement and reservations are cleared."""
     if unread := lacking(snapshot, NO_CAPACITY, pool.name, ResourceType.RESERVATIONS):
@@ -119,7 +116,7 @@ def _doubt(
             return undecided(NO_CAPACITY, pair)
         failed_here = any(
             failed.zone in (None, pair.reservation.place.zone)
-            and failed.failure.instance_type in (None, pair.reservation.instance_type)
+            and failed.instance_type in (None, pair.reservation.instance_type)
             for failed in said
         )
         if failed_here and pair.comparison.verdict == "match":
@@ -184,7 +181,7 @@ def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     finding = pool_finding(
         snapshot, pool, NO_SPOT, summary, [], fix, said=capped, explains=CausePriority.SYMPTOM
     )
-    sure = said or any(failed.kind is ErrorType.NO_CAPACITY for failed in vague)
+    sure = said or any(failed.error_type is ErrorType.NO_CAPACITY for failed in vague)
     yield replace(finding, confidence=Confidence.CONFIRMED if sure else Confidence.LIKELY)
 
 
@@ -226,6 +223,7 @@ def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         NO_CAPACITY,
+        priority=310,
         title="AWS is out of capacity",
         meaning="AWS has no more On-Demand capacity. This is the verdict only after placement "
         "groups and reservations have been ruled out.",
@@ -236,6 +234,7 @@ RULES = (
     ),
     Rule(
         NO_SPOT,
+        priority=300,
         title="Spot unavailable",
         meaning="There is no Spot capacity, or the price cap is too low.",
         evidence="AWS's words.",
@@ -244,6 +243,7 @@ RULES = (
     ),
     Rule(
         NO_ADDRESSES,
+        priority=290,
         title="Subnet out of addresses",
         meaning="Launches fail for lack of addresses. A warning while every subnet of a full pool "
         "has none left.",

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.matching import vpcs_of
 from capacity.analysis.reservation_matches import in_account
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import catalogue
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -22,7 +22,7 @@ from capacity.core.findings import (
     RuleResult,
     Severity,
 )
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.pools import Pool
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
@@ -47,9 +47,7 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if finding := _by_the_account(snapshot, pool, known):
         yield finding
     elif said:
-        what = listed(
-            f"{f.failure.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in said
-        )
+        what = listed(f"{f.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in said)
         fix = fixes.show_activities(
             snapshot, pool, "Use a zone that offers the type, or another type."
         )
@@ -80,7 +78,7 @@ def _zones_offering(snapshot: Snapshot, pool: Pool, name: str) -> set[str] | Non
     # Where a type runs, or has run dry, it is offered, whatever a filtered file leaves out.
     dry = shortfall_of(snapshot, pool).errors_of(ErrorType.NO_CAPACITY)
     shown = {i.place.zone for i in pool.instances if i.instance_type == name}
-    shown |= {failed.zone for failed in dry if failed.failure.instance_type in (name, None)}
+    shown |= {failed.zone for failed in dry if failed.instance_type in (name, None)}
     if snapshot.offerings.get(name):
         return snapshot.offerings[name] | {zone for zone in shown if zone}
     listed_nowhere = name in snapshot.offerings  # a poll asked, and no zone answered
@@ -113,7 +111,7 @@ def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) 
     dry_elsewhere = not total and shortfall.errors_of(
         ErrorType.NO_CAPACITY, ErrorType.NO_SPOT_CAPACITY
     )
-    eks_refuses = pool.kind is PoolKind.EKS_NODE_GROUP and not all(known.values())
+    eks_refuses = pool.traits.refuses_unoffered_type and not all(known.values())
     every_zone_served = all(any(z in offering for offering in known.values()) for z in zones)
     said = [] if dry_elsewhere else shortfall.errors_of(ErrorType.TYPE_NOT_OFFERED)
     return pool_finding(
@@ -156,7 +154,7 @@ def _fix(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]], nowhere: li
 def _by_the_catalogue(snapshot: Snapshot, pool: Pool, absent: list[str], region: str) -> Finding:
     rest = [name for name in pool.instance_types if name not in absent]
     refusal = ""
-    if pool.kind is PoolKind.EKS_NODE_GROUP:
+    if pool.traits.refuses_unoffered_type:
         refusal = " EKS refuses a whole node group for one such type."
     advice = f"Remove {listed(absent)}, or check against the account with --live."
     finding = pool_finding(
@@ -194,6 +192,7 @@ def _note(pool: Pool, types: list[str]) -> Finding:
 RULES = (
     Rule(
         NOT_OFFERED,
+        priority=400,
         title="Type not offered",
         meaning="A listed type is not offered in one of the pool's zones, or in the region. From "
         "the bundled catalogue alone this is a warning, and a type that it lacks is a note.",

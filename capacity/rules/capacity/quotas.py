@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capacity.analysis.failed_launches import FailedLaunch
-from capacity.analysis.launch_errors import QUOTAS, ErrorType
+from capacity.analysis.launch_errors import QUOTAS
 from capacity.analysis.reservation_matches import in_account, matches_of
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult
 from capacity.core.pools import Pool
@@ -79,9 +79,9 @@ def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) 
     return snapshot.instances_for(pool, name, units) * info.vcpus
 
 
-def _reported(snapshot: Snapshot, pool: Pool, said: list[FailedLaunch]) -> Finding:
-    kind, text = said[0].kind, said[0].failure.text
-    spot = kind is ErrorType.SPOT_QUOTA or said[0].failure.market == "spot"
+def _reported(snapshot: Snapshot, pool: Pool, said: list[LaunchAttempt]) -> Finding:
+    kind, text = said[0].error_type, said[0].text
+    spot = kind is ErrorType.SPOT_QUOTA or said[0].market == "spot"
     name = next(iter(pool.instance_types), None)
     quota = quota_for(name, spot) if kind is not ErrorType.FLEET_QUOTA else None
     needed = _needed_vcpus(snapshot, pool, name, pool.gap)
@@ -163,6 +163,7 @@ def _raise(snapshot: Snapshot, code: str, value: int) -> Fix:
 RULES = (
     Rule(
         QUOTA,
+        priority=410,
         title="Quota exceeded",
         meaning="AWS reported a vCPU, Spot, instance or fleet quota. Arithmetic alone earns only a "
         "warning.",

@@ -10,7 +10,7 @@ from datetime import timedelta
 from shlex import join
 
 from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
-from capacity.analysis.launch_errors import ErrorType, classify
+from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     Confidence,
@@ -22,7 +22,7 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.kubernetes.quantities import CPU, MEMORY, MIB, describe, spell, total
-from capacity.core.kubernetes.state import FailedClaim, NodePool, Workload
+from capacity.core.kubernetes.state import NodePool, Workload
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
@@ -210,16 +210,13 @@ def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> F
 
 
 def _check_claims(snapshot: Snapshot) -> Iterator[RuleResult]:
-    by_pool = defaultdict(list)
-    for claim in snapshot.kubernetes.failed_claims:
-        by_pool[claim.pool].append(claim)
-    return (_failing(snapshot, pool, claims) for pool, claims in by_pool.items())
+    for pool in snapshot.pools:
+        if claims := [a for a in pool.attempts if a.source is AttemptSource.NODE_CLAIM]:
+            yield _failing(pool.name, claims)
 
 
-def _failing(snapshot: Snapshot, pool: str, claims: list[FailedClaim]) -> Finding:
-    claims = sorted(claims, key=lambda claim: claim.since or snapshot.at, reverse=True)
-    latest = claims[0]
-    kind = classify(latest.message).kind
+def _failing(pool: str, claims: list[LaunchAttempt]) -> Finding:
+    latest, kind = claims[0], claims[0].error_type
     cause = "" if kind is ErrorType.UNKNOWN else f": {kind.replace('-', ' ')}"
     return Finding(
         rule=CLAIM_FAILING,
@@ -227,21 +224,21 @@ def _failing(snapshot: Snapshot, pool: str, claims: list[FailedClaim]) -> Findin
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED,
         summary=f"Karpenter cannot launch {counted(len(claims), 'NodeClaim')}{cause}",
-        evidence=tuple(
-            Evidence(c.message, quoted=True, at=c.since, ref=c.name) for c in claims[:3]
-        ),
+        evidence=tuple(Evidence(c.text, quoted=True, at=c.at, ref=c.ref) for c in claims[:3]),
         fix=Fix(
             _CLAIM_ADVICE.get(kind, "Read the claim's events, and correct what they name"),
-            join(["kubectl", "describe", "nodeclaim", latest.name]),
+            join(["kubectl", "describe", "nodeclaim", latest.ref]),
             tool=Tool.KARPENTER,
         ),
-        since=claims[-1].since,
+        since=claims[-1].at,
     )
 
 
 RULES = (
     Rule(
         id=AT_MAX,
+        priority=200,
+        about_demand=True,
         title="The pool is at its maximum",
         meaning="Pods have waited five minutes that a new node would hold, and every pool open to "
         "them is at its maximum size or its Karpenter limit.",
@@ -252,6 +249,7 @@ RULES = (
     ),
     Rule(
         id=CLAIM_FAILING,
+        priority=190,
         title="Karpenter cannot launch a node",
         meaning="A NodeClaim's launch has failed.",
         evidence="The claim's Launched condition, which carries AWS's own words.",

@@ -19,7 +19,7 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.kubernetes.state import Node
-from capacity.core.pools import HealthIssue, Pool, PoolKind
+from capacity.core.pools import HealthIssue, Pool
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.wording import counted, few
@@ -84,8 +84,7 @@ def _named(snapshot: Snapshot, pool: Pool, issue: HealthIssue, instance: str) ->
 def _launched_at(snapshot: Snapshot, pool: Pool, instance: str) -> datetime | None:
     if instance in snapshot.instances:
         return snapshot.instances[instance].launched_at
-    launches = (a for a in pool.activities if a.is_launch and instance in a.description)
-    return next((activity.started_at for activity in launches), None)
+    return next((a.at for a in pool.attempts if instance in a.instance_ids), None)
 
 
 def _overdue(snapshot: Snapshot, pool: Pool, instance: str, node: Node | None) -> bool:
@@ -127,7 +126,7 @@ def _finding(
     starts = [
         (nodes[i].since if i in nodes else None) or _launched_at(snapshot, pool, i) for i in stuck
     ]
-    trusted = issue or not absent or pool.kind is not PoolKind.AUTO_SCALING_GROUP
+    trusted = issue or not absent or not pool.traits.may_not_join
     outcome = "failed to join the cluster" if issue else "had no Ready node for 15 minutes or more"
     return Finding(
         rule=NOT_JOINING,
@@ -163,6 +162,7 @@ def _describe(node: Node) -> Fix:
 RULES = (
     Rule(
         id=NOT_JOINING,
+        priority=210,
         title="Instances do not join the cluster",
         meaning="Instances have run 15 minutes without a Ready node, or EKS reports "
         "NodeCreationFailure for instances that still run.",

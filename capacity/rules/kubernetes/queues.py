@@ -211,6 +211,7 @@ def _never_admitted(
 RULES = (
     Rule(
         id=OVERSOLD,
+        priority=160,
         title="The queue's quota exceeds its nodes",
         meaning="A Kueue quota is more than its pools can allocate at their maximum size, "
         "so Kueue admits jobs that then wait for nodes.",
@@ -221,6 +222,7 @@ RULES = (
     ),
     Rule(
         id=OVER_QUOTA,
+        priority=150,
         title="The job exceeds its queue's quota",
         meaning="A job needs more at once than its ClusterQueue can grant, borrowing included. "
         "An error while Kueue holds such a Workload, and a warning for a manifest.",

@@ -109,6 +109,8 @@ def _near(snapshot: Snapshot) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         id=EXCEEDS,
+        priority=180,
+        about_demand=True,
         title="The request fits no node",
         meaning="A pod or job fits no node that any pool open to it can supply, after system "
         "reservations and DaemonSets. Observed allocatable beats an estimate.",
@@ -119,6 +121,7 @@ RULES = (
     ),
     Rule(
         id=NEAR,
+        priority=170,
         title="The request may not fit",
         meaning="A request lies within the uncertainty of the estimated allocatable, or Karpenter "
         "would refuse it by its own model of the node.",

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from capacity.analysis.failed_launches import failed_launches
-from capacity.analysis.launch_errors import ErrorType, classify
+from capacity.analysis.launch_errors import error_type
 from capacity.analysis.shortfall import Shortfall, shortfall_of
+from capacity.core.attempts import ErrorType, Outcome, Termination, TerminationReason
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -22,7 +21,7 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.resources import Activity, Instance
+from capacity.core.resources import Instance
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
@@ -39,9 +38,6 @@ HOUR = timedelta(hours=1)
 YOUNG = timedelta(minutes=15)
 LOOP_REPLACEMENTS = 3
 
-_INSTANCE_ID = re.compile(r"\bi-\w+")
-_HEALTH_CHECK = re.compile(r"health.check|status checks? failure", re.IGNORECASE)
-
 
 def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
     """Instances of the last hour whose end points to their volume's key."""
@@ -49,7 +45,7 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
         instance
         for instance in pool.instances
         if instance.state_reason
-        and classify(instance.state_reason).kind in (ErrorType.KMS_KEY, ErrorType.CLIENT_ERROR)
+        and error_type(instance.state_reason) in (ErrorType.KMS_KEY, ErrorType.CLIENT_ERROR)
         and instance.launched_at
         and snapshot.at - instance.launched_at <= HOUR
     ]
@@ -58,10 +54,11 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.group_name or len(killed_at_boot(snapshot, pool)) >= LOOP_REPLACEMENTS:
         return  # a loop with a known cause is reported as that cause
-    recent = [a for a in pool.activities if snapshot.at - a.started_at <= HOUR + YOUNG]
     born = {i.id: i.launched_at for i in pool.instances}
-    born |= {_instance_of(a): a.started_at for a in recent if a.is_launch}
-    deaths = [a for a in recent if _died_young(snapshot, pool, a, born.get(_instance_of(a)))]
+    born |= {i: attempt.at for attempt in pool.attempts for i in attempt.instance_ids}
+    deaths = [
+        t for t in pool.terminations if _died_young(snapshot, pool, t, born.get(t.instance_id))
+    ]
     if len(deaths) < LOOP_REPLACEMENTS:
         yield RuledOut(LOOP, pool.name, "Health checks are not replacing young instances.")
         return
@@ -75,41 +72,28 @@ def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         "15 minutes old.",
         evidence=(
             counts(pool),
-            Evidence(last.cause, quoted=True, at=last.started_at, ref=last.id),
-            Evidence(f"Replaced: {listed(map(_instance_of, deaths), 4)}."),
+            Evidence(last.message, quoted=True, at=last.at, ref=last.ref),
+            Evidence(f"Replaced: {listed((t.instance_id for t in deaths), 4)}."),
         ),
         fix=Fix(
             "Find out why they fail the check. If they only start slowly, lengthen the group's "
             "health check grace period.",
-            aws(snapshot, "ec2", "get-console-output", "--instance-id", _instance_of(last)),
+            aws(snapshot, "ec2", "get-console-output", "--instance-id", last.instance_id),
         ),
-        since=deaths[-1].started_at,
+        since=deaths[-1].at,
         explains=CausePriority.NOTHING
         if shortfall_of(snapshot, pool).latest
         else CausePriority.CIRCUMSTANCE,
     )
 
 
-def _instance_of(activity: Activity) -> str:
-    found = _INSTANCE_ID.search(activity.description)
-    return found[0] if found else ""
-
-
-def _died_young(snapshot: Snapshot, pool: Pool, activity: Activity, born: datetime | None) -> bool:
-    if not activity.description.startswith("Terminating") or not _instance_of(activity):
+def _died_young(snapshot: Snapshot, pool: Pool, end: Termination, born: datetime | None) -> bool:
+    if born is None or snapshot.at - end.at > HOUR or end.at - born >= YOUNG:
         return False
-    if (
-        born is None
-        or snapshot.at - activity.started_at > HOUR
-        or activity.started_at - born >= YOUNG
-    ):
-        return False
-    if not _HEALTH_CHECK.search(activity.cause) or "instance refresh" in activity.cause:
-        return False
-    if "terminated or stopped" not in activity.cause:
+    if end.reason is not TerminationReason.FOUND_STOPPED:
         return True
     # AWS logs its own reclaims in these words too, of Spot and of reserved capacity alike.
-    if instance := snapshot.instances.get(_instance_of(activity)):
+    if instance := snapshot.instances.get(end.instance_id):
         reclaimed = instance.market != "on-demand" and not instance.state_reason.startswith(
             "Client."
         )
@@ -141,23 +125,24 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.requested is None or pool.gap:
         return
-    failures = failed_launches(pool, past_scale_in=True)
+    failures = [a for a in pool.attempts if a.outcome in (Outcome.FAILED, Outcome.ABANDONED)]
     abandoned = [
         failed
         for failed in failures
-        if failed.at and snapshot.at - failed.at <= HOUR and (failed.aim or 0) > pool.requested
+        if failed.at and snapshot.at - failed.at <= HOUR and (failed.desired or 0) > pool.requested
     ]
-    if not abandoned or abandoned[0].kind is ErrorType.RESERVATION_NOT_STARTED:
+    if not abandoned or abandoned[0].error_type is ErrorType.RESERVATION_NOT_STARTED:
         return
     last = abandoned[0]
+    cause = last.error_type.replace("-", " ")
     advice = "Remove the cause before asking again. The work may still be waiting for these nodes."
     yield Finding(
         rule=LOWERED,
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
-        summary=f"It looks full because desired was lowered from {last.aim} to {pool.requested}. "
-        f"Launches were failing until {utc(last.at)} ({last.kind.replace('-', ' ')}).",
+        summary=f"It looks full because desired was lowered from {last.desired} to "
+        f"{pool.requested}. Launches were failing until {utc(last.at)} ({cause}).",
         evidence=(counts(pool), *quotes(Shortfall(failures=tuple(failures)), [last])),
         fix=fixes.show_activities(snapshot, pool, advice),
     )
@@ -184,6 +169,7 @@ def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         SUSPENDED,
+        priority=350,
         title="Launching suspended",
         meaning="The group's `Launch` process is suspended, by a person or by AWS.",
         evidence="The reason that AWS recorded, and the last failures before it.",
@@ -192,6 +178,7 @@ RULES = (
     ),
     Rule(
         LOOP,
+        priority=340,
         title="Launch loop",
         meaning="Within an hour, health checks replaced at least three instances under 15 minutes "
         "old. Spot reclaims and refreshes do not count. Error.",
@@ -202,6 +189,7 @@ RULES = (
     ),
     Rule(
         LOWERED,
+        priority=330,
         title="Request lowered, not met",
         meaning="Within the last hour, failing launches ended because desired was lowered. "
         "Warning.",
@@ -212,6 +200,8 @@ RULES = (
     ),
     Rule(
         BELOW_INTENDED,
+        priority=320,
+        about_demand=True,
         title="Below the intended count",
         meaning="Desired is below the count that the team intends, set by the tag "
         "`nodegap:intended` or in the dashboard. Error.",

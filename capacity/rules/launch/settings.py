@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capacity.analysis.launch_errors import ErrorType, classify
+from capacity.analysis.launch_errors import error_type
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -46,9 +47,9 @@ def account_restricted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not said:
         yield ruled_out_by_errors(snapshot, RESTRICTED, pool, "a restriction on the account")
         return
-    remedies = (remedy for word, remedy in _REMEDIES.items() if word in said[0].failure.text)
+    remedies = (remedy for word, remedy in _REMEDIES.items() if word in said[0].text)
     fix = Fix(next(remedies, "Open an account case with AWS Support, quoting its message."))
-    summary = f"The account may not launch this: {_gist(said[0].failure.text)}"
+    summary = f"The account may not launch this: {_gist(said[0].text)}"
     finding = pool_finding(snapshot, pool, RESTRICTED, summary, [], fix, said=said)
     yield replace(finding, shared_cause=f"{RESTRICTED} {snapshot.account}")
 
@@ -72,7 +73,7 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
     if said:
         summary, claim = (
-            f"AWS refuses its launch settings: {_gist(said[0].failure.text)}",
+            f"AWS refuses its launch settings: {_gist(said[0].text)}",
             CausePriority.MESSAGE,
         )
     elif dead:
@@ -158,7 +159,7 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
     said, bare = shortfall.errors_of(ErrorType.KMS_KEY), shortfall.errors_of(ErrorType.CLIENT_ERROR)
     victims = killed_at_boot(snapshot, pool)
-    dead = [i for i in victims if classify(i.state_reason).kind is ErrorType.KMS_KEY]
+    dead = [i for i in victims if error_type(i.state_reason) is ErrorType.KMS_KEY]
     looping = len(victims) >= LOOP_REPLACEMENTS
     if not (said or bare or looping or (victims and shortfall.short and not shortfall.latest)):
         yield ruled_out_by_errors(snapshot, KMS_KEY, pool, "a volume key")
@@ -205,6 +206,7 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         RESTRICTED,
+        priority=390,
         title="Account restricted",
         meaning="The account is blocked, limited to the free tier, or lacks a subscription or a "
         "service role.",
@@ -214,6 +216,7 @@ RULES = (
     ),
     Rule(
         ARCHITECTURE,
+        priority=380,
         title="Image and type differ in architecture",
         meaning="A listed type cannot boot the pool's image.",
         evidence="The image's architecture and the type's.",
@@ -223,6 +226,7 @@ RULES = (
     ),
     Rule(
         INVALID_TEMPLATE,
+        priority=370,
         title="Launch template invalid",
         meaning="An image, security group, key, profile, volume or option makes launches fail. "
         "Only possible when AWS says no more than that the configuration is not supported.",
@@ -232,6 +236,7 @@ RULES = (
     ),
     Rule(
         KMS_KEY,
+        priority=360,
         title="Volume key unusable",
         meaning="Instances die at boot on their volume's KMS key. A bare `Client.InternalError` "
         "makes this only possible.",

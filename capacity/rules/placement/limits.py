@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from capacity.analysis import matching
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
     has_capacity_errors,
     unseen,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -157,6 +157,7 @@ def _spread_room(snapshot: Snapshot, pool: Pool, group: PlacementGroup) -> int |
 RULES = (
     Rule(
         SPANS,
+        priority=540,
         title="Cluster placement group over several zones",
         meaning="A cluster placement group lives in one zone, and the pool has subnets in several.",
         evidence="The group and the pool's zones.",
@@ -166,6 +167,7 @@ RULES = (
     ),
     Rule(
         LIMIT,
+        priority=530,
         title="Placement group limit",
         meaning="A spread group holds seven instances in each zone, or a listed type does not "
         "support the group's strategy.",

@@ -211,6 +211,7 @@ def _drop(
 RULES = (
     Rule(
         BLOCKS,
+        priority=550,
         title="Placement group blocks the reservation",
         meaning="The pool launches into a placement group, and the reservation that serves it "
         "is in "

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from capacity.analysis import matching
 from capacity.analysis.costs import charged
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.matching import PHYSICAL
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
@@ -20,6 +19,7 @@ from capacity.analysis.reservation_matches import (
     unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -30,7 +30,7 @@ from capacity.core.findings import (
     RuledOut,
     RuleResult,
 )
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
@@ -67,7 +67,7 @@ def exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         yield pool_finding(
             snapshot, pool, EXHAUSTED, summary, [], fix, explains=CausePriority.SYMPTOM
         )
-    elif pool.gap and (unread := lacking(snapshot, EXHAUSTED, pool.name, ResourceType.ACTIVITIES)):
+    elif pool.gap and (unread := lacking(snapshot, EXHAUSTED, pool.name, pool.attempts_from)):
         yield unread
     else:
         yield RuledOut(EXHAUSTED, pool.name, "No matching reservation has too few slots for it.")
@@ -77,7 +77,7 @@ def _too_few_slots(
     snapshot: Snapshot, pool: Pool, usable: list[ReservationMatch]
 ) -> Finding | None:
     # ParallelCluster refuses a MaxCount above the reservation, though it asks for none yet.
-    by_maximum = pool.kind is PoolKind.PARALLELCLUSTER and not pool.live
+    by_maximum = pool.traits.reserves_maximum and not pool.live
     wanted = pool.max_size if by_maximum else pool.requested
     if wanted is None or pool.on_demand_percent < 100:
         return None
@@ -134,7 +134,7 @@ def _holders(snapshot: Snapshot, reservation: Reservation) -> Evidence | None:
     for pool in snapshot.pools:
         if pool.live and by_pool[pool.name]:
             ids = (i.id for i in pool.instances if i.alive and i.reservation_id == reservation.id)
-            which = f" ({listed(ids)})" if pool.kind is PoolKind.INSTANCES else ""
+            which = "" if pool.traits.is_declared else f" ({listed(ids)})"
             shares.append(f"{pool.name} holds {by_pool[pool.name]}{which}")
     accounts = {key: n for key, n in reservation.used_by.items() if n and key != snapshot.account}
     shares += (f"account {account} holds {slots}" for account, slots in sorted(accounts.items()))
@@ -164,6 +164,7 @@ def _enlarge(snapshot: Snapshot, reservation: Reservation, more: int, others: li
 RULES = (
     Rule(
         EXHAUSTED,
+        priority=450,
         title="Reservation exhausted",
         meaning="A pool that must use an active, matching reservation asks for more than is left "
         "after what other pools, instances and accounts hold.",

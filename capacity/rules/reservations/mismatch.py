@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from capacity.analysis import matching
 from capacity.analysis.costs import charged
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.matching import PHYSICAL
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
@@ -22,6 +21,7 @@ from capacity.analysis.reservation_matches import (
     unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     Attribute,
@@ -208,6 +208,7 @@ def _fix(snapshot: Snapshot, pair: ReservationMatch, rows: list[Attribute], hint
 RULES = (
     Rule(
         MISMATCH,
+        priority=520,
         title="Launch and reservation differ",
         meaning="The pool targets a reservation that differs in type, platform, tenancy, or "
         "the zone "

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from capacity.analysis import matching
 from capacity.analysis.costs import charged
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
     has_capacity_errors,
     unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import CausePriority, Evidence, Fix, RuledOut, RuleResult
 from capacity.core.pools import LaunchSpec, Pool
@@ -157,6 +157,7 @@ def market_type(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         INACTIVE,
+        priority=510,
         title="Reservation inactive",
         meaning="The targeted reservation is expired, cancelled, failed, unpaid, delayed or no "
         "longer listed.",
@@ -168,6 +169,7 @@ RULES = (
     ),
     Rule(
         MARKET_TYPE,
+        priority=500,
         title="Capacity Block without its market type",
         meaning="A Capacity Block or an interruptible reservation is targeted without its market "
         "type, or that market type is set without such a target.",

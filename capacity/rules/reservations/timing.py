@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from capacity.analysis import matching
-from capacity.analysis.launch_errors import ErrorType
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.analysis.shortfall import drain_start, named_reservations, shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     Confidence,
@@ -19,7 +19,7 @@ from capacity.core.findings import (
     RuleResult,
     Severity,
 )
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
@@ -116,14 +116,14 @@ def ending(snapshot: Snapshot) -> Iterator[RuleResult]:
         ]
         users = [*index.holders[reservation.id], *(pool.name for pool in draining)]
         if users or (reservation.used and not reservation.shared):
-            eks = any(p.kind is PoolKind.EKS_NODE_GROUP for p in snapshot.pools if p.name in users)
-            yield _ends_soon(reservation, users, eks)
+            yield _ends_soon(reservation, users, [p for p in snapshot.pools if p.name in users])
 
 
-def _ends_soon(reservation: Reservation, users: list[str], eks: bool) -> Finding:
+def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) -> Finding:
     ends = f"{reservation.id} ends at {utc(reservation.ends_at)}"
     if reservation.is_block:
-        summary = f"{ends}, and its nodes are terminated from {utc(drain_start(reservation, eks))}."
+        drain = drain_start(reservation, pools)
+        summary = f"{ends}, and its nodes are terminated from {utc(drain)}."
         advice = "Checkpoint before the drain, or extend the Capacity Block."
     else:
         summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."
@@ -143,6 +143,7 @@ def _ends_soon(reservation: Reservation, users: list[str], eks: bool) -> Finding
 RULES = (
     Rule(
         NOT_STARTED,
+        priority=440,
         title="Reservation not started",
         meaning="The targeted reservation is scheduled, so failed launches are expected. Info.",
         evidence="Its start time.",
@@ -151,6 +152,7 @@ RULES = (
     ),
     Rule(
         UNCLAIMED,
+        priority=430,
         title="Reservation starts unclaimed",
         meaning="A targeted reservation starts within 48 hours, and no pool names it. Warning.",
         evidence="Its start, and the pool that comes nearest.",
@@ -160,6 +162,7 @@ RULES = (
     ),
     Rule(
         ENDING,
+        priority=420,
         title="Reservation ending",
         meaning="An occupied reservation ends within 24 hours. Warning. A Capacity Block drains 30 "
         "minutes early, 40 under EKS and 60 for UltraServers, and that drain is no shortfall.",

@@ -33,7 +33,7 @@ from capacity.core.findings import (
     RuleResult,
     Severity,
 )
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.pools import Pool
 from capacity.core.resources import Instance
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
@@ -155,7 +155,7 @@ def _type_not_first(snapshot: Snapshot, pair: ReservationMatch, buying: list[Ins
 
 def _zone_balance(snapshot: Snapshot, pair: ReservationMatch) -> Miss | None:
     pool, reservation = pair.pool, pair.reservation
-    if pair.launch.policy.required or pool.kind is PoolKind.INSTANCES:
+    if pair.launch.policy.required or not pool.traits.is_declared:
         return None
     elsewhere = [
         instance
@@ -174,7 +174,7 @@ def _zone_balance(snapshot: Snapshot, pair: ReservationMatch) -> Miss | None:
     advice = (
         f"Launch only in {reservation.place.zone_label}, or split the reservation over the zones."
     )
-    if pool.kind is PoolKind.AUTO_SCALING_GROUP:
+    if pool.traits.has_group_strategies:
         advice += " Or target it, with the zone strategy reservations-then-balanced."
     fix = fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], advice)
     because = (
@@ -255,6 +255,7 @@ _USES = (*LAUNCH_DATA, ResourceType.RESERVATION_GROUPS)
 RULES = (
     Rule(
         OPTED_OUT,
+        priority=490,
         title="Opted out of reservations",
         meaning="The preference `none` buys On-Demand beside free slots that would match, even "
         "where the template names a target. Error.",
@@ -266,6 +267,7 @@ RULES = (
     ),
     Rule(
         NOT_TARGETED,
+        priority=480,
         title="Reservation not targeted",
         meaning="A matching targeted reservation has free slots that no pool claims, and a pool "
         "that is short or buys On-Demand does not name it. Only a warning for a full pool when "
@@ -280,6 +282,7 @@ RULES = (
     ),
     Rule(
         ZONE_BALANCE,
+        priority=470,
         title="Zone balance outranks the reservation",
         meaning="A pool that a reservation serves buys On-Demand in other zones while slots idle. "
         "Error.",
@@ -291,6 +294,7 @@ RULES = (
     ),
     Rule(
         TYPE_NOT_FIRST,
+        priority=460,
         title="Reserved type is not first",
         meaning="Order or strategy buys one type On-Demand while a reservation for another listed "
         "type idles. Error.",

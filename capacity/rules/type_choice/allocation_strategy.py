@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from capacity.analysis.launch_errors import classify
 from capacity.analysis.reservation_matches import matches_of, on_demand_instances
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
-from capacity.core.pools import LaunchSpec, Pool, PoolKind
+from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Instance, Rate
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
@@ -180,15 +179,15 @@ def _why_not_first(snapshot: Snapshot, pool: Pool, first: str, running: list[Ins
     if offered and snapshot.region not in offered and not zones & offered:
         return Evidence(f"{first} is not offered in {listed(sorted(zones))}.")
     launched = [instance.launched_at for instance in running if instance.launched_at]
-    for activity in pool.activities:
-        near = any(abs((activity.started_at - time).total_seconds()) <= 3600 for time in launched)
+    for attempt in pool.attempts:
         if (
-            near
-            and activity.is_failed_launch
-            and classify(activity.message).instance_type in (first, None)
+            attempt.failed
+            and attempt.at
+            and attempt.instance_type in (first, None)
+            and any(abs((attempt.at - time).total_seconds()) <= 3600 for time in launched)
         ):
-            return Evidence(activity.message, quoted=True, at=activity.started_at, ref=activity.id)
-    if not snapshot.has(ResourceType.ACTIVITIES):
+            return Evidence(attempt.text, quoted=True, at=attempt.at, ref=attempt.ref)
+    if not snapshot.has(pool.attempts_from):
         return Evidence("The scaling activities, which might give the reason, were not read.")
     return Evidence(
         "AWS recorded no reason. A fallback that succeeds may leave no failed activity."
@@ -199,8 +198,8 @@ def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     unordered = [strategy for strategy in _strategies_in_use(pool) if strategy not in ORDERED]
     # Types chosen by attributes come in no order that anyone wrote.
     types = len(pool.instance_types) > 1 and all(x.instance_type for x in pool.launches)
-    subnets = pool.kind is PoolKind.PARALLELCLUSTER and len(pool.places) > 1
-    if not unordered or not (types or subnets) or pool.kind is PoolKind.KARPENTER:
+    subnets = pool.traits.lists_subnets and len(pool.places) > 1
+    if not unordered or not (types or subnets) or not pool.traits.lists_types:
         return
     what = " and ".join(
         name for name, several in (("types", types), ("subnets", subnets)) if several
@@ -223,6 +222,7 @@ def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 RULES = (
     Rule(
         COSTLY,
+        priority=280,
         title="Dearer type listed first",
         meaning="Under a prioritized strategy that buys the pool's capacity, an earlier type costs "
         "at least 1.5 times a later one for each unit of weight. Without prices, sizes are "
@@ -233,6 +233,7 @@ RULES = (
     ),
     Rule(
         FALLBACK,
+        priority=270,
         title="A later type was taken",
         meaning="Under a prioritized strategy, an On-Demand instance of a later type is running. A "
         "warning if it costs at least 1.5 times the first, else info.",
@@ -243,6 +244,7 @@ RULES = (
     ),
     Rule(
         IGNORED,
+        priority=260,
         title="Order is ignored",
         meaning="Several types or subnets are listed under a strategy that ignores order. Info.",
         evidence="The list and the strategy.",

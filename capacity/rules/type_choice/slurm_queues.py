@@ -23,7 +23,7 @@ from capacity.core.parallelcluster import (
     ComputeResource,
     SlurmQueue,
 )
-from capacity.core.pools import Pool, PoolKind, Tool
+from capacity.core.pools import Pool, Tool
 from capacity.core.resources import Instance
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
@@ -37,7 +37,7 @@ def _check_strategies(snapshot: Snapshot) -> Iterator[RuleResult]:
         for resource in queue.resources:
             yield from _check_queue_strategy(queue, resource)
     for pool in snapshot.pools:
-        if not pool.live and pool.kind is PoolKind.AUTO_SCALING_GROUP:
+        if not pool.live and pool.traits.has_group_strategies:
             yield from _check_group_strategy(pool)
 
 
@@ -124,7 +124,7 @@ def _check_subnets(snapshot: Snapshot) -> Iterator[RuleResult]:
                 yield from _check_resource_subnets(snapshot, queue, resource)
     described = {r.pool.name for queue in snapshot.slurm_queues for r in queue.resources}
     for pool in snapshot.pools:
-        unread = pool.kind is PoolKind.PARALLELCLUSTER and pool.name not in described
+        unread = pool.traits.lists_subnets and pool.name not in described
         if unread and len(pool.places) > 1:
             reason = "only the cluster's YAML gives the order of subnets: add it to the input"
             yield NotChecked(FALLBACK, reason, pool.name)
@@ -220,6 +220,7 @@ RULES = (
         "The strategy's line, and the strategies that the capacity type allows.",
         "Choose one of the listed strategies; a Capacity Block takes none.",
         check=_check_strategies,
+        priority=230,
     ),
     Rule(
         FALLBACK,
@@ -229,5 +230,6 @@ RULES = (
         "List only the first subnet if jobs need one zone, and reserve capacity there.",
         check=_check_subnets,
         uses=(ResourceType.INSTANCES,),
+        priority=220,
     ),
 )

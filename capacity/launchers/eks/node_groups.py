@@ -8,11 +8,12 @@ from capacity.core.coverage import ResourceType
 from capacity.core.pools import HealthIssue, NodeSettings, Pool, PoolKind, Taint
 from capacity.core.resources import LINUX
 from capacity.core.snapshot import Snapshot
-from capacity.readers.aws.groups import places_of
-from capacity.readers.aws.launches import UNKNOWN_LAUNCH, Launches
+from capacity.launchers.autoscaling.groups import places_of
+from capacity.readers.aws.launch_specs import UNKNOWN_LAUNCH, LaunchSpecs
 from capacity.readers.aws.records import Record, text_of
 from capacity.times import optional_time
 
+NODE_GROUP_LABEL = "eks.amazonaws.com/nodegroup"
 _AMI_FAMILIES = {
     "AL2": "AL2",
     "AL2023": "AL2023",
@@ -23,7 +24,7 @@ _TAINT_EFFECTS = {"NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSche
 
 
 class NodeGroups:
-    def __init__(self, snapshot: Snapshot, launches: Launches) -> None:
+    def __init__(self, snapshot: Snapshot, launches: LaunchSpecs) -> None:
         self._snapshot, self._launches = snapshot, launches
         self._by_group = {pool.group_name: pool for pool in snapshot.pools}
         self._by_name = {pool.name: pool for pool in snapshot.pools}
@@ -75,7 +76,6 @@ class NodeGroups:
             on_demand_percent=0 if spot else 100,
             group_name=group_name,
             created_at=optional_time(record.get("createdAt")),
-            activities=snapshot.activities.get(group_name or "", []),
         )
 
 
@@ -86,7 +86,7 @@ def _issue(record: Record) -> HealthIssue:
 
 def _node_settings(record: Record) -> NodeSettings:
     labels = {str(key): str(value) for key, value in (record.get("labels") or {}).items()}
-    labels["eks.amazonaws.com/nodegroup"] = str(record["nodegroupName"])
+    labels[NODE_GROUP_LABEL] = str(record["nodegroupName"])
     labels["eks.amazonaws.com/capacityType"] = record.get("capacityType") or "ON_DEMAND"
     custom_image = record.get("amiType") == "CUSTOM"
     return NodeSettings(

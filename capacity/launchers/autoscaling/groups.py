@@ -5,15 +5,14 @@ from __future__ import annotations
 from capacity.core.pools import LaunchSpec, Member, NodeSettings, Pool, PoolKind, ScheduledAction
 from capacity.core.resources import SubnetOrZone
 from capacity.core.snapshot import Snapshot
-from capacity.readers.aws.launches import Launches
+from capacity.launchers.base import cluster_in
+from capacity.readers.aws.launch_specs import LaunchSpecs
 from capacity.readers.aws.records import Record, tags_of, text_of
 from capacity.times import optional_time
 
-CLUSTER_TAG_PREFIX = "kubernetes.io/cluster/"
-
 
 def group_pool(
-    record: Record, snapshot: Snapshot, launches: Launches, tagged: dict[str, list[str]]
+    record: Record, snapshot: Snapshot, launches: LaunchSpecs, tagged: dict[str, list[str]]
 ) -> Pool:
     """`tagged` gives instance ids by the group that their tag names, terminated ones included."""
     name = str(record["AutoScalingGroupName"])
@@ -34,7 +33,6 @@ def group_pool(
         created_at=optional_time(record.get("CreatedTime")),
         status=text_of(record, "Status"),
         instances=[snapshot.instances[i] for i in ids],
-        activities=snapshot.activities.get(name, []),
         suspended={
             process["ProcessName"]: str(process.get("SuspensionReason") or "")
             for process in record.get("SuspendedProcesses") or []
@@ -48,7 +46,8 @@ def group_pool(
     if None not in units:
         pool.obtained = sum(member.units for member in pool.members if member.in_service)
     _read_strategies(record, pool)
-    _read_cluster(pool)
+    if cluster := cluster_in(pool.tags):
+        pool.cluster, pool.node = cluster, NodeSettings(labels_complete=False, kubelet_known=False)
     return pool
 
 
@@ -125,21 +124,3 @@ def _read_strategies(record: Record, pool: Pool) -> None:
     pool.spot_strategy = distribution.get("SpotAllocationStrategy") or "lowest-price"
     pool.on_demand_base = int(distribution.get("OnDemandBaseCapacity") or 0)
     pool.on_demand_percent = int(distribution.get("OnDemandPercentageAboveBaseCapacity", 100))
-
-
-def _read_cluster(pool: Pool) -> None:
-    """Tags show a group's cluster even where EKS itself could not be read."""
-    cluster, group = pool.tags.get("eks:cluster-name"), pool.tags.get("eks:nodegroup-name")
-    if cluster and group:
-        pool.name, pool.kind = f"{cluster}/{group}", PoolKind.EKS_NODE_GROUP
-    pool.cluster = cluster or cluster_in(pool.tags)
-    if pool.cluster:
-        labels = {"eks.amazonaws.com/nodegroup": group} if group else {}
-        pool.node = NodeSettings(labels=labels, labels_complete=False, kubelet_known=False)
-
-
-def cluster_in(tags: dict[str, str]) -> str | None:
-    owners = (key for key in tags if key.startswith(CLUSTER_TAG_PREFIX))
-    return tags.get("eks:eks-cluster-name") or next(
-        (key.removeprefix(CLUSTER_TAG_PREFIX) for key in owners), None
-    )

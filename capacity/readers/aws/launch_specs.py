@@ -17,7 +17,7 @@ from capacity.times import optional_time
 UNKNOWN_LAUNCH = LaunchSpec(None, tenancy=None, settings_known=False)
 
 
-class Launches:
+class LaunchSpecs:
     def __init__(self, records: Records, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._versions: dict[str, dict[int, LaunchSpec]] = {}  # by template id and by template name

@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-from capacity.core.pools import Pool, PoolKind, Tool
-
-_TOOLS_BY_KIND = {
-    PoolKind.KARPENTER: Tool.KARPENTER,
-    PoolKind.PARALLELCLUSTER: Tool.PARALLELCLUSTER,
-    PoolKind.RAY: Tool.RAY,
-}
+from capacity.core.pools import Pool, Tool
 
 
 def tool_of(pool: Pool) -> Tool:
-    if pool.kind in _TOOLS_BY_KIND:
-        return _TOOLS_BY_KIND[pool.kind]
     tags = {key.lower(): value.lower() for key, value in pool.tags.items()}
     names = [
         tags.get("aws:cloudformation:stack-name", ""),

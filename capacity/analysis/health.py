@@ -1,0 +1,40 @@
+"""One word for the state of each live pool."""
+
+from __future__ import annotations
+
+from capacity.core.coverage import ResourceType
+from capacity.core.diagnosis import Diagnosis, Health
+from capacity.core.findings import Severity
+from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
+
+# No pool is called healthy, and no pool's error is called gone, without all of these.
+POOL_DATA = (
+    ResourceType.GROUPS,
+    ResourceType.ACTIVITIES,
+    ResourceType.INSTANCES,
+    ResourceType.RESERVATIONS,
+)
+
+
+def health_of_pools(diagnosis: Diagnosis) -> dict[str, Health]:
+    snapshot = diagnosis.snapshot
+    severities = {(finding.subject, finding.severity) for finding in diagnosis.findings}
+    crashed = {entry.subject for entry in diagnosis.not_checked if entry.crashed}
+
+    def of(pool: Pool) -> Health:
+        if (pool.name, Severity.ERROR) in severities:
+            return Health.ERROR
+        if {pool.name, None} & crashed or not _was_read(snapshot, pool):
+            return Health.UNKNOWN
+        if pool.gap:
+            return Health.WAITING
+        return Health.WARNING if (pool.name, Severity.WARNING) in severities else Health.HEALTHY
+
+    return {pool.name: of(pool) for pool in snapshot.pools if pool.live}
+
+
+def _was_read(snapshot: Snapshot, pool: Pool) -> bool:
+    if pool.requested and not all(launch.settings_known for launch in pool.launches):
+        return False
+    return pool.obtained is not None and snapshot.has(*POOL_DATA, *pool.traits.needs)

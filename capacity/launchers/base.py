@@ -1,0 +1,49 @@
+"""What a launcher provides. Each has a package here, and a line in `LAUNCHERS`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from capacity.core.pools import Pool, PoolKind, Tool
+from capacity.core.snapshot import Snapshot
+from capacity.core.traits import Traits
+from capacity.readers.aws import AwsAccount
+
+_CLUSTER_TAG_PREFIX = "kubernetes.io/cluster/"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What an instance or a launch shows of who started it."""
+
+    tags: Mapping[str, str]
+    instance_type: str | None
+
+
+class Launcher:
+    kind: ClassVar[PoolKind]
+    tool: ClassVar[Tool | None] = None  # None: several tools can make its pools
+    traits: ClassVar[Traits] = Traits()
+
+    def find_pools(self, account: AwsAccount) -> None:
+        """Add to the snapshot the pools that AWS lists."""
+
+    def owner(self, origin: Origin) -> Pool | None:
+        """The pool, still empty, that started this instance or launch, if this launcher did."""
+        return None
+
+    def finish(self, snapshot: Snapshot) -> None:
+        """Work out its pools' launch attempts and demand, once all input has been read."""
+
+    def pools(self, snapshot: Snapshot) -> list[Pool]:
+        return [pool for pool in snapshot.pools if pool.live and pool.kind is self.kind]
+
+
+def cluster_in(tags: Mapping[str, str]) -> str | None:
+    """The Kubernetes cluster that tags name."""
+    owners = (key for key in tags if key.startswith(_CLUSTER_TAG_PREFIX))
+    return tags.get("eks:eks-cluster-name") or next(
+        (key.removeprefix(_CLUSTER_TAG_PREFIX) for key in owners), None
+    )

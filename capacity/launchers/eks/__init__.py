@@ -1,0 +1,46 @@
+"""EKS managed node groups. A pool is a node group together with its Auto Scaling group."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from capacity.core.coverage import ResourceType
+from capacity.core.pools import NodeSettings, Pool, PoolKind
+from capacity.core.snapshot import Snapshot
+from capacity.core.traits import Traits
+from capacity.launchers.autoscaling import GROUP_TAG
+from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.eks.health_issues import failed_launches
+from capacity.launchers.eks.node_groups import NODE_GROUP_LABEL, NodeGroups
+from capacity.readers.aws import AwsAccount
+
+
+class ManagedNodeGroups(Launcher):
+    kind = PoolKind.EKS_NODE_GROUP
+    # Only EKS can say that the instances never joined.
+    traits = Traits(
+        needs=(ResourceType.NODE_GROUPS,), block_drain_minutes=40, refuses_unoffered_type=True
+    )
+
+    def find_pools(self, account: AwsAccount) -> None:
+        for pool in account.snapshot.pools:  # tags show a node group even where EKS was not read
+            if pool.group_name and (named := self._named_by(pool.tags, pool.group_name)):
+                pool.name, pool.kind = named.name, named.kind
+                pool.cluster, pool.node = named.cluster, named.node
+        node_groups = NodeGroups(account.snapshot, account.launch_specs)
+        account.records.convert(ResourceType.NODE_GROUPS, node_groups.join)
+
+    def owner(self, origin: Origin) -> Pool | None:
+        group = origin.tags.get(GROUP_TAG)
+        return self._named_by(origin.tags, group) if group else None
+
+    def finish(self, snapshot: Snapshot) -> None:
+        for pool in self.pools(snapshot):
+            pool.attempts += failed_launches(snapshot, pool)
+
+    def _named_by(self, tags: Mapping[str, str], group: str) -> Pool | None:
+        cluster, name = tags.get("eks:cluster-name"), tags.get("eks:nodegroup-name")
+        if not cluster or not name:
+            return None
+        node = NodeSettings({NODE_GROUP_LABEL: name}, labels_complete=False, kubelet_known=False)
+        return Pool(f"{cluster}/{name}", self.kind, cluster=cluster, group_name=group, node=node)
