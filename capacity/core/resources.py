@@ -8,6 +8,8 @@ from datetime import datetime, timedelta
 from capacity.core.documents import Location
 
 LINUX = "Linux/UNIX"
+# The states of a reservation that has yet to start. Every new Capacity Block awaits its payment.
+UPCOMING_STATES = ("scheduled", "pending", "assessing", "delayed", "payment-pending")
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class Reservation:
 
     @property
     def upcoming(self) -> bool:
-        return self.state in ("scheduled", "pending", "assessing", "delayed")
+        return self.state in UPCOMING_STATES
 
     @property
     def current(self) -> bool:

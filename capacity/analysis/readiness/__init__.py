@@ -40,7 +40,7 @@ def awaits_start(reservation: Reservation, now: datetime) -> bool:
     if reservation.location or reservation.state not in _STATES:
         return False
     ahead = reservation.starts_at is not None and reservation.starts_at > now
-    return ahead or reservation.state in ("scheduled", "assessing", "delayed", "payment-pending")
+    return ahead or (reservation.upcoming and reservation.state != "pending")
 
 
 def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:

@@ -86,7 +86,7 @@ def _gives_nothing(snapshot: Snapshot, reservation: Reservation | None) -> bool:
     if reservation is None or reservation.is_late(snapshot.at):
         return True
     ended = {"expired", "cancelled", "cancelling", "failed", "unsupported", "unavailable"}
-    return reservation.state in ended or reservation.state.startswith("payment-")
+    return reservation.state in (*ended, "payment-failed")
 
 
 def _replacement(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Fix:
