@@ -22,6 +22,7 @@ benchmark: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python scripts/write_rules_page.py
+	$(BIN)/python scripts/write_role_template.py
 
 pins: $(INSTALLED)
 	$(BIN)/python -m tests.support.pinned

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from capacity.aws_calls import RESOURCE_TYPES
 from capacity.core.coverage import Coverage, FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document, InputError
 from capacity.times import parse_time
@@ -69,7 +70,7 @@ def read_manifest(document: Document) -> Manifest:
             coverage={
                 ResourceType(kind): _reading(entry)
                 for kind, entry in data["coverage"].items()
-                if kind in list(ResourceType)
+                if kind in RESOURCE_TYPES
             },
             answers={key: int(count) for key, count in data.get("answers", {}).items()},
         )

@@ -47,6 +47,7 @@ Resources:
                   - autoscaling:DescribeLaunchConfigurations
                   - autoscaling:DescribeScalingActivities
                   - autoscaling:DescribeScheduledActions
+                  - cloudtrail:LookupEvents
                   - ec2:DescribeAvailabilityZones
                   - ec2:DescribeCapacityReservations
                   - ec2:DescribeImages

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from capacity.core.open_enum import OpenEnum
 
-class ResourceType(StrEnum):
+
+class ResourceType(OpenEnum):
+    """A row in `capacity.aws_calls` may bring another, so iterate over its RESOURCE_TYPES."""
+
     IDENTITY = "identity"
     RESERVATIONS = "reservations"
     INSTANCES = "instances"
@@ -32,18 +36,30 @@ class ResourceType(StrEnum):
     KUBERNETES = "kubernetes"
     RAY = "ray"
 
+    @property
+    def optional(self) -> bool:
+        """A poll that lacks only optional data has read its source whole."""
+        return self not in _REQUIRED
 
-# These add detail or reach beyond AWS. A poll that lacks only these has read its source whole.
-OPTIONAL_DATA = frozenset(
+
+# This never grows, so that an IAM role made for an earlier release keeps working.
+_REQUIRED = frozenset(
     {
-        ResourceType.PRICES,
-        ResourceType.QUOTAS,
-        ResourceType.RESERVATION_GROUPS,
-        ResourceType.RESERVATION_USAGE,
-        ResourceType.SCHEDULED_ACTIONS,
-        ResourceType.LAUNCH_EVENTS,
-        ResourceType.KUBERNETES,
-        ResourceType.RAY,
+        ResourceType.IDENTITY,
+        ResourceType.RESERVATIONS,
+        ResourceType.INSTANCES,
+        ResourceType.GROUPS,
+        ResourceType.ACTIVITIES,
+        ResourceType.LAUNCH_TEMPLATES,
+        ResourceType.LAUNCH_CONFIGURATIONS,
+        ResourceType.PLACEMENT_GROUPS,
+        ResourceType.SUBNETS,
+        ResourceType.ZONES,
+        ResourceType.IMAGES,
+        ResourceType.INSTANCE_TYPES,
+        ResourceType.OFFERINGS,
+        ResourceType.CLUSTERS,
+        ResourceType.NODE_GROUPS,
     }
 )
 BEYOND_AWS = (ResourceType.KUBERNETES, ResourceType.RAY)  # no IAM policy opens these

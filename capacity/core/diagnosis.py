@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from capacity.core.coverage import OPTIONAL_DATA, Status
+from capacity.core.coverage import Status
 from capacity.core.findings import Finding, NotChecked, RuledOut, Severity
 from capacity.core.snapshot import Snapshot
 
@@ -55,7 +55,6 @@ class Diagnosis:
     def _never_asked(self, entry: NotChecked) -> bool:
         """A source that does not read this cluster must still be able to end an incident."""
         return bool(entry.needs) and all(
-            kind in OPTIONAL_DATA
-            and self.snapshot.reading(kind).status in (Status.ABSENT, Status.OK)
+            kind.optional and self.snapshot.reading(kind).status in (Status.ABSENT, Status.OK)
             for kind in entry.needs
         )

@@ -10,6 +10,6 @@ import click
 @click.command("iam-policy")
 def command() -> None:
     """Print the least-privilege IAM policy for polling, as JSON."""
-    from capacity.collect.aws.calls import iam_policy
+    from capacity.aws_calls import iam_policy
 
     click.echo(json.dumps(iam_policy(), indent=2))

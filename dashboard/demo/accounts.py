@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from capacity.aws_calls import RESOURCE_TYPES
 from capacity.core import catalogue
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
@@ -30,7 +31,7 @@ def collect(account: Account, clock: Clock) -> Collection:
     if clock.hour >= story.FILES_SINCE:
         documents += _files(account)
     at = clock.moment(clock.hour)
-    coverage = {kind: FetchStatus(Status.OK, at) for kind in ResourceType if kind not in unread}
+    coverage = {kind: FetchStatus(Status.OK, at) for kind in RESOURCE_TYPES if kind not in unread}
     return Collection(account.id, account.region, at, documents, coverage)
 
 

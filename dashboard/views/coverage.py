@@ -9,7 +9,8 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from capacity.core.coverage import ResourceType, Status
+from capacity.aws_calls import RESOURCE_TYPES
+from capacity.core.coverage import Status
 from dashboard.models import Source
 from dashboard.services.sources import coverage
 from dashboard.views.listing import Filter, Listing, Table
@@ -23,7 +24,7 @@ def coverage_page(request: HttpRequest) -> HttpResponse:
     asked = {c.kind for health in surveyed for c in health.cells if c.state != Status.ABSENT}
     context = {
         "listing": listing,
-        "columns": [coverage.label(kind) for kind in ResourceType if kind in asked],
+        "columns": [coverage.label(kind) for kind in RESOURCE_TYPES if kind in asked],
         "rows": [(health, [c for c in health.cells if c.kind in asked]) for health in shown],
         "faults": coverage.faults(surveyed),
         "total": len(surveyed),

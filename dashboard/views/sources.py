@@ -130,7 +130,7 @@ def _polled_source(pk: int) -> Source:
 
 
 def _policy() -> str:
-    from capacity.collect.aws.calls import iam_policy
+    from capacity.aws_calls import iam_policy
 
     return json.dumps(iam_policy(), indent=2)
 

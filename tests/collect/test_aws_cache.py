@@ -11,7 +11,7 @@ from benchmarks.fleet import write_fleet
 from capacity.collect import aws
 from capacity.collect.access import Access
 from capacity.collect.aws.activities import KEPT_LATEST, KEPT_MOST, RECENT, worth_keeping
-from capacity.collect.aws.groups import Attention
+from capacity.collect.aws.groups import GroupChanges
 from capacity.core.coverage import ResourceType, Status
 from tests.support.cases import AT
 from tests.support.polls import (
@@ -169,17 +169,17 @@ def test_another_accounts_cache_is_not_used(replay):
 )
 def test_what_is_kept_covers_the_recent_the_latest_and_the_unfinished(rows):
     history = [activity(n, *row) for n, row in enumerate(sorted(rows))]
-    attention = Attention.of([{"AutoScalingGroupName": "g"}], True, None)
-    kept = worth_keeping(history, attention, AT)
+    changes = GroupChanges.of([{"AutoScalingGroupName": "g"}], True, None)
+    kept = worth_keeping(history, changes, AT)
     for index, record in enumerate(history):
         recent = AT - datetime.fromisoformat(record["StartTime"]).astimezone(UTC) <= RECENT
         if recent or index < KEPT_LATEST or record["StatusCode"] == "InProgress":
             assert record in kept
-    assert worth_keeping(kept, attention, AT) == kept
+    assert worth_keeping(kept, changes, AT) == kept
 
 
 def test_a_long_run_of_failures_is_bounded_but_keeps_its_start():
     history = [activity(n, 5 * n, "Failed") for n in range(2000)]
-    attention = Attention.of([{"AutoScalingGroupName": "g", "DesiredCapacity": 1}], True, None)
-    kept = worth_keeping(history, attention, AT)
+    changes = GroupChanges.of([{"AutoScalingGroupName": "g", "DesiredCapacity": 1}], True, None)
+    kept = worth_keeping(history, changes, AT)
     assert (len(kept), kept[0], kept[-1]) == (KEPT_MOST, history[0], history[-1])

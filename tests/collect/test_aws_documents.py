@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capacity.collect.aws.calls import Call
-from capacity.collect.aws.errors import UnreadableAnswer
+from capacity import aws_calls as calls
+from capacity.collect.aws.errors import UnreadableResponse
 from capacity.collect.aws.wire import as_printed, parse_xml
 from capacity.readers.assemble import read_collection
 from tests.support.aws_wire import to_xml
 from tests.support.polls import BROKEN, HEALTHY, Account, poll, records, unread
 from tests.support.replay import service_model
 
-XML_CALLS = [call for call in Call if call.service.name in ("ec2", "autoscaling", "sts")]
-TRIMMED = (Call.INSTANCES, Call.IMAGES)
+XML_CALLS = [call for call in calls.CALLS if call.service.name in ("ec2", "autoscaling", "sts")]
+TRIMMED = (calls.INSTANCES, calls.IMAGES)
 
 
 def operation_of(call):
@@ -64,8 +64,8 @@ def test_our_parser_agrees_with_botocores_on_every_field(call, text):
 
 @given(st.binary() | st.sampled_from([b"<html/>", b"<DescribeSubnetsResponse><subnetSet>"]))
 def test_anything_but_the_answer_is_refused(body):
-    with pytest.raises(UnreadableAnswer):
-        parsed_by_us(Call.SUBNETS, body)
+    with pytest.raises(UnreadableResponse):
+        parsed_by_us(calls.SUBNETS, body)
 
 
 def test_user_data_reaches_neither_documents_nor_cache(replay, tmp_path):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from capacity import aws_calls as calls
 from capacity.collect.access import Access
 from capacity.collect.aws import collect
-from capacity.collect.aws.calls import AUTO_SCALING
 from capacity.collect.aws.client import HOPELESS_AFTER, RateCap
 from capacity.collect.aws.threads import WIDTH
 from capacity.core.coverage import ResourceType, Status
@@ -156,7 +156,8 @@ def test_regions_without_a_price_list_are_not_asked(replay):
 
 
 def test_the_rate_cap_allows_a_burst_and_then_spaces_calls():
-    cap, burst, rate = RateCap(AUTO_SCALING), AUTO_SCALING.burst, AUTO_SCALING.per_second
+    service = calls.AUTO_SCALING
+    cap, burst, rate = RateCap(service), service.burst, service.per_second
     now = 1e12
     waits = [cap.take(now) for _ in range(burst + 2)]
     assert waits == [0] * burst + [1 / rate, 2 / rate]

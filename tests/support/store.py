@@ -20,7 +20,7 @@ def snapshot_of(case, at=AT, denied=()):
     documents = [
         document
         for document in load_paths([case_input(case)]).documents
-        if not any(LISTINGS[key][0] in denied for key in listings_in(document))
+        if not any(LISTINGS[key].kind in denied for key in listings_in(document))
     ]
     (snapshot,) = assemble(documents, at)
     lost = {kind: FetchStatus(Status.DENIED, action=f"read:{kind}") for kind in denied}

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 
+from capacity import aws_calls as calls
+from capacity.aws_calls.row import Form, Record
 from capacity.collect.access import Access, renewal_command
-from capacity.collect.aws.calls import Call, Record
+from capacity.collect.aws.cache import Fetched
 from capacity.collect.aws.client import Client
 from capacity.collect.aws.identity import Identity, default_region, identify, verified_account
-from capacity.collect.aws.poll import MAIN_CALLS, Poll
-from capacity.collect.aws.shelf import Outcome
-from capacity.core.coverage import FetchStatus, ResourceType, Status
+from capacity.collect.aws.poll import Poll
+from capacity.core.coverage import Coverage, FetchStatus, Status
 from capacity.core.documents import Collection, Document
 
 __all__ = ["DEADLINE_SECONDS", "Identity", "collect", "default_region", "identify"]
@@ -38,48 +39,51 @@ def collect(
     cache = {} if cache is None else cache
     with closing(Client(access, region, seconds)) as client:
         account, error = verified_account(client, access)
-        outcomes = {
-            ResourceType.IDENTITY: Outcome(Call.IDENTITY, [account] if account else [], error)
-        }
+        results = [Fetched(calls.IDENTITY, [account] if account else [], error)]
         if error and error.locked_out:
-            outcomes |= {kind: Outcome(call, error=error) for kind, call in MAIN_CALLS.items()}
+            results += [Fetched(call, error=error) for call in calls.CALLS if call.identity]
         else:
             owner = [CACHE_FORMAT, account, region]
-            found, memories = Poll(client, cache if cache.get("of") == owner else {}, now).run(
-                also_types
-            )
-            outcomes |= found
+            poll = Poll(client, cache if cache.get("of") == owner else {}, now)
+            found, states = poll.run(also_types)
+            results += found
             cache.clear()
-            cache.update({key: value for key, value in memories.items() if value}, of=owner)
-    documents = [document for outcome in outcomes.values() for document in _documents(outcome)]
-    coverage = {kind: _reading(outcome, access, now) for kind, outcome in outcomes.items()}
+            cache.update({key: value for key, value in states.items() if value}, of=owner)
+    documents = [document for fetched in results for document in _documents(fetched)]
+    coverage: Coverage = {}
+    for fetched in results:  # a kind that takes several calls has the status of its first failure
+        kind = fetched.call.kind
+        if kind not in coverage or coverage[kind].ok:
+            coverage[kind] = _fetch_status(fetched, access, now)
     return Collection(account, region, now, documents, coverage)
 
 
-def _documents(outcome: Outcome) -> list[Document]:
-    call, records = outcome.call, outcome.records
-    if call in (Call.RESERVATION_GROUPS, Call.RESERVATION_USAGE):
-        answers = records
-    elif call in (Call.IDENTITY, Call.CLUSTER, Call.NODE_GROUP):
-        answers = [{call.key: record} for record in records]
-    elif call is Call.OFFERINGS and not outcome.error:
+def _documents(fetched: Fetched) -> list[Document]:
+    call, records = fetched.call, fetched.records
+    if not call.identity and call is not calls.IDENTITY:
+        return []
+    if call.form is Form.WHOLE:
+        responses = records
+    elif call.form is Form.ONE:
+        responses = [{call.key: record} for record in records]
+    elif call is calls.OFFERINGS and not fetched.error:
         # Without this, a type that no zone offers would look like one that nobody asked about.
-        answers = [{call.key: records, "InstanceTypesAsked": sorted(outcome.memory or ())}]
-    else:  # an empty list would say that there are none
-        answers = [{call.key: records}] if records or not outcome.error else []
-    return [Document(call.action, answer) for answer in answers]
+        responses = [{call.key: records, "InstanceTypesAsked": sorted(fetched.state or ())}]
+    else:  # after an error, an empty list would say that there are none
+        responses = [{call.key: records}] if records or not fetched.error else []
+    return [Document(call.action, response) for response in responses]
 
 
-def _reading(outcome: Outcome, access: Access, now: datetime) -> FetchStatus:
-    error = outcome.error
-    read_at: datetime | None = now if outcome.records or not error else None
-    if outcome.read_at is not None and outcome.read_at < now.timestamp():
-        read_at = datetime.fromtimestamp(outcome.read_at, UTC)
+def _fetch_status(fetched: Fetched, access: Access, now: datetime) -> FetchStatus:
+    error = fetched.error
+    read_at: datetime | None = now if fetched.records or not error else None
+    if fetched.read_at is not None and fetched.read_at < now.timestamp():
+        read_at = datetime.fromtimestamp(fetched.read_at, UTC)
     if error is None:
-        return FetchStatus(Status.OK, read_at, outcome.call.action)
+        return FetchStatus(Status.OK, read_at, fetched.call.action)
     if error.status is Status.EXPIRED:
         return FetchStatus(Status.EXPIRED, read_at, error.action, renewal_command(access))
-    partial = outcome.cut_short and error.status is Status.FAILED
+    partial = fetched.cut_short and error.status is Status.FAILED
     return FetchStatus(
         Status.PARTIAL if partial else error.status, read_at, error.action, error.detail
     )

@@ -12,41 +12,27 @@ from typing import Any
 from botocore import xform_name
 from botocore.config import Config
 
+from capacity import aws_calls as calls
+from capacity.aws_calls.row import Call, Form, Record, Service
 from capacity.collect.access import Access, open_session
-from capacity.collect.aws.calls import PRICING, Call, Record, Service
-from capacity.collect.aws.errors import CallError, UnreadableAnswer, interpret
+from capacity.collect.aws.errors import CallError, UnreadableResponse, interpret
 from capacity.collect.aws.wire import as_printed, parse_xml
 from capacity.core.coverage import Status
 
 FIRST_PAUSE_SECONDS = 0.1
 HOPELESS_AFTER = 5  # failures of a call that has not once worked in this poll
+_NOT_DATA = ("ResponseMetadata", "NextToken", "nextToken")
 _PRICE_REGIONS = {"eu": "eu-central-1", "ap": "ap-south-1"}
-# Asked about one named thing, which may have been deleted since it was listed.
-_BY_NAME = {
-    Call.RESERVATION_USAGE,
-    Call.CLUSTER,
-    Call.NODE_GROUP,
-    Call.NODE_GROUP_NAMES,
-    Call.RESERVATION_GROUPS,
-    Call.TEMPLATES,
-}
-# Calls made one for each thing stop with this share of the time left, so that what they have read
-# is kept, and an account too large for one poll is read whole after a few.
-_STOP_EARLY = {
-    Call.NODE_GROUP_NAMES: 0.4,
-    Call.NODE_GROUP: 0.4,
-    Call.TEMPLATES: 0.2,
-    Call.RESERVATION_GROUPS: 0.05,
-}
 
 
 @dataclass
-class Answer:
+class Response:
     """The records that came before the error, if there was one."""
 
     records: list[Any] = field(default_factory=list)
     error: CallError | None = None
     more: bool = False  # the caller's limit left pages unread
+    rest: Record = field(default_factory=dict)  # the top-level fields, for Form.WHOLE
 
 
 @dataclass(frozen=True)
@@ -76,7 +62,7 @@ class Client:
         self.region = region
         self._access, self._seconds = access, seconds
         self._deadline = time.monotonic() + seconds
-        self._caps = {call.service: RateCap(call.service) for call in Call}
+        self._caps: dict[Service, RateCap] = {}
         self._lock, self._closed = Lock(), Event()
         self._session: Any = None
         self._clients: dict[Service, Any] = {}
@@ -98,22 +84,24 @@ class Client:
         for client in list(self._clients.values()):
             client.close()
 
-    def read(self, call: Call, limit: Limit | None = None, /, **arguments: Any) -> Answer:
+    def read(self, call: Call, limit: Limit | None = None, /, **arguments: Any) -> Response:
         """Every page, unless limited. What no longer exists has no records."""
-        answer, token = Answer(), call.service.token
-        arguments |= call.page_size
+        response, token = Response(), call.service.token
+        arguments = call.arguments | call.poll_arguments | arguments
         while True:
             try:
                 page = self._page(call, arguments)
             except CallError as error:
-                gone = error.missing and call in _BY_NAME
-                return Answer(answer.records, None if gone else error)
+                gone = error.missing and (call.by_name or call.for_each is not None)
+                return Response(response.records, None if gone else error)
             found = page.get(call.key, [])
-            answer.records += found if isinstance(found, list) else [found]
+            if call.form is Form.WHOLE:
+                response.rest |= {k: v for k, v in page.items() if k not in _NOT_DATA}
+            response.records += found if isinstance(found, list) else [found]
             if not page.get(token):
-                return answer
-            if limit and (len(answer.records) >= limit.records or self._within(limit.spare)):
-                return Answer(answer.records, more=True)
+                return response
+            if limit and (len(response.records) >= limit.records or self._within(limit.spare)):
+                return Response(response.records, more=True)
             arguments[token] = page[token]
 
     def _within(self, last_share: float) -> bool:
@@ -135,7 +123,8 @@ class Client:
         attempt, pause = 0, 0.0
         while True:
             self._wait(pause, call)
-            self._wait(self._caps[call.service].take(time.monotonic()), call)
+            cap = self._caps.setdefault(call.service, RateCap(call.service))
+            self._wait(cap.take(time.monotonic()), call)
             first_login = not self._renewed
             try:
                 return self._send(call, arguments)
@@ -150,7 +139,7 @@ class Client:
                 raise error
 
     def _wait(self, seconds: float, call: Call) -> None:
-        late = seconds >= self.seconds_left or self._within(_STOP_EARLY.get(call, 0))
+        late = seconds >= self.seconds_left or self._within(call.stop_early)
         if late or self._closed.wait(seconds):
             raise self.out_of_time(call.action)
 
@@ -159,9 +148,9 @@ class Client:
         page: Record = getattr(client, xform_name(call.operation))(**arguments)
         if client.meta.service_model.resolved_protocol in ("ec2", "query"):
             return page
-        # botocore reads a body that is not JSON as an answer with nothing in it.
+        # botocore reads a body that is not JSON as a response with nothing in it.
         if call.key not in page and call.service.token not in page:
-            raise UnreadableAnswer
+            raise UnreadableResponse
         return dict(as_printed(page))
 
     def _client(self, service: Service) -> Any:
@@ -169,7 +158,7 @@ class Client:
             if service not in self._clients:
                 self._session = self._session or open_session(self._access, self.region)
                 region = self.region
-                if service is PRICING:
+                if service is calls.PRICING:
                     region = _PRICE_REGIONS.get(region.partition("-")[0], "us-east-1")
                 config = Config(read_timeout=service.read_seconds, max_pool_connections=32)
                 client = self._session.create_client(service.name, region, config=config)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from botocore import exceptions
 from botocore.parsers import ResponseParserError
 
-from capacity.collect.aws.calls import Call
+from capacity.aws_calls.row import Call
 from capacity.core.coverage import Status
 
 THROTTLED_ATTEMPTS = 7
@@ -64,8 +64,8 @@ class CallError(Exception):
         return CallError(self.status, self.action, self.detail, locked_out=True)
 
 
-class UnreadableAnswer(Exception):
-    """A success status on something other than AWS's answer, such as a proxy's page."""
+class UnreadableResponse(Exception):
+    """A success status on something other than AWS's response, such as a proxy's page."""
 
 
 def interpret(error: Exception, call: Call) -> CallError:
@@ -82,7 +82,7 @@ def interpret(error: Exception, call: Call) -> CallError:
         return CallError(Status.FAILED, action, str(error), locked_out=True)
     if isinstance(error, exceptions.ReadTimeoutError | exceptions.ConnectTimeoutError):
         return CallError(Status.FAILED, action, str(error), attempts=TIMED_OUT_ATTEMPTS)
-    if isinstance(error, ResponseParserError | UnreadableAnswer):
+    if isinstance(error, ResponseParserError | UnreadableResponse):
         detail = "The answer was not in AWS's format."
         return CallError(Status.FAILED, action, detail, attempts=TRANSIENT_ATTEMPTS)
     if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):

@@ -1,4 +1,4 @@
-"""Which Auto Scaling groups deserve a closer look in this poll, and what they refer to."""
+"""Which Auto Scaling groups are short or have changed, and what they refer to."""
 
 from __future__ import annotations
 
@@ -8,26 +8,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from capacity.collect.aws.calls import Record
+from capacity.aws_calls.row import Record
 
 
 @dataclass(frozen=True)
-class Attention:
+class GroupChanges:
     groups: dict[str, Record]  # by name
-    whole: bool  # whether those are all
+    whole: bool  # every page of the listing was read
     short: set[str]
     changed: set[str]  # since the last poll: new, different or gone
-    marks: dict[str, int]  # to compare the next poll with
+    fingerprints: dict[str, int]  # to compare the next poll with
 
     @classmethod
-    def of(cls, records: list[Record], whole: bool, before: dict[str, int] | None) -> Attention:
+    def of(cls, records: list[Record], whole: bool, before: dict[str, int] | None) -> GroupChanges:
         groups = {record["AutoScalingGroupName"]: record for record in records}
         before = before or {}
-        marks = {} if whole else dict(before)
-        marks |= {name: fingerprint(_settled(group)) for name, group in groups.items()}
-        changed = {name for name in {*marks, *before} if marks.get(name) != before.get(name)}
+        fingerprints = {} if whole else dict(before)
+        fingerprints |= {name: fingerprint(_normalised(group)) for name, group in groups.items()}
+        changed = {
+            name for name in {*fingerprints, *before} if fingerprints.get(name) != before.get(name)
+        }
         short = {name for name, group in groups.items() if _is_short(group)}
-        return cls(groups, whole, short, changed, marks)
+        return cls(groups, whole, short, changed, fingerprints)
 
 
 def fingerprint(value: Any) -> int:
@@ -51,7 +53,7 @@ def _mixed_template(group: Record) -> Record:
     return (group.get("MixedInstancesPolicy") or {}).get("LaunchTemplate") or {}
 
 
-def _settled(group: Record) -> Record:
+def _normalised(group: Record) -> Record:
     """A group with its unordered lists in order."""
     unordered = ("Instances", "Tags", "AvailabilityZones", "SuspendedProcesses", "EnabledMetrics")
     ordered = {key: sorted(map(repr, group.get(key) or [])) for key in unordered}
@@ -59,7 +61,7 @@ def _settled(group: Record) -> Record:
 
 
 def _is_short(group: Record) -> bool:
-    """A rough count. It only directs attention, and errs towards looking."""
+    """A rough count. It only decides what is read again, so it errs towards short."""
     members = group.get("Instances") or []
     serving = [member for member in members if member.get("LifecycleState") == "InService"]
     units = sum(float(member.get("WeightedCapacity") or 1) for member in serving)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from botocore.exceptions import BotoCoreError
 
+from capacity import aws_calls as calls
 from capacity.collect.access import Access, open_session, renewal_command
-from capacity.collect.aws.calls import Call
 from capacity.collect.aws.client import Client
 from capacity.collect.aws.errors import CallError
 from capacity.collect.aws.threads import spawn
@@ -52,18 +52,18 @@ def default_region(access: Access | None = None) -> str | None:
 def verified_account(client: Client, access: Access) -> tuple[str | None, CallError | None]:
     """An error that is `locked_out` means that nothing may be read."""
     # A profile's credential_process is another program, and no time-out of ours reaches it.
-    asking = spawn(lambda: client.read(Call.IDENTITY))
+    asking = spawn(lambda: client.read(calls.IDENTITY))
     if not wait([asking], client.seconds_left).done:
-        late = client.out_of_time(Call.IDENTITY.action)
+        late = client.out_of_time(calls.IDENTITY.action)
         return None, late.locking_out()
-    answer = asking.result()
-    account = next(iter(answer.records), None)
-    expected, error = access.account_id, answer.error
+    response = asking.result()
+    account = next(iter(response.records), None)
+    expected, error = access.account_id, response.error
     if account is None and access.role_arn and not (error and error.locked_out):
         account = next(iter(access.role_arn.split(":")[4:]), None)
     if expected and account and account != expected:
         detail = f"The credentials lead to account {account}, not {expected}."
-        return None, CallError(Status.FAILED, Call.IDENTITY.action, detail, locked_out=True)
+        return None, CallError(Status.FAILED, calls.IDENTITY.action, detail, locked_out=True)
     if error and expected and not account:
         # Another account's data could resolve this one's incidents.
         return None, error.locking_out()

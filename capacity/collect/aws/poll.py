@@ -2,178 +2,150 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from datetime import datetime
 from functools import partial
 
+from capacity import aws_calls as calls
+from capacity.aws_calls.row import Call, Record
 from capacity.collect.aws import eks
 from capacity.collect.aws.activities import Activities
-from capacity.collect.aws.calls import Call, Record
-from capacity.collect.aws.client import Answer, Client
+from capacity.collect.aws.cache import Fetched, fresh
+from capacity.collect.aws.client import Client, Response
 from capacity.collect.aws.errors import CallError
-from capacity.collect.aws.groups import Attention
+from capacity.collect.aws.groups import GroupChanges
+from capacity.collect.aws.in_use import InUse
+from capacity.collect.aws.listings import read_row
 from capacity.collect.aws.reference import Reference
-from capacity.collect.aws.shelf import Outcome, fresh
 from capacity.collect.aws.templates import Templates
 from capacity.collect.aws.threads import spawn
-from capacity.collect.aws.usage import Usage
 from capacity.core.coverage import ResourceType, Status
+from capacity.core.resources import UPCOMING_STATES
 
 logger = logging.getLogger(__name__)
 
-MAIN_CALLS = {
-    ResourceType.RESERVATIONS: Call.RESERVATIONS,
-    ResourceType.INSTANCES: Call.INSTANCES,
-    ResourceType.GROUPS: Call.GROUPS,
-    ResourceType.ACTIVITIES: Call.ACTIVITIES,
-    ResourceType.LAUNCH_TEMPLATES: Call.TEMPLATES,
-    ResourceType.LAUNCH_CONFIGURATIONS: Call.LAUNCH_CONFIGURATIONS,
-    ResourceType.SCHEDULED_ACTIONS: Call.SCHEDULED_ACTIONS,
-    ResourceType.PLACEMENT_GROUPS: Call.PLACEMENT_GROUPS,
-    ResourceType.SUBNETS: Call.SUBNETS,
-    ResourceType.ZONES: Call.ZONES,
-    ResourceType.IMAGES: Call.IMAGES,
-    ResourceType.INSTANCE_TYPES: Call.INSTANCE_TYPES,
-    ResourceType.OFFERINGS: Call.OFFERINGS,
-    ResourceType.CLUSTERS: Call.CLUSTER,
-    ResourceType.NODE_GROUPS: Call.NODE_GROUP,
-    ResourceType.PRICES: Call.PRICES,
-    ResourceType.QUOTAS: Call.QUOTAS,
-    ResourceType.RESERVATION_GROUPS: Call.RESERVATION_GROUPS,
-    ResourceType.RESERVATION_USAGE: Call.RESERVATION_USAGE,
-}
 SPARE_SHARE = 0.15  # of the poll's time, kept for what waits on a read that hangs
-USAGE_MARK = "usage"
-UPCOMING_STATES = {"scheduled", "payment-pending", "assessing", "delayed", "pending"}
+IN_USE = "usage"  # the cache's key for the fingerprint of what is in use
+
+Read = Callable[[Record | None], Fetched]  # takes the call's cache state
 
 
 class Poll:
-    """Threads only read `cache`; what is to be remembered comes back in each Outcome."""
+    """Threads only read `cache`. Each returns its new cache state in its Fetched."""
 
     def __init__(self, client: Client, cache: Record, now: datetime) -> None:
         self._client, self._cache, self._now = client, dict(cache), now
         self._spare = client.seconds_left * SPARE_SHARE
-        self._tasks: dict[ResourceType, Future[Outcome]] = {}
+        self._tasks: dict[Call, Future[Fetched]] = {}
 
-    def run(self, also_types: Sequence[str] = ()) -> tuple[dict[ResourceType, Outcome], Record]:
-        """Each kind's outcome, and what the next poll should remember."""
+    def run(self, also_types: Sequence[str] = ()) -> tuple[list[Fetched], Record]:
+        """What each call gave, and the cache for the next poll."""
         client, now = self._client, self._now
-        self._start(
-            ResourceType.INSTANCES, self._listing(Call.INSTANCES, IncludeManagedResources=True)
-        )
-        for kind in (
-            ResourceType.GROUPS,
-            ResourceType.RESERVATIONS,
-            ResourceType.PLACEMENT_GROUPS,
-            ResourceType.SUBNETS,
-        ):
-            self._start(kind, self._listing(MAIN_CALLS[kind]))
-        activities = spawn(
-            lambda: Activities(client, self._cache.get(ResourceType.ACTIVITIES), now)
-        )
+        for call in calls.CALLS:
+            if not call.custom:
+                self._start(call, partial(self._read_row, call))
+        activities = spawn(lambda: Activities(client, self._state(calls.ACTIVITIES), now))
         templates = spawn(lambda: Templates(client))
-        names = spawn(lambda: client.read(Call.CLUSTER_NAMES))
-        self._start(
-            ResourceType.CLUSTERS, lambda old: eks.read_clusters(client, names.result(), old, now)
-        )
+        names = spawn(lambda: client.read(calls.CLUSTER_NAMES))
+        self._start(calls.CLUSTER, lambda old: eks.read_clusters(client, names.result(), old, now))
 
-        groups = self._await(ResourceType.GROUPS, 3 * self._spare)
-        attention = Attention.of(
-            groups.records, not groups.error, self._cache.get(ResourceType.GROUPS)
-        )
-        self._start(ResourceType.ACTIVITIES, lambda _: activities.result().finish(attention))
-        self._start(ResourceType.LAUNCH_CONFIGURATIONS, lambda _: self._configurations(groups))
+        groups = self._await(calls.GROUPS, 3 * self._spare)
+        before = self._cache.get(ResourceType.GROUPS)
+        changes = GroupChanges.of(groups.records, not groups.error, before)
+        self._start(calls.ACTIVITIES, lambda _: activities.result().finish(changes))
+        self._start(calls.LAUNCH_CONFIGURATIONS, lambda _: self._configurations(groups))
         self._start(
-            ResourceType.NODE_GROUPS,
-            lambda old: eks.read_node_groups(client, names.result(), attention, old, now),
+            calls.NODE_GROUP,
+            lambda old: eks.read_node_groups(client, names.result(), changes, old, now),
         )
-        node_groups = self._await(ResourceType.NODE_GROUPS, 2 * self._spare).records
-        sources = eks.template_sources(node_groups, attention)
+        node_groups = self._await(calls.NODE_GROUP, 2 * self._spare).records
+        sources = eks.template_sources(node_groups, changes)
         self._start(
-            ResourceType.LAUNCH_TEMPLATES,
-            lambda old: templates.result().finish(attention, sources, old, now),
+            calls.TEMPLATES, lambda old: templates.result().finish(changes, sources, old, now)
         )
-        usage = self._start_reference(attention, node_groups, also_types)
+        in_use = self._start_reference(changes, node_groups, also_types)
 
-        outcomes = {kind: self._await(kind, 0) for kind in MAIN_CALLS}
-        memories = {kind.value: outcome.memory for kind, outcome in outcomes.items()}
-        return outcomes, memories | {
-            ResourceType.GROUPS.value: attention.marks,
-            USAGE_MARK: usage.mark,
-        }
+        results = [self._await(call, 0) for call in calls.CALLS if call in self._tasks]
+        cache = {_cache_key(fetched.call): fetched.state for fetched in results}
+        cache |= {ResourceType.GROUPS.value: changes.fingerprints, IN_USE: in_use.fingerprint}
+        return results, cache
 
     def _start_reference(
-        self, attention: Attention, node_groups: list[Record], also_types: Sequence[str]
-    ) -> Usage:
+        self, changes: GroupChanges, node_groups: list[Record], also_types: Sequence[str]
+    ) -> InUse:
+        needed = (calls.RESERVATIONS, calls.TEMPLATES, calls.LAUNCH_CONFIGURATIONS, calls.INSTANCES)
         reservations, templates, configurations, launches = (
-            self._await(kind, self._spare).records
-            for kind in (
-                ResourceType.RESERVATIONS,
-                ResourceType.LAUNCH_TEMPLATES,
-                ResourceType.LAUNCH_CONFIGURATIONS,
-                ResourceType.INSTANCES,
-            )
+            self._await(call, self._spare).records for call in needed
         )
-        groups = list(attention.groups.values())
-        usage = Usage.of(reservations, groups, templates, configurations, node_groups, launches)
-        types = [*usage.types, *also_types]
-        reconfigured = usage.mark != self._cache.get(USAGE_MARK)
-        changed = reconfigured or bool(attention.changed & attention.short)
-        reference = Reference(self._client, self._now, bool(attention.short), changed)
+        groups = list(changes.groups.values())
+        in_use = InUse.of(reservations, groups, templates, configurations, node_groups, launches)
+        types = [*in_use.types, *also_types]
+        reconfigured = in_use.fingerprint != self._cache.get(IN_USE)
+        changed = reconfigured or bool(changes.changed & changes.short)
+        reference = Reference(self._client, self._now, bool(changes.short), changed)
         # Membership of resource groups matters only if a launch names one.
-        grouped = reservations if usage.targets_resource_group else []
-        self._start(ResourceType.SCHEDULED_ACTIONS, lambda _: self._scheduled_actions(reservations))
-        self._start(ResourceType.ZONES, reference.zones)
-        self._start(ResourceType.QUOTAS, reference.quotas)
-        self._start(ResourceType.IMAGES, partial(reference.images, ids=usage.images))
-        self._start(ResourceType.INSTANCE_TYPES, partial(reference.instance_types, names=types))
-        self._start(ResourceType.OFFERINGS, partial(reference.offerings, names=types))
-        self._start(ResourceType.PRICES, partial(reference.prices, names=types))
-        self._start(
-            ResourceType.RESERVATION_GROUPS, lambda old: reference.reservation_groups(old, grouped)
-        )
-        self._start(
-            ResourceType.RESERVATION_USAGE,
-            partial(reference.reservation_usage, ids=usage.held_by_others),
-        )
-        return usage
+        grouped = reservations if in_use.targets_resource_group else []
+        reads: dict[Call, Read] = {
+            calls.SCHEDULED_ACTIONS: lambda _: self._scheduled_actions(reservations),
+            calls.ZONES: reference.zones,
+            calls.QUOTAS: reference.quotas,
+            calls.IMAGES: partial(reference.images, ids=in_use.images),
+            calls.INSTANCE_TYPES: partial(reference.instance_types, names=types),
+            calls.OFFERINGS: partial(reference.offerings, names=types),
+            calls.PRICES: partial(reference.prices, names=types),
+            calls.RESERVATION_GROUPS: partial(reference.reservation_groups, reservations=grouped),
+            calls.RESERVATION_USAGE: partial(
+                reference.reservation_usage, ids=in_use.held_by_others
+            ),
+        }
+        for call, read in reads.items():
+            self._start(call, read)
+        return in_use
 
-    def _start(self, kind: ResourceType, read: Callable[[Record | None], Outcome]) -> None:
-        self._tasks[kind] = spawn(lambda: self._guarded(kind, read))
+    def _state(self, call: Call) -> Record | None:
+        return self._cache.get(_cache_key(call))
 
-    def _guarded(self, kind: ResourceType, read: Callable[[Record | None], Outcome]) -> Outcome:
+    def _start(self, call: Call, read: Read) -> None:
+        self._tasks[call] = spawn(lambda: self._guarded(call, read))
+
+    def _guarded(self, call: Call, read: Read) -> Fetched:
         try:
-            return read(self._cache.get(kind))
-        except Exception as error:  # an answer unlike any we know must not cost the other kinds
-            logger.exception("Could not make sense of AWS's %s", kind)
-            call = MAIN_CALLS[kind]
-            return Outcome(call, error=CallError(Status.FAILED, call.action, repr(error)))
+            return read(self._state(call))
+        except Exception as error:  # one unexpected response must not fail the other calls
+            logger.exception("Could not make sense of AWS's %s", call.kind)
+            return Fetched(call, error=CallError(Status.FAILED, call.action, repr(error)))
 
-    def _await(self, kind: ResourceType, spare: float) -> Outcome:
-        task, call = self._tasks[kind], MAIN_CALLS[kind]
+    def _await(self, call: Call, spare: float) -> Fetched:
+        task = self._tasks[call]
         if wait([task], max(0.0, self._client.seconds_left - spare)).done:
             return task.result()
         # Others go on without it, so it counts as unread even if it comes after all.
-        late = Outcome(call, error=self._client.out_of_time(call.action))
-        late.memory = self._cache.get(kind)
-        self._tasks[kind] = Future()
-        self._tasks[kind].set_result(late)
+        late = Fetched(call, error=self._client.out_of_time(call.action), state=self._state(call))
+        self._tasks[call] = Future()
+        self._tasks[call].set_result(late)
         return late
 
-    def _listing(self, call: Call, **arguments: object) -> Callable[[Record | None], Outcome]:
-        return lambda _: fresh(call, self._client.read(call, **arguments))
+    def _read_row(self, call: Call, state: Record | None) -> Fetched:
+        parent = self._tasks[call.for_each.parent].result() if call.for_each else None
+        return read_row(self._client, call, parent, state, self._now)
 
-    def _scheduled_actions(self, reservations: list[Record]) -> Outcome:
+    def _scheduled_actions(self, reservations: list[Record]) -> Fetched:
         """They matter only for whether a reservation that has yet to start will be used."""
-        call = Call.SCHEDULED_ACTIONS
+        call = calls.SCHEDULED_ACTIONS
         upcoming = any(record.get("State") in UPCOMING_STATES for record in reservations)
-        return fresh(call, self._client.read(call) if upcoming else Answer())
+        return fresh(call, self._client.read(call) if upcoming else Response())
 
-    def _configurations(self, groups: Outcome) -> Outcome:
-        call = Call.LAUNCH_CONFIGURATIONS
+    def _configurations(self, groups: Fetched) -> Fetched:
+        call = calls.LAUNCH_CONFIGURATIONS
         names = {group.get("LaunchConfigurationName") for group in groups.records} - {None, ""}
-        answer = self._client.read(call) if names else Answer()
-        answer.records = [r for r in answer.records if r["LaunchConfigurationName"] in names]
-        return fresh(call, answer)
+        response = self._client.read(call) if names else Response()
+        response.records = [r for r in response.records if r["LaunchConfigurationName"] in names]
+        return fresh(call, response)
+
+
+def _cache_key(call: Call) -> str:
+    """Rows may share a kind, and even an action with other arguments."""
+    return call.kind.value if call.custom else f"{call.action} {json.dumps(call.arguments)}"

@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
-from capacity.collect.aws.calls import Call, Record
-from capacity.collect.aws.client import Answer, Client
+from capacity import aws_calls as calls
+from capacity.aws_calls.row import Call, Record
+from capacity.collect.aws.cache import Cache, Fetched
+from capacity.collect.aws.client import Client, Response
 from capacity.collect.aws.errors import CallError
-from capacity.collect.aws.shelf import Outcome, Shelf
 from capacity.core.coverage import Status
 from capacity.core.platforms import priced_platform
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
-IN_TROUBLE = timedelta(minutes=5)
+WHILE_SHORT = timedelta(minutes=5)
 PRICES_EACH_POLL = 40
 MOST_USAGE_CALLS = 20
 _NO_PRICE_LIST = ("cn-", "us-gov-", "us-iso", "eu-isoe-", "eusc-")
@@ -38,87 +38,86 @@ _OVER = ("expired", "cancelled", "failed", "payment-failed", "unsupported")
 class Reference:
     client: Client
     now: datetime
-    trouble: bool  # some pool is short
+    short: bool  # some pool is short
     changed: bool  # a pool, template or reservation is not as the last poll saw it
 
-    def zones(self, memory: Record | None) -> Outcome:
-        shelf = self._shelf(memory, ["all"])
-        shelf.refresh_each(shelf.due(HOUR), lambda _: self.client.read(Call.ZONES))
-        return shelf.outcome(Call.ZONES)
+    def zones(self, state: Record | None) -> Fetched:
+        cache = self._cache(state, ["all"])
+        cache.refresh_each(cache.due(HOUR), lambda _: self.client.read(calls.ZONES))
+        return cache.fetched(calls.ZONES)
 
-    def images(self, memory: Record | None, ids: list[str]) -> Outcome:
-        options = {"IncludeDeprecated": True, "IncludeDisabled": True}
-        return self._by_filter(Call.IMAGES, memory, ids, ("image-id", "ImageId"), **options)
+    def images(self, state: Record | None, ids: list[str]) -> Fetched:
+        return self._by_filter(calls.IMAGES, state, ids, ("image-id", "ImageId"))
 
-    def instance_types(self, memory: Record | None, names: list[str]) -> Outcome:
+    def instance_types(self, state: Record | None, names: list[str]) -> Fetched:
         selector = ("instance-type", "InstanceType")
-        return self._by_filter(Call.INSTANCE_TYPES, memory, names, selector)
+        return self._by_filter(calls.INSTANCE_TYPES, state, names, selector)
 
-    def offerings(self, memory: Record | None, names: list[str]) -> Outcome:
+    def offerings(self, state: Record | None, names: list[str]) -> Fetched:
         selector = ("instance-type", "InstanceType")
-        options = {"LocationType": "availability-zone"}
-        return self._by_filter(Call.OFFERINGS, memory, names, selector, **options)
+        return self._by_filter(calls.OFFERINGS, state, names, selector)
 
-    def prices(self, memory: Record | None, names: list[str]) -> Outcome:
+    def prices(self, state: Record | None, names: list[str]) -> Fetched:
         if self.client.region.startswith(_NO_PRICE_LIST):
             reason = f"The AWS price list is not read for {self.client.region}."
-            return Outcome(Call.PRICES, error=CallError(Status.ABSENT, Call.PRICES.action, reason))
-        shelf = Shelf(memory, names, self.now)
-        if self.changed and self.trouble:
-            shelf.expire(shelf.keys_where(lambda found: not found))
-        due = sorted(shelf.due(DAY), key=lambda name: name in (memory or {}))
-        shelf.refresh_each(due[:PRICES_EACH_POLL], self._price)
-        if waiting := [name for name in due[PRICES_EACH_POLL:] if name not in (memory or {})]:
+            return Fetched(
+                calls.PRICES, error=CallError(Status.ABSENT, calls.PRICES.action, reason)
+            )
+        cache = Cache(state, names, self.now)
+        if self.changed and self.short:
+            cache.expire(cache.keys_where(lambda found: not found))
+        due = sorted(cache.due(DAY), key=lambda name: name in (state or {}))
+        cache.refresh_each(due[:PRICES_EACH_POLL], self._price)
+        if waiting := [name for name in due[PRICES_EACH_POLL:] if name not in (state or {})]:
             reason = f"The prices of {len(waiting)} more types come with the next polls."
-            shelf.error = shelf.error or CallError(Status.PARTIAL, Call.PRICES.action, reason)
-        return shelf.outcome(Call.PRICES)
+            cache.error = cache.error or CallError(Status.PARTIAL, calls.PRICES.action, reason)
+        return cache.fetched(calls.PRICES)
 
-    def quotas(self, memory: Record | None) -> Outcome:
-        shelf = Shelf(memory, ["ec2"], self.now)
-        if self.changed and self.trouble:
-            shelf.expire(["ec2"])
-        shelf.refresh_each(shelf.due(IN_TROUBLE if self.trouble else HOUR), self._quotas)
-        return shelf.outcome(Call.QUOTAS)
+    def quotas(self, state: Record | None) -> Fetched:
+        cache = Cache(state, ["ec2"], self.now)
+        if self.changed and self.short:
+            cache.expire(["ec2"])
+        cache.refresh_each(cache.due(WHILE_SHORT if self.short else HOUR), self._quotas)
+        return cache.fetched(calls.QUOTAS)
 
-    def reservation_groups(self, memory: Record | None, reservations: list[Record]) -> Outcome:
+    def reservation_groups(self, state: Record | None, reservations: list[Record]) -> Fetched:
         live = [r["CapacityReservationId"] for r in reservations if r.get("State") not in _OVER]
-        shelf = Shelf(memory, live, self.now)
-        shelf.expire_oldest(1 / 30, at_least=5)
-        shelf.refresh_each(shelf.due(HOUR), partial(self._about, Call.RESERVATION_GROUPS))
-        return shelf.outcome(Call.RESERVATION_GROUPS)
+        cache = Cache(state, live, self.now)
+        cache.expire_oldest(1 / 30, at_least=5)
+        cache.refresh_each(cache.due(HOUR), partial(self._about, calls.RESERVATION_GROUPS))
+        return cache.fetched(calls.RESERVATION_GROUPS)
 
-    def reservation_usage(self, memory: Record | None, ids: list[str]) -> Outcome:
+    def reservation_usage(self, state: Record | None, ids: list[str]) -> Fetched:
         """Which accounts hold the slots matters only while some pool is short."""
-        shelf = self._shelf(memory, ids[:MOST_USAGE_CALLS] if self.trouble else ())
-        shelf.refresh_each(shelf.due(IN_TROUBLE), partial(self._about, Call.RESERVATION_USAGE))
-        return shelf.outcome(Call.RESERVATION_USAGE)
+        cache = self._cache(state, ids[:MOST_USAGE_CALLS] if self.short else ())
+        cache.refresh_each(cache.due(WHILE_SHORT), partial(self._about, calls.RESERVATION_USAGE))
+        return cache.fetched(calls.RESERVATION_USAGE)
 
-    def _shelf(self, memory: Record | None, keys: Iterable[str]) -> Shelf:
-        shelf = Shelf(memory, keys, self.now)
+    def _cache(self, state: Record | None, keys: Iterable[str]) -> Cache:
+        cache = Cache(state, keys, self.now)
         if self.changed:
-            shelf.expire(memory or ())
-        return shelf
+            cache.expire(state or ())
+        return cache
 
     def _by_filter(
         self,
         call: Call,
-        memory: Record | None,
+        state: Record | None,
         keys: list[str],
         selector: tuple[str, str],
-        **options: Any,
-    ) -> Outcome:
+    ) -> Fetched:
         """Asking by filter, since one unknown id would fail a call that names them."""
         filter_name, field_name = selector
 
-        def read(batch: list[str]) -> Answer:
+        def read(batch: list[str]) -> Response:
             rule = {"Name": filter_name, "Values": batch}
-            return self.client.read(call, Filters=[rule], **options)
+            return self.client.read(call, Filters=[rule])
 
-        shelf = self._shelf(memory, keys)
-        shelf.refresh_together(shelf.due(HOUR), field_name, read)
-        return shelf.outcome(call)
+        cache = self._cache(state, keys)
+        cache.refresh_together(cache.due(HOUR), field_name, read)
+        return cache.fetched(call)
 
-    def _price(self, instance_type: str) -> Answer:
+    def _price(self, instance_type: str) -> Response:
         wanted = {
             "instanceType": instance_type,
             "regionCode": self.client.region,
@@ -126,23 +125,25 @@ class Reference:
             "capacitystatus": "Used",
         }
         filters = [{"Type": "TERM_MATCH", "Field": k, "Value": v} for k, v in wanted.items()]
-        answer = self.client.read(Call.PRICES, ServiceCode="AmazonEC2", Filters=filters)
-        return replace(answer, records=[p for text in answer.records if (p := _on_demand(text))])
+        response = self.client.read(calls.PRICES, Filters=filters)
+        return replace(
+            response, records=[p for text in response.records if (p := _on_demand(text))]
+        )
 
-    def _quotas(self, service: str) -> Answer:
-        answer = self.client.read(Call.QUOTAS, ServiceCode=service)
+    def _quotas(self, service: str) -> Response:
+        response = self.client.read(calls.QUOTAS, ServiceCode=service)
         fields = ("ServiceCode", "QuotaCode", "QuotaName", "Value")
         records = [
             {field: quota[field] for field in fields if field in quota}
-            for quota in answer.records
+            for quota in response.records
             if "Value" in quota and "Dedicated" not in quota.get("QuotaName", "")
         ]
-        return replace(answer, records=records)
+        return replace(response, records=records)
 
-    def _about(self, call: Call, reservation: str) -> Answer:
-        answer = self.client.read(call, CapacityReservationId=reservation)
-        document = {"CapacityReservationId": reservation, call.key: answer.records}
-        return replace(answer, records=[document])
+    def _about(self, call: Call, reservation: str) -> Response:
+        response = self.client.read(call, CapacityReservationId=reservation)
+        document = {"CapacityReservationId": reservation, call.key: response.records}
+        return replace(response, records=[document])
 
 
 def _on_demand(text: str) -> str | None:

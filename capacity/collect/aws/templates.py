@@ -1,13 +1,14 @@
-"""Launch template versions: each one in use and, where a pool is in trouble, those before it."""
+"""Launch template versions: each one in use and, where a pool is short, those before it."""
 
 from __future__ import annotations
 
 from datetime import datetime, timedelta
 
-from capacity.collect.aws.calls import Call, Record
-from capacity.collect.aws.client import Answer, Client
-from capacity.collect.aws.groups import Attention, template_references
-from capacity.collect.aws.shelf import Outcome, Shelf
+from capacity import aws_calls as calls
+from capacity.aws_calls.row import Record
+from capacity.collect.aws.cache import Cache, Fetched
+from capacity.collect.aws.client import Client, Response
+from capacity.collect.aws.groups import GroupChanges, template_references
 from capacity.times import parse_time
 
 LIFETIME = timedelta(hours=6)  # a version never changes, but may be deleted
@@ -21,44 +22,44 @@ class Templates:
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._current = self._read(Versions=["$Latest", "$Default"])
+        self._current = client.read(calls.TEMPLATES)
         self._by_template: dict[str, dict[int, Record]] = {}  # by id and by name
         for record in self._current.records:
             for key in (record["LaunchTemplateId"], record.get("LaunchTemplateName", "")):
                 self._by_template.setdefault(key, {})[record["VersionNumber"]] = record
 
     def finish(
-        self, attention: Attention, sources: list[Record], memory: Record | None, now: datetime
-    ) -> Outcome:
+        self, changes: GroupChanges, sources: list[Record], state: Record | None, now: datetime
+    ) -> Fetched:
         """`sources` are the references of node groups whose Auto Scaling group is not known."""
         current = self._current
         if current.error:  # alone, an older version would pass for the latest
-            return Outcome(Call.TEMPLATES, error=current.error, memory=memory)
-        suspects = attention.short | self._newly_edited(attention, now)
+            return Fetched(calls.TEMPLATES, error=current.error, state=state)
+        suspects = changes.short | self._newly_edited(changes, now)
         wanted = {
             name: [
                 key
                 for reference in template_references(group)
                 for key in self._keys(reference, group if name in suspects else None)
             ]
-            for name, group in attention.groups.items()
+            for name, group in changes.groups.items()
         }
         keys = [key for keys in wanted.values() for key in keys]
         keys += [key for source in sources for key in self._keys(source, {})]
-        shelf = Shelf(memory, keys, now)
-        shelf.expire(key for name in attention.changed & attention.short for key in wanted[name])
-        shelf.refresh_each(shelf.due(LIFETIME), self._read_version)
-        outcome = shelf.outcome(Call.TEMPLATES)
-        outcome.records = current.records + [r | {"DefaultVersion": False} for r in outcome.records]
+        cache = Cache(state, keys, now)
+        cache.expire(key for name in changes.changed & changes.short for key in wanted[name])
+        cache.refresh_each(cache.due(LIFETIME), self._read_version)
+        fetched = cache.fetched(calls.TEMPLATES)
+        fetched.records = current.records + [r | {"DefaultVersion": False} for r in fetched.records]
         # The listing has just shown which version is in use, and its content cannot change.
-        outcome.read_at, outcome.cut_short = None, True
-        return outcome
+        fetched.read_at, fetched.cut_short = None, True
+        return fetched
 
-    def _newly_edited(self, attention: Attention, now: datetime) -> set[str]:
+    def _newly_edited(self, changes: GroupChanges, now: datetime) -> set[str]:
         """A new version can do harm in a full group too: it may miss a reservation, or churn."""
         edits = {
             name: version["CreateTime"]
-            for name, group in attention.groups.items()
+            for name, group in changes.groups.items()
             for reference in template_references(group)
             for number, version in self._listed(reference).items()
             if number > 1 and group.get("DesiredCapacity") and _is_new(version, now)
@@ -81,13 +82,10 @@ class Templates:
             numbers |= {in_use - 1, *older[-EARLIER_VERSIONS:]}
         return [f"{template} {n}" for n in sorted(numbers) if n > 0 and n not in listed]
 
-    def _read_version(self, key: str) -> Answer:
+    def _read_version(self, key: str) -> Response:
         # One call each, since a single deleted version would fail a call for several.
         template, number = key.split()
-        return self._read(LaunchTemplateId=template, Versions=[number])
-
-    def _read(self, **arguments: object) -> Answer:
-        return self._client.read(Call.TEMPLATES, IncludeManagedResources=True, **arguments)
+        return self._client.read(calls.TEMPLATES, LaunchTemplateId=template, Versions=[number])
 
 
 def _version_number(version: str, listed: dict[int, Record]) -> int:

@@ -12,8 +12,8 @@ from sys import intern
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from capacity.collect.aws.calls import Record
-from capacity.collect.aws.errors import UnreadableAnswer
+from capacity.aws_calls.row import Record
+from capacity.collect.aws.errors import UnreadableResponse
 
 Converter = Callable[[Element], Any]
 
@@ -64,10 +64,10 @@ def parse_xml(
         body = response_dict["body"]
         root = fromstring(_without_interfaces(body) if name == "DescribeInstances" else body)
     except ParseError as error:
-        raise UnreadableAnswer from error
+        raise UnreadableResponse from error
     result = root.find(f"{{*}}{name}Result") if model.resolved_protocol == "query" else root
     if result is None or not root.tag.endswith(f"{name}Response"):
-        raise UnreadableAnswer
+        raise UnreadableResponse
     namespace = root.tag.removesuffix(f"{name}Response")
     if (name, namespace) not in _converters:
         shape = operation_model.output_shape

@@ -51,7 +51,7 @@ _CLUSTER_DATA: dict[Reader, ResourceType] = {
     kubernetes: ResourceType.KUBERNETES,
     ray: ResourceType.RAY,
 }
-_KINDS = {key: kind for key, (kind, _) in LISTINGS.items()} | {"items": ResourceType.KUBERNETES}
+_KINDS = {key: call.kind for key, call in LISTINGS.items()} | {"items": ResourceType.KUBERNETES}
 
 
 class NothingUsable(InputError):

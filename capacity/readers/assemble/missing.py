@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from capacity import aws_calls as calls
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Document
@@ -20,21 +21,7 @@ _STATE = (
     ResourceType.RESERVATIONS,
     ResourceType.NODE_GROUPS,
 )
-_USUAL = {
-    ResourceType.IDENTITY: "sts get-caller-identity",
-    ResourceType.GROUPS: "autoscaling describe-auto-scaling-groups",
-    ResourceType.ACTIVITIES: "autoscaling describe-scaling-activities --include-deleted-groups",
-    ResourceType.RESERVATIONS: "ec2 describe-capacity-reservations",
-    ResourceType.INSTANCES: "ec2 describe-instances",
-    ResourceType.LAUNCH_TEMPLATES: "ec2 describe-launch-template-versions "
-    "--versions $Latest $Default",
-    ResourceType.PLACEMENT_GROUPS: "ec2 describe-placement-groups",
-    ResourceType.SUBNETS: "ec2 describe-subnets",
-    ResourceType.ZONES: "ec2 describe-availability-zones",
-    ResourceType.OFFERINGS: "ec2 describe-instance-type-offerings "
-    "--location-type availability-zone",
-}
-Call = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
+Command = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
 
 
 def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> list[str]:
@@ -51,9 +38,15 @@ def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> lis
         if str(group.get("AutoScalingGroupName")) in own
     ]
     needed = {kind for entry in diagnosis.not_checked for kind in entry.needs}
-    calls: list[Call] = [(k, call.split()) for k, call in _USUAL.items() if not snapshot.has(k)]
-    calls += [*_launch_settings(snapshot, groups), *_details(snapshot, needed)]
-    return list(dict.fromkeys(_command(snapshot, name, words) for name, words in calls))
+    lacking = [call for call in calls.CALLS if not snapshot.has(call.kind)]
+    commands: list[Command] = [(call.kind, call.command()) for call in lacking if call.usual]
+    commands += [*_launch_settings(snapshot, groups), *_details(snapshot, needed)]
+    commands += [
+        ("-".join(call.command()[:2]), call.command())
+        for call in lacking
+        if call.kind in needed and not (call.usual or call.custom or call.for_each)
+    ]
+    return list(dict.fromkeys(_command(snapshot, name, words) for name, words in commands))
 
 
 def _command(snapshot: Snapshot, name: str, words: list[str]) -> str:
@@ -64,7 +57,7 @@ def _command(snapshot: Snapshot, name: str, words: list[str]) -> str:
     return f"{shlex.join(['aws', *words, *where, '--output', 'json'])} > {shlex.quote(stem)}.json"
 
 
-def _launch_settings(snapshot: Snapshot, groups: list[Any]) -> Iterator[Call]:
+def _launch_settings(snapshot: Snapshot, groups: list[Any]) -> Iterator[Command]:
     """The versions that groups are pinned to, which the call for all templates leaves out."""
     wanted = {
         (str(found["LaunchTemplateId"]), str(found.get("Version") or "$Default"))
@@ -83,7 +76,7 @@ def _launch_settings(snapshot: Snapshot, groups: list[Any]) -> Iterator[Call]:
             yield name, ["ec2", "describe-launch-template-versions", *words]
     configured = any(group.get("LaunchConfigurationName") for group in groups)
     if configured and not snapshot.has(ResourceType.LAUNCH_CONFIGURATIONS):
-        yield ResourceType.LAUNCH_CONFIGURATIONS, ["autoscaling", "describe-launch-configurations"]
+        yield ResourceType.LAUNCH_CONFIGURATIONS, calls.LAUNCH_CONFIGURATIONS.command()
 
 
 def _specifications(value: Any) -> Iterator[dict[str, Any]]:
@@ -94,41 +87,35 @@ def _specifications(value: Any) -> Iterator[dict[str, Any]]:
             yield from _specifications(child)
 
 
-def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Call]:
+def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]:
     launches = [launch for pool in snapshot.pools for launch in pool.launches]
     images = _names(x.image_id for x in launches if (x.image_id or "").startswith("ami-"))
     reserved = [reservation.instance_type for reservation in snapshot.reservations.values()]
     types = _names([*reserved, *(launch.instance_type for launch in launches)])
     if images and not snapshot.has(ResourceType.IMAGES):
         by_id = f"Name=image-id,Values={','.join(images)}"
-        yield (
-            ResourceType.IMAGES,
-            ["ec2", "describe-images", "--include-deprecated", "--filters", by_id],
-        )
+        yield ResourceType.IMAGES, calls.IMAGES.command(Filters=by_id)
     if types and not snapshot.has(ResourceType.INSTANCE_TYPES):
         by_name = f"Name=instance-type,Values={','.join(types)}"
-        yield ResourceType.INSTANCE_TYPES, ["ec2", "describe-instance-types", "--filters", by_name]
+        yield ResourceType.INSTANCE_TYPES, calls.INSTANCE_TYPES.command(Filters=by_name)
     if snapshot.region and not snapshot.has(ResourceType.PRICES):
         yield from (_price(name, snapshot.region) for name in types)
     if ResourceType.QUOTAS in needed:
-        yield (
-            ResourceType.QUOTAS,
-            ["service-quotas", "list-service-quotas", "--service-code", "ec2"],
-        )
+        yield ResourceType.QUOTAS, calls.QUOTAS.command()
     if not snapshot.has(ResourceType.NODE_GROUPS):
         for pool in snapshot.pools:
             if pool.live and pool.kind is PoolKind.EKS_NODE_GROUP:
                 cluster, _, group = pool.name.partition("/")
-                words = ["--cluster-name", cluster, "--nodegroup-name", group]
-                yield f"nodegroup-{pool.name}", ["eks", "describe-nodegroup", *words]
+                words = calls.NODE_GROUP.command(clusterName=cluster, nodegroupName=group)
+                yield f"nodegroup-{pool.name}", words
 
 
 def _names(values: Iterable[str | None]) -> list[str]:
     return sorted({str(value) for value in values if value})
 
 
-def _price(instance_type: str, region: str) -> Call:
+def _price(instance_type: str, region: str) -> Command:
     fields = {"instanceType": instance_type, "regionCode": region, "capacitystatus": "Used"}
     filters = [f"Type=TERM_MATCH,Field={name},Value={value}" for name, value in fields.items()]
-    words = ["pricing", "get-products", "--service-code", "AmazonEC2", "--filters", *filters]
+    words = calls.PRICES.command(Filters=filters)
     return f"price-{instance_type}", words

@@ -9,24 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
+from capacity.aws_calls.row import Form, Reach
 from capacity.core.documents import Document
 from capacity.manifest import is_manifest, read_manifest
-from capacity.readers.aws.records import is_identity, listings_in
+from capacity.readers.aws.records import LISTINGS, is_identity, listings_in
 
 IDENTITY, MANIFEST = "identity", "manifest"
 REGION = re.compile(r"(?<![a-z])(?:[a-z]{2}|eusc-de)(?:-gov|-iso[a-z]?)?-[a-z]{4,9}-\d{1,2}(?!\d)")
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:([\w-]*):(\d{12}):")
-_ARN_FIELDS = (
-    *("AutoScalingGroupARN", "CapacityReservationArn", "LaunchConfigurationARN", "SubnetArn"),
-    *("GroupArn", "QuotaArn", "nodegroupArn", "arn", "CreatedBy"),
-)
+_ARN_FIELDS = tuple(dict.fromkeys(call.arn for call in LISTINGS.values() if call.arn))
 _ZONE_FIELDS = ("RegionName", "ZoneName", "AvailabilityZone", "AvailabilityZones", "Location")
-# Another account may own or have made these, so their owner does not show whose dump this is.
-_SHAREABLE = {
-    *("CapacityReservations", "CapacityReservationGroups", "Subnets", "PlacementGroups"),
-    *("Images", "LaunchTemplateVersions"),
-}
-_EVERYWHERE = {"PriceList", "InstanceTypes", "Images"}
 
 
 @dataclass
@@ -65,15 +57,19 @@ def parts_of(document: Document) -> Iterator[Part]:
 
 def _split(origin: str, key: str, value: Any, rest: dict[str, Any]) -> Iterator[Part]:
     records = value if isinstance(value, list) else [value]
-    clues = [(None, None) if key in _EVERYWHERE else _clue(record) for record in records]
-    owners = {account for account, _ in clues if account}
-    regions = {region for _, region in clues if region}
+    call = LISTINGS[key]
+    named = [(None, None) if call.reach is Reach.EVERYWHERE else _scope_of(r) for r in records]
+    if call.form is Form.WHOLE and call.arn in rest:
+        records = records or [None]
+        named = [_scope_of(rest)] * len(records)
+    owners = {account for account, _ in named if account}
+    regions = {region for _, region in named if region}
     groups = defaultdict(list)
-    for record, (account, region) in zip(records, clues, strict=True):
-        account = None if key in _SHAREABLE else account or only(owners)
+    for record, (account, region) in zip(records, named, strict=True):
+        account = account or only(owners) if call.reach is Reach.OWN else None
         groups[account, region or only(regions)].append(record)
     for (account, region), found in (groups or {(None, None): []}).items():
-        data = {**rest, key: found if isinstance(value, list) else value}
+        data = {**rest, key: found if isinstance(value, list) and value else value}
         yield Part(Document(origin, data), key, account, region, owners)
 
 
@@ -86,7 +82,7 @@ def _account(value: object) -> str | None:
     return text.zfill(12) if text.isdecimal() else None
 
 
-def _clue(record: Any) -> tuple[str | None, str | None]:
+def _scope_of(record: Any) -> tuple[str | None, str | None]:
     if not isinstance(record, dict):
         return None, None
     arns = (_ARN.match(str(record[name])) for name in _ARN_FIELDS if name in record)

@@ -4,71 +4,46 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from capacity import aws_calls as calls
+from capacity.aws_calls.row import Call, Form
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document, InputError
 
 Record = dict[str, Any]
 T = TypeVar("T")
 
-# The top-level key of each answer, its kind, and the fields that identify one of its records.
-LISTINGS: dict[str, tuple[ResourceType, tuple[str, ...]]] = {
-    "CapacityReservations": (ResourceType.RESERVATIONS, ("CapacityReservationId",)),
-    "Reservations": (ResourceType.INSTANCES, ("InstanceId",)),
-    "AutoScalingGroups": (ResourceType.GROUPS, ("AutoScalingGroupName",)),
-    "Activities": (ResourceType.ACTIVITIES, ("ActivityId",)),
-    "LaunchTemplateVersions": (
-        ResourceType.LAUNCH_TEMPLATES,
-        ("LaunchTemplateId", "VersionNumber"),
-    ),
-    "LaunchConfigurations": (ResourceType.LAUNCH_CONFIGURATIONS, ("LaunchConfigurationName",)),
-    "PlacementGroups": (ResourceType.PLACEMENT_GROUPS, ("GroupName", "GroupId")),
-    "Subnets": (ResourceType.SUBNETS, ("SubnetId",)),
-    "AvailabilityZones": (ResourceType.ZONES, ("ZoneName",)),
-    "Images": (ResourceType.IMAGES, ("ImageId",)),
-    "InstanceTypes": (ResourceType.INSTANCE_TYPES, ("InstanceType",)),
-    "InstanceTypeOfferings": (ResourceType.OFFERINGS, ("InstanceType", "Location")),
-    "PriceList": (ResourceType.PRICES, ("product",)),
-    "Quotas": (ResourceType.QUOTAS, ("QuotaCode",)),
-    "Quota": (ResourceType.QUOTAS, ("QuotaCode",)),
-    "CapacityReservationGroups": (
-        ResourceType.RESERVATION_GROUPS,
-        ("CapacityReservationId", "Groups"),
-    ),
-    "InstanceUsages": (ResourceType.RESERVATION_USAGE, ("CapacityReservationId",)),
-    "ScheduledUpdateGroupActions": (
-        ResourceType.SCHEDULED_ACTIONS,
-        ("AutoScalingGroupName", "ScheduledActionName"),
-    ),
-    "Events": (ResourceType.LAUNCH_EVENTS, ("EventId",)),
-    "nodegroup": (ResourceType.NODE_GROUPS, ("clusterName", "nodegroupName")),
-    "cluster": (ResourceType.CLUSTERS, ("name",)),
+# The calls whose saved output is read, by its top-level key.
+LISTINGS = {call.key: call for call in calls.CALLS if call.identity} | {
+    "Quota": replace(calls.QUOTAS, key="Quota", form=Form.ONE, marks=())  # get-service-quota
 }
-_SINGLE_RECORDS = {"Quota": "QuotaCode", "nodegroup": "nodegroupName", "cluster": "arn"}
+_TOKENS = {"NextToken", "nextToken"}
 
 
 def listings_in(document: Document) -> list[str]:
-    """The answers that a document holds. Other formats reuse these keys, so shapes are checked."""
+    """The responses in a document. Other formats reuse these keys, so shapes are checked."""
     data = document.data
     if not isinstance(data, dict):
         return []
-    return [key for key in LISTINGS if key in data and _has_shape(key, data[key])]
+    return [key for key, call in LISTINGS.items() if key in data and _has_shape(call, data)]
 
 
-def _has_shape(key: str, value: Any) -> bool:
-    if key in _SINGLE_RECORDS:
-        marks = (_SINGLE_RECORDS[key], "certificateAuthority", "resourcesVpcConfig")
-        is_record = isinstance(value, dict)
-        return is_record and (
-            any(mark in value for mark in marks) or {"name", "status"} <= {*value}
-        )
-    if key == "Events" and isinstance(value, list) and value:
-        return any(isinstance(item, dict) and "CloudTrailEvent" in item for item in value)
-    return isinstance(value, list) and (
-        key == "PriceList" or not value or any(isinstance(item, dict) for item in value)
-    )
+def _has_shape(call: Call, data: Record) -> bool:
+    value = data[call.key]
+    if call.form is Form.ONE:
+        signs = {call.identity[-1], call.arn, "certificateAuthority", "resourcesVpcConfig"}
+        fields = {*value} if isinstance(value, dict) else set()
+        return bool(fields & signs - {"name"}) or {"name", "status"} <= fields
+    if not isinstance(value, list):
+        return False
+    if call.common_key and not value and call.form is Form.LIST:
+        return data.keys() <= {*LISTINGS, *_TOKENS, "ResponseMetadata", "Account", "Arn", "UserId"}
+    if call.common_key:
+        records = [data] if call.form is Form.WHOLE else value
+        return any(isinstance(r, dict) and {*call.marks} <= r.keys() for r in records)
+    return call is calls.PRICES or not value or any(isinstance(item, dict) for item in value)
 
 
 def is_identity(document: Document) -> bool:
@@ -85,28 +60,30 @@ class Sourced:
 class Records:
     def __init__(self, documents: list[Document]) -> None:
         self.coverage: dict[ResourceType, FetchStatus] = {}
-        self._kinds: dict[ResourceType, dict[str, Sourced]] = {}
+        self._by_key: dict[str, dict[str, Sourced]] = {}
         for document in documents:
             for key in listings_in(document):
                 try:
                     self._add(document, key)
                 except (AttributeError, KeyError, TypeError, ValueError) as error:
-                    raise _malformed(document.origin, LISTINGS[key][0], error) from error
+                    raise _malformed(document.origin, LISTINGS[key].kind, error) from error
 
-    def convert(self, kind: ResourceType, build: Callable[[Record], T]) -> list[T]:
-        """Build something from each record, in the order of their ids."""
+    def convert(self, source: ResourceType | Call, build: Callable[[Record], T]) -> list[T]:
+        """Build something from each record of a call, or of a kind's first call, in id order."""
+        call = source if isinstance(source, Call) else _first_call(source)
         built = []
-        for _, sourced in sorted(self._kinds.get(kind, {}).items()):
+        for _, sourced in sorted(self._by_key.get(call.key, {}).items()):
             try:
                 built.append(build(sourced.record))
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                raise _malformed(sourced.origin, kind, error) from error
+                raise _malformed(sourced.origin, call.kind, error) from error
         return built
 
     def _add(self, document: Document, key: str) -> None:
-        kind, identity = LISTINGS[key]
-        known = self._kinds.setdefault(kind, {})
-        for record in _records_of(document.data, key):
+        call = LISTINGS[key]
+        kind, identity = call.kind, call.identity
+        known = self._by_key.setdefault(_main_key(call), {})
+        for record in _records_of(document.data, call):
             if (
                 identity[0] in record
                 and record[identity[0]] is None
@@ -116,27 +93,32 @@ class Records:
             name = "\0".join(str(record.get(part)) for part in identity)
             if name not in known or _supersedes(record, known[name].record):
                 known[name] = Sourced(document.origin, record)
-        if document.data.get("NextToken") or document.data.get("nextToken"):
+        if any(document.data.get(token) for token in _TOKENS):
             cut = FetchStatus(Status.PARTIAL, detail=f"{document.origin} has a NextToken")
             earlier = self.coverage.get(kind, cut)
             self.coverage[kind] = cut if earlier.ok else min(cut, earlier, key=lambda r: r.detail)
         self.coverage.setdefault(kind, FetchStatus(Status.OK))
 
 
-def _records_of(data: Record, key: str) -> Iterator[Record]:
-    if key in _SINGLE_RECORDS:
-        yield data[key]
-    elif key == "Reservations":
-        for request in data[key]:
+def _first_call(kind: ResourceType) -> Call:
+    return next(call for call in LISTINGS.values() if call.kind is kind)
+
+
+def _main_key(call: Call) -> str:
+    return calls.QUOTAS.key if call.key == "Quota" else call.key
+
+
+def _records_of(data: Record, call: Call) -> Iterator[Record]:
+    found = data[call.key]
+    if call is calls.INSTANCES:
+        for request in found:
             yield from request["Instances"]
-    elif key == "PriceList":
-        yield from (json.loads(item) if isinstance(item, str) else item for item in data[key])
-    elif key == "InstanceUsages":
-        yield data
-    elif key == "CapacityReservationGroups":
-        yield {"CapacityReservationId": data.get("CapacityReservationId"), "Groups": data[key]}
+    elif call is calls.PRICES:
+        yield from (json.loads(item) if isinstance(item, str) else item for item in found)
+    elif call is calls.RESERVATION_GROUPS:
+        yield {"CapacityReservationId": data.get("CapacityReservationId"), "Groups": found}
     else:
-        yield from data[key]
+        yield from {Form.LIST: found, Form.ONE: [found], Form.WHOLE: [data]}[call.form]
 
 
 def _supersedes(record: Record, other: Record) -> bool:

@@ -7,29 +7,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from capacity.aws_calls.row import Form
 from capacity.core.documents import Document
 from capacity.readers.aws import recognises
-from capacity.readers.aws.records import listings_in
+from capacity.readers.aws.records import LISTINGS, listings_in
 
 # Fields that mark a record, and the key that AWS prints such records under. The first fit wins.
 _MARKS = (
-    ({"ActivityId", "AutoScalingGroupName"}, "Activities"),
-    ({"AutoScalingGroupName", "DesiredCapacity", "Instances"}, "AutoScalingGroups"),
-    ({"CapacityReservationId", "TotalInstanceCount"}, "CapacityReservations"),
-    ({"ReservationId", "Instances"}, "Reservations"),
-    ({"InstanceId", "InstanceType", "State"}, "Instances"),
-    ({"LaunchTemplateId", "LaunchTemplateData"}, "LaunchTemplateVersions"),
-    ({"LaunchConfigurationName", "ImageId"}, "LaunchConfigurations"),
-    ({"GroupName", "Strategy"}, "PlacementGroups"),
-    ({"SubnetId", "AvailableIpAddressCount"}, "Subnets"),
-    ({"ZoneName", "ZoneId"}, "AvailabilityZones"),
-    ({"ImageId", "Architecture", "State"}, "Images"),
-    ({"InstanceType", "VCpuInfo"}, "InstanceTypes"),
-    ({"InstanceType", "Location"}, "InstanceTypeOfferings"),
-    ({"product", "terms"}, "PriceList"),
-    ({"QuotaCode", "Value"}, "Quotas"),
-    ({"nodegroupName", "clusterName", "status"}, "nodegroup"),
-    ({"name", "arn", "resourcesVpcConfig"}, "cluster"),
+    ({"InstanceId", "InstanceType", "State"}, "Instances"),  # taken out of their "Reservations"
+    *(({*call.marks}, key) for key, call in LISTINGS.items() if call.marks),
 )
 
 
@@ -76,6 +62,6 @@ def _key_of(item: Any) -> str | None:
 def _wrapped(key: str, records: list[Any]) -> list[dict[str, Any]]:
     if key == "Instances":
         return [{"Reservations": [{"Instances": records}]}]
-    if key in ("nodegroup", "cluster"):
+    if LISTINGS[key].form is Form.ONE:
         return [{key: record} for record in records]
     return [{key: records}]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from capacity.analysis.engine import POOL_DATA
-from capacity.core.coverage import OPTIONAL_DATA, Status
+from capacity.core.coverage import Status
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, NotChecked, Severity
 from capacity.core.pools import Pool
@@ -59,7 +59,7 @@ def _has_gaps(snapshot: Snapshot) -> bool:
     return any(
         reading.status not in (Status.OK, Status.ABSENT)
         for kind, reading in snapshot.coverage.items()
-        if kind not in OPTIONAL_DATA
+        if not kind.optional
     )
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from django.conf import settings
 
-from capacity.core.coverage import OPTIONAL_DATA, Status
+from capacity.core.coverage import Status
 from capacity.wording import counted, duration, short_utc
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source
@@ -52,7 +52,7 @@ def fault_of(scope: Scope, now: datetime) -> Fault | None:
         return Fault(scope, STALE, f"not polled for {duration(now - last)}", detail)
     if scope.outcome in ("", PollRun.Outcome.WHOLE):
         return None
-    readings = [x for kind, x in scope.coverage.items() if kind not in OPTIONAL_DATA]
+    readings = [x for kind, x in scope.coverage.items() if not kind.optional]
     if expired := next((x for x in readings if x.status is Status.EXPIRED), None):
         detail = "The AWS login has expired."
         return Fault(scope, Status.EXPIRED.value, "the login has expired", detail, expired.detail)

@@ -11,10 +11,10 @@ from functools import cached_property
 from django.db.models import QuerySet
 
 from capacity.analysis.engine import POOL_DATA
+from capacity.aws_calls import RESOURCE_TYPES
 from capacity.core.coverage import (
     BEYOND_AWS,
     NOT_READ,
-    OPTIONAL_DATA,
     FetchStatus,
     ResourceType,
     Status,
@@ -38,7 +38,7 @@ class Cell:
 
     @property
     def optional(self) -> bool:
-        return self.kind in OPTIONAL_DATA
+        return self.kind.optional
 
     @property
     def faulty(self) -> bool:
@@ -58,7 +58,7 @@ class ScopeHealth:
     @cached_property
     def cells(self) -> list[Cell]:
         coverage, read = self.scope.coverage, STALE if self.overdue else FRESH
-        readings = {kind: coverage.get(kind, NOT_READ) for kind in ResourceType}
+        readings = {kind: coverage.get(kind, NOT_READ) for kind in RESOURCE_TYPES}
         return [Cell(kind, r, read if r.ok else r.status.value) for kind, r in readings.items()]
 
     @cached_property

@@ -10,7 +10,6 @@ from capacity.analysis.engine import POOL_DATA
 from capacity.core.codec import to_json
 from capacity.core.coverage import (
     NOT_READ,
-    OPTIONAL_DATA,
     Coverage,
     FetchStatus,
     ResourceType,
@@ -36,7 +35,7 @@ def faults(snapshot: Snapshot) -> Coverage:
 
 
 def is_whole(snapshot: Snapshot) -> bool:
-    return faults(snapshot).keys() <= OPTIONAL_DATA
+    return all(kind.optional for kind in faults(snapshot))
 
 
 def record(scope: Scope, diagnosis: Diagnosis, seconds: float) -> PollRun:
@@ -96,7 +95,7 @@ def _outcome(snapshot: Snapshot) -> str:
 def _problem(snapshot: Snapshot) -> str:
     kinds = defaultdict(list)
     for kind, reading in faults(snapshot).items():
-        if kind not in OPTIONAL_DATA:
+        if not kind.optional:
             kinds[_describe(reading)].append(kind.value)
     if not kinds and (absent := [kind.value for kind in POOL_DATA if not snapshot.has(kind)]):
         kinds["not among the data"] = absent

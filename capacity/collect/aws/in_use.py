@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from capacity.collect.aws.calls import Record
+from capacity.aws_calls.row import Record
 from capacity.collect.aws.groups import fingerprint, overrides_of, template_references
 
 
 @dataclass(frozen=True)
-class Usage:
+class InUse:
     types: list[str]  # reserved ones first
     images: list[str]
     targets_resource_group: bool
     held_by_others: list[str]  # reservations with more slots in use than we have instances
-    mark: int  # changes with the templates in use and the reservations
+    fingerprint: int  # changes with the templates in use and the reservations
 
     @classmethod
     def of(
@@ -26,7 +26,7 @@ class Usage:
         configurations: list[Record],
         node_groups: list[Record],
         launches: list[Record],
-    ) -> Usage:
+    ) -> InUse:
         used = _settings_in_use(templates, groups, node_groups)
         settings = [*used, *configurations, *(o for group in groups for o in overrides_of(group))]
         instances = [instance for launch in launches for instance in launch.get("Instances", [])]
@@ -46,7 +46,7 @@ class Usage:
             images=sorted(image for image in images if image.startswith("ami-")),
             targets_resource_group=any(map(_targets_group, [*used, *groups, *instances])),
             held_by_others=_held_by_others(reservations, launches),
-            mark=fingerprint(sorted(map(fingerprint, [*settings, *reserved]))),
+            fingerprint=fingerprint(sorted(map(fingerprint, [*settings, *reserved]))),
         )
 
 

@@ -1,4 +1,4 @@
-"""Keeps slow-moving answers between polls, each with the time that AWS gave it."""
+"""Keeps slow-moving responses between polls, each with the time that AWS gave it."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from capacity.collect.aws.calls import Call, Record
-from capacity.collect.aws.client import Answer
+from capacity.aws_calls.row import Call, Record
+from capacity.collect.aws.client import Response
 from capacity.collect.aws.errors import CallError
 from capacity.collect.aws.threads import fan_out
 
@@ -17,27 +17,27 @@ FILTER_VALUES = 100
 
 
 @dataclass
-class Outcome:
-    """What one poll has of one kind of data."""
+class Fetched:
+    """What one poll has from one call."""
 
     call: Call
     records: list[Any] = field(default_factory=list)
     error: CallError | None = None
     read_at: float | None = None  # of the oldest record in use; None if all are from this poll
     cut_short: bool = False  # the error came after some of this poll's records
-    memory: Any = None  # for the next poll
+    state: Any = None  # the cache state to give to the next poll
 
 
-def fresh(call: Call, answer: Answer) -> Outcome:
-    return Outcome(call, answer.records, answer.error, cut_short=bool(answer.records))
+def fresh(call: Call, response: Response) -> Fetched:
+    return Fetched(call, response.records, response.error, cut_short=bool(response.records))
 
 
-class Shelf:
+class Cache:
     """Records by key. An entry is [time read, records], with a third item while it is overdue."""
 
-    def __init__(self, memory: Record | None, keys: Iterable[str], now: datetime) -> None:
+    def __init__(self, state: Record | None, keys: Iterable[str], now: datetime) -> None:
         self._keys, self._now = list(dict.fromkeys(keys)), now.timestamp()
-        self._entries = {key: memory[key] for key in self._keys if memory and key in memory}
+        self._entries = {key: state[key] for key in self._keys if state and key in state}
         self._refreshed = False
         self.error: CallError | None = None
 
@@ -61,27 +61,27 @@ class Shelf:
 
         return [k for k in self._keys if k not in self._entries or not usable(self._entries[k])]
 
-    def refresh_each(self, keys: list[str], read: Callable[[str], Answer]) -> None:
-        for key, answer in zip(keys, fan_out(read, keys), strict=True):
-            self._put(key, answer.records, answer.error)
+    def refresh_each(self, keys: list[str], read: Callable[[str], Response]) -> None:
+        for key, response in zip(keys, fan_out(read, keys), strict=True):
+            self._put(key, response.records, response.error)
 
     def refresh_together(
-        self, keys: list[str], field_name: str, read: Callable[[list[str]], Answer]
+        self, keys: list[str], field_name: str, read: Callable[[list[str]], Response]
     ) -> None:
         """For calls that take many keys, and name the key in each record."""
         for start in range(0, len(keys), FILTER_VALUES):
             batch = keys[start : start + FILTER_VALUES]
-            answer = read(batch)
+            response = read(batch)
             for key in batch:
-                records = [record for record in answer.records if record.get(field_name) == key]
-                self._put(key, records, answer.error)
+                records = [record for record in response.records if record.get(field_name) == key]
+                self._put(key, records, response.error)
 
     def keys_where(self, test: Callable[[list[Any]], bool]) -> Collection[str]:
         return [key for key, entry in self._entries.items() if test(entry[1])]
 
-    def outcome(self, call: Call) -> Outcome:
+    def fetched(self, call: Call) -> Fetched:
         entries = [self._entries[key] for key in self._keys if key in self._entries]
-        return Outcome(
+        return Fetched(
             call,
             [record for entry in entries for record in entry[1]],
             self.error,
