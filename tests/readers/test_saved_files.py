@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 import shutil
@@ -49,6 +50,8 @@ FORMS = {
     "bom": lambda data: as_json(data).encode("utf-8-sig"),
     "query": lambda data: bare(data).encode(),
     "query-yaml": lambda data: as_yaml(json.loads(bare(data))).encode(),
+    "gzip": lambda data: gzip.compress(json.dumps(data).encode()),
+    "gzip-utf-16": lambda data: gzip.compress(as_yaml(data).encode("utf-16")),
     "chat": lambda data: f"```json\n{as_json(data)}```".encode(),
     "terminal": lambda data: f"$ aws ec2 describe-things\n{as_json(data)}".encode(),
 }
@@ -66,7 +69,9 @@ def test_saved_forms_give_the_same_result(form, tmp_path, clean):
     assert outcome(diagnose_json(tmp_path)) == clean
 
 
-@pytest.mark.parametrize("form", ["epoch", "yaml", "yaml-stream", "powershell", "bom", "query"])
+@pytest.mark.parametrize(
+    "form", ["epoch", "yaml", "yaml-stream", "powershell", "bom", "query", "gzip"]
+)
 def test_appended_outputs_on_standard_input(form, clean):
     appended = b"".join(map(FORMS[form], [*CLEAN.values(), {"Subnets": []}]))
     assert outcome(diagnose_json("-", stdin=appended)) == clean

@@ -39,8 +39,9 @@ def parse_json(origin: str, text: str) -> list[Document]:
         lines: Mapping[KeyPath, int] = {}
         if source:
             line += text.count("\n", position, start)
-            lines = _Lines(text[start:end], line)
-            line += text.count("\n", start, end)
+            breaks = text.count("\n", start, end)
+            lines = _Lines(text[start:end], line) if breaks else {(): line}
+            line += breaks
         documents.append(Document(origin, data, "json", lines, source))
         position = end
     return documents

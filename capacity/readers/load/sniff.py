@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 
 from capacity.core.documents import InputError
 from capacity.readers.aws.records import LISTINGS
+from capacity.readers.kubernetes.workloads import CONTROLLERS
 
 _HEAD = 8192
 _KEYS = "|".join(key for key in LISTINGS if key[0].isupper())
@@ -16,8 +17,16 @@ _AWS_OUTPUT = re.compile(
     r'|CapacityReservationArn|AvailableInstanceCount|AvailableIpAddressCount)"?\s*:',
     re.MULTILINE,
 )
-_CONFIG = re.compile(
-    r'^\s{0,8}"?(?:apiVersion|AWSTemplateFormatVersion|available_node_types|HeadNode|SlurmQueues'
+_MANIFEST = re.compile(r'^[\s{]{0,8}"?apiVersion"?\s*:', re.MULTILINE)
+_KINDS = "|".join(kind for kinds in CONTROLLERS.values() for kind in kinds)
+_JUDGED_MANIFEST = re.compile(
+    rf"""(?:^|"(?=kind"))kind"?[ \t]*:?[ \t]*["']?(?:{_KINDS}|Pod|Node|DaemonSet|Event|\w*List)\b"""
+    r"""|apiVersion"?[ \t]*:[ \t]*["']?(?:eksctl|karpenter|kueue|eks\.amazonaws)"""
+    r"""|\bcontainers"?[ \t]*:|\bname"?: *["']?(?:aws-auth|cluster-autoscaler-status)\b""",
+    re.MULTILINE,
+)
+_OTHER_CONFIG = re.compile(
+    r'^\s{0,8}"?(?:AWSTemplateFormatVersion|available_node_types|HeadNode|SlurmQueues'
     r'|managedNodeGroups|nodeGroups|terraform_version)"?\s*:|"?Type"?\s*:\s*["\']?AWS::',
     re.MULTILINE,
 )
@@ -39,22 +48,16 @@ _MIME = re.compile(r"\s*(?:MIME-Version:|Content-Type: *multipart/)", re.IGNOREC
 _CLI_ERROR = re.compile(r"\s*(?:aws: \[ERROR\]: )?(An error occurred \(\w+\) when calling the \w+)")
 
 
-def decode(data: bytes) -> str | None:
-    """The text, or None for a binary file. PowerShell writes UTF-16, with or without a BOM."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif re.match(rb"(?:[\t-~]\0){2}", data):
-        encoding = "utf-16-le"
-    elif re.match(rb"(?:\0[\t-~]){2}", data):
-        encoding = "utf-16-be"
-    else:
-        encoding = "utf-8"
-    if "\0" in data[:_HEAD].decode(encoding, "replace")[:64]:
-        return None
-    text = data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 as PowerShell writes it. Appended outputs each bring their own BOM."""
+    text = data.decode(json.detect_encoding(data), errors)
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+
+
+def head(data: bytes, size: int = _HEAD) -> str | None:
+    """Enough to tell what kind of file this is, but not to read values from. None if binary."""
+    text = decode(data[:size], "replace")
+    return None if "\0" in text[:64] else text
 
 
 def unfenced(text: str) -> str:
@@ -86,7 +89,14 @@ def is_aws_output(text: str) -> bool:
 
 
 def is_config(text: str) -> bool:
-    return bool(_CONFIG.search(text))
+    return bool(_MANIFEST.search(text) or _OTHER_CONFIG.search(text))
+
+
+def is_judged(text: str) -> bool:
+    """Whether a rule would have looked at this config, had it parsed."""
+    return bool(
+        _OTHER_CONFIG.search(text) or (_MANIFEST.search(text) and _JUDGED_MANIFEST.search(text))
+    )
 
 
 def is_hcl(text: str) -> bool:
