@@ -120,7 +120,7 @@ class Outage(models.Model):
     since = models.DateTimeField()
     noticed_at = models.DateTimeField(default=timezone.now)  # later, if nodegap was not running
     clear_since = models.DateTimeField(null=True)
-    told = models.JSONField(default=dict)  # channel id -> thread id and the kinds of fault named
+    told = models.JSONField(default=dict)  # channel id -> OutageNotice
 
 
 class Announcement(models.Model):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from django.db import models
 
 from capacity.core import findings, pools, resources
-from capacity.core.codec import from_json
 from dashboard.models.resources import Counts, Pool
 from dashboard.models.sources import Scope
+from dashboard.stored import from_json
+from dashboard.stored.records import IncidentEvidence
 
 
 class Incident(Counts):
@@ -60,7 +59,8 @@ class Incident(Counts):
     announced_gap = models.IntegerField(default=0)  # what "clearly grew" is measured from
     tags = models.JSONField(default=dict)
 
-    evidence = models.JSONField(default=dict)  # read it through the properties below
+    evidence = models.JSONField(default=dict)  # an IncidentEvidence
+    _parsed: tuple[object, IncidentEvidence] | None = None
 
     class Meta:
         constraints = [
@@ -78,44 +78,46 @@ class Incident(Counts):
     def is_open(self) -> bool:
         return self.state == self.State.OPEN
 
-    @cached_property
+    @property
+    def stored_evidence(self) -> IncidentEvidence:
+        """Parsed once for each value of `evidence`, which a poll replaces."""
+        if self._parsed is None or self._parsed[0] is not self.evidence:
+            self._parsed = self.evidence, from_json(IncidentEvidence, self.evidence)
+        return self._parsed[1]
+
+    @property
     def finding(self) -> findings.Finding:
         """The root cause, with its evidence, fix, rate and comparison."""
-        return from_json(findings.Finding, self.evidence["finding"])
+        return self.stored_evidence.finding
 
     @property
     def rate(self) -> resources.Rate | None:
-        """The latest that priced any of its causes."""
-        data = self.evidence.get("rate")
-        return from_json(resources.Rate, data) if data else None
+        return self.stored_evidence.rate
 
     @property
     def other_findings(self) -> list[findings.Finding]:
-        return [from_json(findings.Finding, x) for x in self.evidence.get("other_findings", [])]
+        return self.stored_evidence.other_findings
 
     @property
     def ruled_out(self) -> list[findings.RuledOut]:
-        return [from_json(findings.RuledOut, x) for x in self.evidence.get("ruled_out", [])]
+        return self.stored_evidence.ruled_out
 
     @property
     def not_checked(self) -> list[findings.NotChecked]:
-        return [from_json(findings.NotChecked, x) for x in self.evidence.get("not_checked", [])]
+        return self.stored_evidence.not_checked
 
     @property
     def failed_launches(self) -> list[resources.Activity]:
-        """The latest ones, newest first."""
-        return [from_json(resources.Activity, x) for x in self.evidence.get("failed_launches", [])]
+        return self.stored_evidence.failed_launches
 
-    @cached_property
+    @property
     def core_pool(self) -> pools.Pool | None:
-        """The pool's settings, without its members, instances and activities."""
-        data = self.evidence.get("pool")
-        return from_json(pools.Pool, data) if data else None
+        """The pool's settings, without its members, instances and launch history."""
+        return self.stored_evidence.pool
 
-    @cached_property
+    @property
     def core_reservation(self) -> resources.Reservation | None:
-        data = self.evidence.get("reservation")
-        return from_json(resources.Reservation, data) if data else None
+        return self.stored_evidence.reservation
 
 
 class IncidentStep(Counts):

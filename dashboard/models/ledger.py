@@ -7,8 +7,8 @@ from functools import cached_property
 from django.db import models
 
 from capacity.analysis import ledger, readiness
-from capacity.core.codec import from_json
 from dashboard.models.sources import Scope
+from dashboard.stored import from_json
 
 
 class Booking(models.Model):

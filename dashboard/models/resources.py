@@ -8,9 +8,9 @@ from typing import ClassVar
 from django.db import models
 
 from capacity.core import findings, pools, resources
-from capacity.core.codec import from_json
 from capacity.core.diagnosis import Health
 from dashboard.models.sources import Scope
+from dashboard.stored import from_json
 
 
 class Counts(models.Model):
@@ -66,7 +66,7 @@ class Pool(Counts):
 
     digest = models.CharField(max_length=32, blank=True)
     not_checked_json = models.JSONField(default=list)  # its own; the scope has the rest
-    detail = models.JSONField(default=dict)  # the core Pool, without activities
+    detail = models.JSONField(default=dict)  # the core Pool, without its launch history
 
     objects: ClassVar[PoolManager] = PoolManager()
 

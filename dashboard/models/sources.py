@@ -9,9 +9,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from capacity.core.codec import from_json
 from capacity.core.coverage import Coverage, FetchStatus, ResourceType
 from capacity.core.findings import NotChecked
+from dashboard.stored import from_json
 
 M = TypeVar("M", bound=models.Model)
 
@@ -81,7 +81,7 @@ class Scope(models.Model):
     problem = models.TextField(blank=True)  # names the denied action or the expired login
     coverage_json = models.JSONField(default=dict)
     not_checked_json = models.JSONField(default=list)  # the entries that concern every subject
-    pending = models.JSONField(default=dict)  # subject -> its error's rule, and since when
+    pending = models.JSONField(default=dict)  # subject -> PendingError
     reconstructed = models.BooleanField(default=False)  # the time before the first poll
 
     objects = Watched["Scope"]()

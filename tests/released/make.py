@@ -13,6 +13,7 @@ from pathlib import Path
 
 from capacity.rules import RULES
 from tests.released.python_names import model_classes
+from tests.released.schemas import schemas
 from tests.support.cases import AT, case_input
 from tests.support.installation import Installation
 from tests.support.isolation import isolate
@@ -59,6 +60,7 @@ def main(folder):
         (folder / "stored.json").write_text(json.dumps(lasting(site), indent=1) + "\n")
     names = {"classes": model_classes(), "rules": [rule.id for rule in RULES]}
     (folder / "python.json").write_text(json.dumps(names, indent=1) + "\n")
+    (folder / "schemas.json").write_text(json.dumps(schemas(), indent=1) + "\n")
 
 
 if __name__ == "__main__":

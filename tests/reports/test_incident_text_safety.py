@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
@@ -11,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from capacity.core.codec import to_json
 from capacity.core.findings import TemplateChange
 from capacity.reports.diagnosis import markdown
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident import FORMATS
 from dashboard.services import incidents
+from dashboard.stored import to_json
 from tests.support.cases import case_input
 from tests.support.incident_reports import (
     SHORT,
@@ -174,7 +175,8 @@ def test_redaction_covers_a_template_change_and_keeps_its_meaning():
     )
     by = "arn:aws:sts::111122223333:assumed-role/privaterole/private.person"
     change = TemplateChange("privatetemplate", 1, 2, after(-185), by, differences)
-    incident.evidence["finding"]["template_change"] = to_json(change)
+    finding = replace(incident.finding, template_change=change)
+    incident.evidence = to_json(replace(incident.stored_evidence, finding=finding))
     incident.save()
     text = text_of(incident, "json", redact=True)
     assert "private" not in text

@@ -6,11 +6,10 @@ import json
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import asdict, fields, is_dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-from capacity.core.codec import to_json
 from capacity.core.documents import Location
 from capacity.core.findings import Attribute, TemplateChange
 from capacity.redaction import Redactor
@@ -38,7 +37,7 @@ _WORKLOAD_KIND = re.compile(
 def redact(report: Report, samples: Iterable[Any] = (), names: Iterable[str] = ()) -> Report:
     """`samples` (JSON-like values) and `names` tell of more that may be private."""
     private = {s for name in (*names, *_names_in(report)) for s in _spellings(name)}
-    known = [_texts(report), to_json(report.reservation), *samples]
+    known = [_texts(report), report.reservation and asdict(report.reservation), *samples]
     redactor = Redactor(known, private)
     # Scripts without spaces join a name to the words around it.
     unspaced = sorted((name for name in private if not name.isascii()), key=len, reverse=True)

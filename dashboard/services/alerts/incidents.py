@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from capacity.core.codec import from_json, to_json
 from dashboard.models import (
     Channel,
     Incident,
@@ -27,6 +26,7 @@ from dashboard.services.alerts import outbox
 from dashboard.services.alerts.decision import News, Present, Told, decide, remember
 from dashboard.services.alerts.facts import facts_of
 from dashboard.services.alerts.routing import covers
+from dashboard.stored import from_json, to_json
 
 JOIN_WITHIN = timedelta(minutes=30)
 

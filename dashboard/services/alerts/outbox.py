@@ -9,13 +9,13 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from capacity.core.codec import from_json, to_json
 from capacity.wording import duration, short_utc
 from dashboard.channels.message import Message, printable
 from dashboard.models import AlertClock, Channel, Delivery, Thread
 from dashboard.services.alerts.decision import News
 from dashboard.services.alerts.facts import Facts
 from dashboard.services.alerts.wording import about_incidents
+from dashboard.stored import from_json, to_json
 
 TEST = "test"
 LATE = timedelta(minutes=5)

@@ -17,6 +17,8 @@ from dashboard.services.alerts import outbox
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import matches
 from dashboard.services.alerts.wording import link, names
+from dashboard.stored import from_json, to_json
+from dashboard.stored.records import OutageNotice
 
 STALE, OTHER = "stale", "other"
 POLICY = "nodegap iam-policy"
@@ -106,8 +108,12 @@ def _lasting(outages: Sequence[Outage], faults: Faults, now: datetime) -> list[O
 def _over(outages: Sequence[Outage], now: datetime) -> list[Outage]:
     """Those that have been clear long enough, and clear ones that were announced with them."""
     clear = {x: (now - x.clear_since).total_seconds() for x in outages if x.clear_since}
-    ripe = [x.told for x, seconds in clear.items() if seconds >= settings.RECOVERY_SECONDS]
-    return [x for x in clear if not x.told or x.told in ripe]
+    ripe = [_notices(x) for x, seconds in clear.items() if seconds >= settings.RECOVERY_SECONDS]
+    return [x for x in clear if not x.told or _notices(x) in ripe]
+
+
+def _notices(outage: Outage) -> dict[str, OutageNotice]:
+    return {channel: from_json(OutageNotice, told) for channel, told in outage.told.items()}
 
 
 def _kinds(faults: Faults, outage: Outage) -> set[str]:
@@ -120,26 +126,26 @@ def _tell_unreadable(
     """Speaks again only for a new kind of fault, lest a lasting denial hide an expired login."""
     batches: dict[int | None, list[Outage]] = defaultdict(list)
     for outage in outages:
-        told = outage.told.get(str(channel.pk))
-        if told is None or _kinds(faults, outage) - {OTHER, *told["kinds"]}:
-            batches[told and told["thread"]].append(outage)
+        told = _notices(outage).get(str(channel.pk))
+        if told is None or _kinds(faults, outage) - {OTHER, *told.kinds}:
+            batches[told.thread if told else None].append(outage)
     for thread_id, batch in batches.items():
         thread = channel.threads.filter(pk=thread_id or 0).first()
         thread = thread or outbox.start_thread(channel, "source unreadable", now)
         found = [fault for outage in batch for fault in faults[outage.source_id]]
         outbox.queue_message(channel, "source-unreadable", _unreadable(found), now, thread)
         for outage in batch:
-            kinds = set(outage.told.get(str(channel.pk), {}).get("kinds", ()))
-            kinds |= _kinds(faults, outage)
-            outage.told[str(channel.pk)] = {"thread": thread.pk, "kinds": sorted(kinds)}
+            told = _notices(outage).get(str(channel.pk))
+            kinds = _kinds(faults, outage).union(told.kinds if told else ())
+            outage.told[str(channel.pk)] = to_json(OutageNotice(thread.pk, sorted(kinds)))
             outage.save()
 
 
 def _tell_readable(channel: Channel, outages: Sequence[Outage], now: datetime) -> None:
     batches: dict[int, list[Outage]] = defaultdict(list)
     for outage in outages:
-        if told := outage.told.get(str(channel.pk)):
-            batches[told["thread"]].append(outage)
+        if told := _notices(outage).get(str(channel.pk)):
+            batches[told.thread].append(outage)
     for thread_id, batch in batches.items():
         thread = channel.threads.filter(pk=thread_id).first()
         outbox.queue_message(channel, "source-readable", _readable(batch, now), now, thread)

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Sum, Value, When
 
 from capacity.core.diagnosis import Health
+from capacity.core.resources import Rate
 from dashboard.models import Finding, Incident, Pool, Reservation, Source
 from dashboard.services.sources.freshness import Freshness
+from dashboard.stored import from_json
 
 STALE = "stale"
 STATES = (Health.ERROR, Health.WARNING, STALE, Health.UNKNOWN, Health.WAITING, Health.HEALTHY)
@@ -78,13 +80,13 @@ def idle(freshness: Freshness) -> Idle:
         if billed is not False:
             paid.add(aws_id)
     wasted = [latest[aws_id] for aws_id in paid - standby if latest[aws_id][0]]
-    priced = [(free, rate) for free, rate in wasted if rate]
-    cost = round(sum(free * rate["usd_per_hour"] for free, rate in priced), 2)
+    priced = [(free, from_json(Rate, rate)) for free, rate in wasted if rate]
+    cost = round(sum(free * rate.usd_per_hour for free, rate in priced), 2)
     return Idle(
         slots=sum(free for free, _ in wasted),
         usd_per_hour=cost if priced or not wasted else None,
         unpriced_slots=sum(free for free, rate in wasted if not rate),
-        estimate=any(rate.get("estimate", True) for _, rate in priced),
+        estimate=any(rate.estimate for _, rate in priced),
     )
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
 from django.utils import timezone
 
-from capacity.core.codec import to_json
 from capacity.reports import incident as formats
 from capacity.reports.incident import redaction
 from capacity.reports.incident.record import Basis, Counts, Event, Period, Report, Totals
@@ -120,7 +119,7 @@ def _period(step: IncidentStep, end: datetime) -> Period:
 def _samples(incident: Incident) -> Iterator[Any]:
     """Evidence also names the subject's neighbours, which the latest poll knows."""
     if pool := incident.core_pool:
-        yield to_json(replace(pool, name=""))  # its name is replaced part by part
+        yield asdict(replace(pool, name=""))  # its name is replaced part by part
     yield from (document.data for document in snapshots.documents(incident.scope))
 
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from capacity.core.codec import from_json, to_json
-from capacity.core.coverage import FetchStatus, ResourceType
 from capacity.core.documents import Collection, Document
 from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
 from dashboard.models import Scope, ScopeData
+from dashboard.stored import from_json, to_json
+from dashboard.stored.records import CollectionHeader
 
 
 def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot | None:
@@ -21,16 +21,13 @@ def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot |
     lines = _unpack(scope, "documents")
     if not lines or scope.observed_at is None:
         return None
-    head, *answers = lines
+    header, answers = from_json(CollectionHeader, lines[0]), lines[1:]
     collection = Collection(
-        account=head["account"],
+        account=header.account,
         region=scope.region,
         at=scope.observed_at,
         documents=[Document(*document) for document in answers],
-        coverage={
-            ResourceType(kind): from_json(FetchStatus, data)
-            for kind, data in head["coverage"].items()
-        },
+        coverage=header.coverage,
     )
     return read_collection(collection, extra_documents)
 
@@ -46,8 +43,8 @@ def cache_of(scope: Scope) -> dict[str, Any]:
 
 def pack_documents(collection: Collection) -> bytes:
     answers = ([d.origin, d.data, d.format] for d in collection.documents)
-    coverage = {kind: to_json(replace(r, read_at=None)) for kind, r in collection.coverage.items()}
-    return pack([{"account": collection.account, "coverage": coverage}, *answers])
+    coverage = {kind: replace(r, read_at=None) for kind, r in collection.coverage.items()}
+    return pack([to_json(CollectionHeader(collection.account, coverage)), *answers])
 
 
 def pack(values: Iterable[object]) -> bytes:

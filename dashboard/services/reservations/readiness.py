@@ -12,7 +12,6 @@ from django.urls import reverse
 from capacity.analysis import readiness as core
 from capacity.analysis.readiness import START_GRACE, Checklist, Verdict
 from capacity.core import resources
-from capacity.core.codec import to_json
 from capacity.core.coverage import NOT_READ, ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.snapshot import Snapshot
@@ -20,6 +19,7 @@ from capacity.wording import utc
 from dashboard.channels.message import Tone
 from dashboard.models import Readiness, Scope, Source
 from dashboard.services import alerts
+from dashboard.stored import to_json
 
 NOTICES = {"1 hour": timedelta(hours=1), "24 hours": timedelta(hours=24)}  # nearest first
 COUNT_IS_NEWS = timedelta(hours=6)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from capacity.core import pools as core
-from capacity.core.codec import to_json
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
 from dashboard.models import Incident, Pool
 from dashboard.services.polling.storing.rows import Fields
+from dashboard.stored import to_json
+from dashboard.stored.records import IncidentEvidence
 
 LAUNCHES_KEPT = 50
 FROM_POOL = (
@@ -28,14 +27,17 @@ def gather(
     snapshot = diagnosis.snapshot
     reservation = snapshot.reservations.get(cause.reservation_id or cause.subject)
     others = [f for f in diagnosis.findings if f.subject == cause.subject and f is not cause]
-    evidence = {
-        "finding": to_json(cause),
-        "other_findings": [to_json(finding) for finding in others],
-        "ruled_out": [to_json(entry) for entry in diagnosis.ruled_out.get(cause.subject, ())],
-        "not_checked": [to_json(entry) for entry in diagnosis.unchecked_for(cause.subject)],
-        "rate": to_json(cause.rate) if cause.rate else earlier and earlier.evidence.get("rate"),
-        "reservation": reservation and to_json(reservation),
-    }
+    failed = [activity for activity in pool.activities if activity.is_failed_launch] if pool else []
+    evidence = IncidentEvidence(
+        finding=cause,
+        other_findings=others,
+        ruled_out=list(diagnosis.ruled_out.get(cause.subject, ())),
+        not_checked=list(diagnosis.unchecked_for(cause.subject)),
+        rate=cause.rate or (earlier.rate if earlier and earlier.evidence else None),
+        reservation=reservation,
+        failed_launches=failed[:LAUNCHES_KEPT] if row else [],
+        pool=pool if row else None,
+    )
     fields: Fields = {
         "account_id": snapshot.account or "",
         "region": snapshot.region or "",
@@ -46,12 +48,9 @@ def gather(
         "usd_per_hour": cause.usd_per_hour,
         "idle_slots": cause.idle_slots,
         "reservation_aws_id": cause.reservation_id or "",
-        "evidence": evidence,
+        "evidence": to_json(evidence),
     }
     if pool and row:
-        failed = [activity for activity in pool.activities if activity.is_failed_launch]
-        evidence["failed_launches"] = [to_json(activity) for activity in failed[:LAUNCHES_KEPT]]
-        evidence["pool"] = to_json(replace(pool, members=[], instances=[], activities=[]))
         fields |= {name: getattr(row, name) for name in FROM_POOL}
         fields |= {"pool_id": row.pk, "tags": pool.tags}
     return fields

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 
 from capacity.analysis.lifecycle import is_unconfirmed
 from capacity.core import findings as core
-from capacity.core.codec import to_json
 from capacity.core.diagnosis import Diagnosis
 from dashboard.models import Finding, Scope
 from dashboard.services.polling.storing import readings, rows
+from dashboard.stored import to_json
 
 
 def store(scope: Scope, diagnosis: Diagnosis) -> None:

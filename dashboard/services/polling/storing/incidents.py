@@ -11,11 +11,12 @@ from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, T
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
 from capacity.rules.conclusions import UNEXPLAINED
-from capacity.times import parse_time
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
 from dashboard.services.polling.storing import evidence, readings, rows
 from dashboard.services.polling.storing.incident_series import Series
 from dashboard.services.polling.storing.pools import COUNTS
+from dashboard.stored import from_json, to_json
+from dashboard.stored.records import PendingError
 
 Ending = Incident.Ending
 
@@ -45,7 +46,8 @@ class Tracker:
         pending = {
             subject: entry
             for subject, entry in self._scope.pending.items()
-            if subject not in self._causes and self._may_persist(subject, entry["rule"])
+            if subject not in self._causes
+            and self._may_persist(subject, from_json(PendingError, entry).rule)
         }
         for subject, cause in self._causes.items():
             if subject not in ongoing:
@@ -53,7 +55,7 @@ class Tracker:
                 if lifecycle.has_held(since, self._at, self._timing):
                     self._open(cause, since)
                 else:
-                    pending[subject] = {"rule": cause.rule, "since": since.isoformat()}
+                    pending[subject] = to_json(PendingError(cause.rule, since))
         self._scope.pending = pending
         self._series.save()
         IncidentEvent.objects.bulk_create(self._events, batch_size=rows.BATCH)
@@ -61,7 +63,7 @@ class Tracker:
     def _error_since(self, cause: Finding) -> datetime:
         if not (entry := self._scope.pending.get(cause.subject)):
             return self._at
-        since = parse_time(entry["since"])
+        since = from_json(PendingError, entry).since
         unwatched = self._at - (self._scope.observed_at or since) > self._timing.longest_silence
         # After a long break, evidence may show that this is a new trouble, and not the old one.
         return min(max(since, cause.since), self._at) if unwatched and cause.since else since

@@ -9,7 +9,6 @@ from typing import Any
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import pools as core
-from capacity.core.codec import to_json
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, NotChecked, Severity
@@ -17,6 +16,7 @@ from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
 from dashboard.models import Pool, PoolStep, Scope
 from dashboard.services.polling.storing import readings, rows
+from dashboard.stored import to_json
 
 COUNTS = ("requested", "obtained", "reserved", "ready")
 RANKS = {health: rank for rank, health in enumerate(Health)}
@@ -162,7 +162,7 @@ class _Describer:
                 "missing_since": None,
                 "gone_at": None,
                 "not_checked_json": [to_json(entry) for entry in self._not_checked[pool.name]],
-                "detail": _detail(replace(pool, activities=[], gap_since=gap_since)),
+                "detail": to_json(replace(pool, gap_since=gap_since)),
             }
         )
 
@@ -190,10 +190,3 @@ class _Describer:
             "in_reservation": len(held) if snapshot.has(ResourceType.INSTANCES) else None,
             "reservation_ids": sorted(serving),
         }
-
-
-def _detail(pool: core.Pool) -> Any:
-    detail = to_json(pool)
-    for instance in detail["instances"]:
-        del instance["tags"]  # most of a pool's bulk, and the pool has them too
-    return detail

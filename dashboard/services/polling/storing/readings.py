@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from capacity.analysis.engine import POOL_DATA
-from capacity.core.codec import to_json
 from capacity.core.coverage import (
     NOT_READ,
     Coverage,
@@ -18,6 +17,7 @@ from capacity.core.coverage import (
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.snapshot import Snapshot
 from dashboard.models import ObservedSpan, PollRun, Scope
+from dashboard.stored import to_json
 
 SPANS = {
     ObservedSpan.Of.POOLS: ResourceType.GROUPS,

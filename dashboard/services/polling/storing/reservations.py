@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.core import resources as core
-from capacity.core.codec import to_json
 from capacity.core.coverage import ResourceType
 from capacity.core.snapshot import Snapshot
 from dashboard.models import Reservation, ReservationStep, Scope
 from dashboard.services.polling.storing import rows
+from dashboard.stored import to_json
 
 GONE = "gone"
 

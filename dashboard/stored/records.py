@@ -1,0 +1,58 @@
+"""Classes that exist only to be stored, and the fields that storage leaves out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from capacity.core.coverage import Coverage
+from capacity.core.findings import Finding, NotChecked, RuledOut
+from capacity.core.pools import Pool
+from capacity.core.resources import Activity, Rate, Reservation
+
+
+@dataclass(frozen=True)
+class IncidentEvidence:
+    finding: Finding  # the root cause
+    other_findings: list[Finding] = field(default_factory=list)
+    ruled_out: list[RuledOut] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    rate: Rate | None = None  # the latest that priced any of the incident's causes
+    reservation: Reservation | None = None
+    failed_launches: list[Activity] = field(default_factory=list)  # newest first
+    pool: Pool | None = None
+
+
+@dataclass(frozen=True)
+class PendingError:
+    """An error that has not yet lasted long enough to open an incident."""
+
+    rule: str
+    since: datetime
+
+
+@dataclass(frozen=True)
+class OutageNotice:
+    """What one channel has been told about an unreadable source."""
+
+    thread: int
+    kinds: list[str]  # of fault
+
+
+@dataclass(frozen=True)
+class CollectionHeader:
+    """Precedes a scope's stored documents."""
+
+    account: str | None
+    coverage: Coverage
+
+
+_POOL_HISTORY = dict.fromkeys(("activities", "attempts", "terminations"), True)
+
+# In the form of pydantic's `exclude`. These fields read back as their defaults.
+NOT_STORED: dict[type, Any] = {
+    # Instance tags are most of a pool's size, and the pool has the same tags.
+    Pool: {**_POOL_HISTORY, "instances": {"__all__": {"tags"}}},
+    IncidentEvidence: {"pool": {**_POOL_HISTORY, "members": True, "instances": True}},
+}
