@@ -45,6 +45,20 @@ def test_config_finding_points_at_its_line_in_text_and_sarif(monkeypatch):
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
 
 
+def test_every_sarif_result_has_a_relative_file_and_a_line(monkeypatch, replay):
+    def files(*words):
+        (run,) = json.loads(nodegap("diagnose", *words, "--format", "sarif").stdout)["runs"]
+        places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
+        assert all(place["region"]["startLine"] >= 1 for place in places)
+        return {place["artifactLocation"]["uri"] for place in places}
+
+    replay.show("placement-group-11-of-16")
+    assert "aws/111122223333/us-east-1/study/workers" in files("--live")
+    for case in case_names("core"):
+        monkeypatch.chdir(case_input(case))
+        assert all(re.fullmatch(r"\w[\w./%-]*", uri) for uri in files(".", *WHEN))
+
+
 def test_sarif_doubles_braces_so_that_they_are_no_placeholders():
     files = case_input("ray-custom-resource")
     summary = diagnose_json(files)["findings"][0]["summary"]

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from capacity.core.documents import Location
 from capacity.core.findings import Finding, Severity
+from capacity.core.snapshot import Snapshot
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import Result, unchecked_by_reason
 
@@ -17,8 +18,8 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: 
 
 
 def render(result: Result) -> str:
-    findings = [finding for _, finding in result.findings()]
-    rules = sorted({finding.rule for finding in findings})
+    findings = result.findings()
+    rules = sorted({finding.rule for _, finding in findings})
     unchecked = [
         f"Not checked: {reason} ({wording.unchecked_line(entries)})"
         for diagnosis in result.diagnoses
@@ -33,7 +34,7 @@ def render(result: Result) -> str:
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
-        "results": [_result(finding, rules.index(finding.rule)) for finding in findings],
+        "results": [_result(d.snapshot, found, rules.index(found.rule)) for d, found in findings],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
@@ -45,10 +46,11 @@ def _message(text: str) -> dict[str, str]:
     return {"text": unlinked.replace("{", "{{").replace("}", "}}")}
 
 
-def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
-    place: dict[str, Any] = {"logicalLocations": [{"name": finding.subject, "kind": "resource"}]}
-    if finding.location:
-        place["physicalLocation"] = _physical(finding.location)
+def _result(snapshot: Snapshot, finding: Finding, rule_index: int) -> dict[str, Any]:
+    place = {
+        "logicalLocations": [{"name": finding.subject, "kind": "resource"}],
+        "physicalLocation": _physical(finding.location or _in_account(snapshot, finding.subject)),
+    }
     fix = f" Fix: {finding.fix.summary}" if finding.fix.summary else ""
     return {
         "ruleId": finding.rule,
@@ -60,13 +62,17 @@ def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
     }
 
 
+def _in_account(snapshot: Snapshot, subject: str) -> Location:
+    """GitHub rejects a whole upload if one result has no file, so this makes up a path."""
+    parts = ("aws", snapshot.account, snapshot.region, subject)
+    return Location("/".join(part for part in parts if part).replace("..", "__"))
+
+
 def _physical(location: Location) -> dict[str, Any]:
     """Code scanning wants paths from the checkout's root, which is where CI runs the command."""
     path = Path(location.file)
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
-    physical: dict[str, Any] = {"artifactLocation": {"uri": uri}}
-    if location.line:
-        physical["region"] = {"startLine": location.line, "snippet": {"text": location.text}}
-    return physical
+    snippet = {"snippet": {"text": location.text}} if location.line else {}
+    return {"artifactLocation": {"uri": uri}, "region": {"startLine": location.line or 1} | snippet}
