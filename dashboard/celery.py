@@ -31,7 +31,11 @@ app = Celery("nodegap", broker=settings.REDIS_URL, include=["dashboard.tasks"])
 app.conf.update(
     task_queues={"polls": {}, "alerts": {}},
     task_default_queue="alerts",
-    task_routes={f"dashboard.tasks.{task}": {"queue": "polls"} for task in ("poll", "prune")},
+    # Only delivery is on "alerts", so a slow channel holds up no poll. `dispatch` waits for a poll
+    # only while every process is busy, and then no further poll could start anyway.
+    task_routes={
+        f"dashboard.tasks.{task}": {"queue": "polls"} for task in ("dispatch", "poll", "prune")
+    },
     task_ignore_result=True,
     # With these two a busy worker holds no task back, so a poll that hangs delays no other.
     task_acks_late=True,

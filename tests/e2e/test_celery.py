@@ -1,10 +1,12 @@
 """The production form: beat, workers, Redis and PostgreSQL, each a real process."""
 
+import asyncio
 import json
 import signal
 import threading
 from collections import Counter
 
+from tests.support.alert_peers import Mailbox
 from tests.support.installation import told
 from tests.support.polls import ACCOUNT, BROKEN, HEALTHY
 from tests.support.servers import wait_for
@@ -110,3 +112,34 @@ def test_two_workers_share_fifty_scopes_while_one_hangs(site, replay, postgres, 
     wait_for(lambda: not site.count("scope", "polled_at IS NULL"), "the last poll")
     assert site.states() == ["open"]
     assert [process.poll() for process in workers] == [None, None]
+
+
+class SlowMailbox(Mailbox):
+    """Takes 8 s for each recipient, which is within nodegap's time-out for one command."""
+
+    reached = False
+
+    async def handle_RCPT(self, *arguments):
+        self.reached = True
+        await asyncio.sleep(8)
+        return await super().handle_RCPT(*arguments)
+
+
+def test_a_slow_mail_server_stops_no_poll(site, replay, postgres, broker, request):
+    mail = SlowMailbox()
+    mail.start()
+    request.addfinalizer(mail.stop)
+    site.use(postgres, broker)
+    site.settings |= {
+        "NODEGAP_POLL_SECONDS": "1",
+        "EMAIL_URL": f"smtp://127.0.0.1:{mail.port}",
+        "NODEGAP_ALERT_EMAILS": ",".join(f"person{number}@example.com" for number in range(10)),
+    }
+    replay.show(BROKEN)
+    site.run("source", "add", "prod", "--region", "us-east-1")
+    site.celery("beat"), worker(site, "alerts", "alerts", 1), worker(site, "polls", "polls", 1)
+
+    wait_for(lambda: mail.reached, "the first mail to be on its way")
+    further_whole_polls(site, 3)
+    assert mail.messages == []
+    assert site.count("delivery", "state = 'pending' AND attempts = 1")
