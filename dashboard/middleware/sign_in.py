@@ -7,16 +7,31 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
-from django.urls import is_valid_path
+from django.urls import is_valid_path, resolve
+from django.utils.deprecation import MiddlewareMixin
 
 from dashboard.services.access import tokens
 from dashboard.views.permissions import is_operator
 
 VIEWERS_MAY_POST = ("login", "logout", "check", "upload")  # these change nothing shared
+
+
+class Scrapes(MiddlewareMixin):
+    """Answers /metrics before the host and HTTPS checks, since Prometheus asks a pod's address.
+
+    Those checks protect what a browser sends unasked, so a session and the demo still meet them.
+    """
+
+    def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
+        needs_no_token = settings.DEMO or settings.SESSION_COOKIE_NAME in request.COOKIES
+        if request.path_info != "/metrics" or needs_no_token:
+            return None
+        request.user = AnonymousUser()
+        return _refuse_program(request) or resolve(request.path_info).func(request)
 
 
 class SignInRequired(LoginRequiredMiddleware):

@@ -63,6 +63,7 @@ CSRF_COOKIE_HTTPONLY = True
 MIDDLEWARE = [
     "dashboard.middleware.headers.SecurityHeaders",
     "dashboard.middleware.health.HealthChecks",
+    "dashboard.middleware.sign_in.Scrapes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

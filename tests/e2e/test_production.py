@@ -94,6 +94,16 @@ def test_gunicorn_behind_a_proxy(site):
     assert (entered.status, len(cookies)) == (302, 2)
     assert all(word in cookie for cookie in cookies for word in ("Secure", "HttpOnly", "SameSite"))
 
+    pod = {"Host": "10.0.3.7:8000"}
+    bearer = {"Authorization": f"Bearer {site.run('token', 'add', 'prometheus').split()[0]}"}
+    session = {"Cookie": "; ".join(cookie.partition(";")[0] for cookie in cookies)}
+    assert "nodegap_incidents_open 0" in ask(port, "/metrics", pod | bearer).text
+    assert ask(port, "/metrics", pod).status == 401
+    assert ask(port, "/metrics", pod | {"Authorization": "Bearer wrong"}).status == 401
+    assert ask(port, "/metrics", pod | session).status == 400
+    assert ask(port, "/metrics", PROXY | session).status == 200
+    assert ask(port, "/api/v1/pools", pod | bearer).status == 400
+
 
 def test_serve_behind_a_proxy_prints_the_public_address(site):
     port = free_port()
