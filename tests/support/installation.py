@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import sysconfig
 from contextlib import closing, suppress
 
 import psycopg
@@ -33,13 +34,17 @@ class Installation:
         }
 
     def start(self, *words, module="dashboard", **options):
+        return self.spawn([sys.executable, "-m", module, *map(str, words)], **options)
+
+    def spawn(self, command, **options):
         """A process in a group of its own. Its output goes to the files `.out` and `.err`."""
-        environment = os.environ | {"PYTHONPATH": str(ROOT)} | self.settings
+        path = os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"]))
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "PATH": path} | self.settings
         environment.pop("DJANGO_SETTINGS_MODULE", None)
         out, err = (self.folder / f"{len(self._processes)}.{end}" for end in ("out", "err"))
         with out.open("w") as stdout, err.open("w") as stderr:
             process = subprocess.Popen(
-                [sys.executable, "-m", module, *map(str, words)],
+                command,
                 cwd=self.folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,

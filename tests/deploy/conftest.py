@@ -1,0 +1,2 @@
+from tests.support.installation import site  # noqa: F401
+from tests.support.servers import broker, postgres  # noqa: F401
