@@ -9,10 +9,9 @@ from capacity.analysis import matching
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
-from capacity.core.findings import Comparison, NotChecked
+from capacity.core.findings import Comparison
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Instance, Reservation
-from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
 
 # What the rules on placement and reservations rest on, beside the reservations themselves.
@@ -91,8 +90,8 @@ class ReservationMatches:
         for reservation in snapshot.reservations.values():
             if reservation.current:
                 self._by_type[reservation.instance_type].append(reservation)
-        # A full reservation that must be named concerns only those who name it. Leaving such pairs
-        # out keeps a fleet of equal pools from being compared each with each.
+        # A full reservation that must be named concerns only those who name it. Skipping it for the
+        # others avoids comparing every pool with every reservation.
         self._unnamed = {
             name: [
                 r for r in listed if r.free or not r.targeted or r.group_arns or r.reached_through
@@ -120,11 +119,11 @@ class ReservationMatches:
 
     def of(self, pool: Pool) -> list[ReservationMatch]:
         if id(pool) not in self._of_pool:
-            self._of_pool[id(pool)] = self._pair_up(pool) if pool.buys_on_demand else []
+            self._of_pool[id(pool)] = self._compare_all(pool) if pool.buys_on_demand else []
         return self._of_pool[id(pool)]
 
-    def _pair_up(self, pool: Pool) -> list[ReservationMatch]:
-        known, pairs = self._snapshot.reservations, []
+    def _compare_all(self, pool: Pool) -> list[ReservationMatch]:
+        known, matches = self._snapshot.reservations, []
         for launch in pool.launches:
             if launch.market == "spot" or not launch.settings_known:
                 continue
@@ -139,18 +138,18 @@ class ReservationMatches:
                 candidates |= {r.id: r for r in idle}
             for reservation in candidates.values():
                 comparison = matching.compare(pool.name, launch, pool.places, reservation)
-                pairs.append(ReservationMatch(pool, launch, reservation, comparison))
-        return pairs
+                matches.append(ReservationMatch(pool, launch, reservation, comparison))
+        return matches
 
     def spare(self, reservation: Reservation, beside: Pool | None = None) -> int:
         """Free slots that no other pool is about to take."""
         if self._demand is None:
             self._demand = defaultdict(dict)
             for pool in self._waiting:
-                for pair in self.of(pool):
-                    if pair.usable:
-                        wanted = missing_instances(self._snapshot, pool, pair.launch)
-                        self._demand[pair.reservation.id][id(pool)] = wanted
+                for match in self.of(pool):
+                    if match.usable:
+                        wanted = missing_instances(self._snapshot, pool, match.launch)
+                        self._demand[match.reservation.id][id(pool)] = wanted
         demand = self._demand.get(reservation.id, {})
         return max(0, reservation.free - sum(n for key, n in demand.items() if key != id(beside)))
 
@@ -198,44 +197,3 @@ def has_capacity_errors(snapshot: Snapshot, pool: Pool) -> bool:
 def in_account(snapshot: Snapshot, pool: Pool) -> bool:
     """Whether the account that was read is where this pool lives, as far as regions tell."""
     return pool.region is None or snapshot.region in (None, pool.region)
-
-
-def unseen(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
-    """Why a rule that reads the pool's launch settings cannot answer, if it cannot."""
-    if pool.launches and all(launch.settings_known for launch in pool.launches):
-        return None
-    if pool.location:
-        return NotChecked(rule, "its launch settings could not be resolved", pool.name)
-    return lacking(
-        snapshot, rule, pool.name, ResourceType.GROUPS, ResourceType.LAUNCH_TEMPLATES
-    ) or NotChecked(
-        rule, "the launch template version or configuration that it uses was not read", pool.name
-    )
-
-
-def unseen_target(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
-    """As `unseen`, and also for a config file whose reservation only the account could show."""
-    ids = {i for launch in pool.launches for i in launch.policy.reservation_ids}
-    if pool.location and ids - snapshot.reservations.keys():
-        if not in_account(snapshot, pool):
-            return NotChecked(rule, f"the account was not read in {pool.region}", pool.name)
-        if unread := lacking(snapshot, rule, pool.name, ResourceType.RESERVATIONS):
-            return unread
-    return unseen(snapshot, rule, pool)
-
-
-def unseen_failures(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
-    """Whether idle slots explain a gap depends on why launches fail, which activities tell."""
-    if pool.gap and any_idle(snapshot, pool):
-        return lacking(snapshot, rule, pool.name, pool.attempts_from)
-    return None
-
-
-def undecided(rule: str, pair: ReservationMatch) -> NotChecked:
-    names = [row.name.lower() for row in pair.comparison.attributes if row.verdict == "unknown"]
-    return NotChecked(
-        rule,
-        f"{' and '.join(names)} could not be compared with {pair.reservation.id}: "
-        "that takes images, subnets, zones and the reservation's resource groups",
-        pair.pool.name,
-    )

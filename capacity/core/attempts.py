@@ -35,6 +35,10 @@ class ErrorType(StrEnum):
     MARKET_TYPE = "market-type"
     GROUP_IN_OTHER_ZONE = "group-in-other-zone"
     GROUP_LIMIT = "group-limit"
+    DENIED = "denied"  # by IAM or a service control policy
+    # RunInstances or a fleet gave fewer instances than asked, and no error. The attempt's
+    # `message` is then ours, and is never quoted as AWS's words.
+    PARTIAL = "partial"
     UNKNOWN = "unknown"
 
 

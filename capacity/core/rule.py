@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NotRequired, TypedDict, Unpack
 
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.findings import NotChecked, RuleResult
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
+
+PoolCheck = Callable[[Snapshot, Pool], Iterable[RuleResult]]
+Check = Callable[[Snapshot], Iterable[RuleResult]]
+Conclusion = Callable[[Snapshot, list[RuleResult]], Iterable[RuleResult]]
 
 
 @dataclass(frozen=True)
@@ -18,10 +23,9 @@ class Rule:
     meaning: str  # these three make the rule's entry in docs/rules.md
     evidence: str
     fix: str
-    check_pool: Callable[[Snapshot, Pool], Iterable[RuleResult]] | None = None  # run for each pool
-    check: Callable[[Snapshot], Iterable[RuleResult]] | None = None  # run once
-    # Run last, with what the other rules found and answered.
-    conclude: Callable[[Snapshot, list[RuleResult]], Iterable[RuleResult]] | None = None
+    check_pool: PoolCheck | None = None
+    check: Check | None = None
+    conclude: Conclusion | None = None
     # Without these, `check_pool` is not run for live pools, nor `check` at all: "not checked".
     needs: tuple[ResourceType, ...] = ()
     # What a finding may rest on besides. While one of these fails, its absence clears nothing.
@@ -31,6 +35,32 @@ class Rule:
     priority: int = 0
     # It sees demand that the pool's own count does not show, so it is an error even at zero.
     about_demand: bool = False
+
+
+class _Declaration(TypedDict):
+    priority: int
+    needs: NotRequired[tuple[ResourceType, ...]]
+    uses: NotRequired[tuple[ResourceType, ...]]
+    about_demand: NotRequired[bool]
+    title: str
+    meaning: str
+    evidence: str
+    fix: str
+
+
+def pool_rule(rule_id: str, **fields: Unpack[_Declaration]) -> Callable[[PoolCheck], Rule]:
+    """Make a `Rule` of a function that is run for each pool."""
+    return lambda function: Rule(rule_id, check_pool=function, **fields)
+
+
+def snapshot_rule(rule_id: str, **fields: Unpack[_Declaration]) -> Callable[[Check], Rule]:
+    """Make a `Rule` of a function that is run once."""
+    return lambda function: Rule(rule_id, check=function, **fields)
+
+
+def concluding_rule(rule_id: str, **fields: Unpack[_Declaration]) -> Callable[[Conclusion], Rule]:
+    """Make a `Rule` of a function that is run last, with the other rules' results."""
+    return lambda function: Rule(rule_id, conclude=function, **fields)
 
 
 def lacking(

@@ -1,40 +1,22 @@
-"""Every rule, in one list."""
+"""Every rule that a module of this package declares, the highest priority first."""
 
 from __future__ import annotations
+
+from importlib import import_module
+from pkgutil import walk_packages
 
 from capacity.analysis import engine
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules import conclusions, kubernetes, names, options, ray
-from capacity.rules.capacity import insufficient, offerings, quotas
-from capacity.rules.launch import scaling, settings
-from capacity.rules.placement import limits as placement_limits
-from capacity.rules.placement import reservations as placement
-from capacity.rules.reservations import exhausted, mismatch, targets, timing, unused
-from capacity.rules.type_choice import allocation_strategy, slurm_queues
 
-RULES: tuple[Rule, ...] = (
-    *placement.RULES,
-    *placement_limits.RULES,
-    *mismatch.RULES,
-    *targets.RULES,
-    *unused.RULES,
-    *exhausted.RULES,
-    *timing.RULES,
-    *quotas.RULES,
-    *offerings.RULES,
-    *settings.RULES,
-    *scaling.RULES,
-    *insufficient.RULES,
-    *allocation_strategy.RULES,
-    *conclusions.RULES,
-    *slurm_queues.RULES,
-    *kubernetes.RULES,
-    *ray.RULES,
-    *options.RULES,
-    *names.RULES,
-)
+
+def _declared_rules() -> set[Rule]:
+    modules = [import_module(found.name) for found in walk_packages(__path__, f"{__name__}.")]
+    return {rule for module in modules for rule in vars(module).values() if isinstance(rule, Rule)}
+
+
+RULES: tuple[Rule, ...] = tuple(sorted(_declared_rules(), key=lambda r: (-r.priority, r.id)))
 _TITLES = {rule.id: rule.title for rule in RULES}
 
 

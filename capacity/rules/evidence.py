@@ -32,7 +32,7 @@ def setting(pool: Pool, name: str, text: str) -> Evidence:
 
 
 def quotes(shortfall: Shortfall, chosen: Sequence[LaunchAttempt] | None = None) -> list[Evidence]:
-    """AWS's own words, each text once, with its newest time and id and how often it was said."""
+    """AWS's own words, each text once, with its newest time and id and how often it was seen."""
     newest = {f.text: f for f in reversed(shortfall.latest if chosen is None else chosen)}
     return [
         Evidence(

@@ -8,12 +8,20 @@ from collections.abc import Iterator
 from capacity.core.derived_names import GAP, Admitted, DerivedName
 from capacity.core.documents import Location
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
-from capacity.core.rule import Rule
+from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 
-INVALID = "derived-name-invalid"
 
-
+@snapshot_rule(
+    "derived-name-invalid",
+    priority=110,
+    title="Derived name is invalid",
+    meaning="A name, or a name that a CloudFormation parameter's constraints admit, breaks a "
+    "limit of a resource named after it, such as an ECR pull-through prefix or an S3 bucket. A "
+    "warning for a pattern, and an error for an actual value.",
+    evidence="Each resource, the limit, and a value that breaks it.",
+    fix="Shorten the name, or tighten the parameter's pattern.",
+)
 def invalid_names(snapshot: Snapshot) -> Iterator[RuleResult]:
     by_parameter: dict[tuple[str, Location | None], list[tuple[DerivedName, Admitted]]]
     by_parameter = defaultdict(list)
@@ -33,7 +41,7 @@ def _shown(name: str) -> str:
 def _actual(name: DerivedName) -> Finding:
     limit = name.limit
     return Finding(
-        rule=INVALID,
+        rule=invalid_names.id,
         subject=name.resource,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED,
@@ -60,7 +68,7 @@ def _admitted(broken: list[tuple[DerivedName, Admitted]]) -> Finding:
         for name, admitted in broken
     )
     return Finding(
-        rule=INVALID,
+        rule=invalid_names.id,
         subject=parameter.parameter,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
@@ -87,18 +95,3 @@ def _tighten(name: DerivedName, admitted: list[Admitted]) -> Fix:
         "yaml",
         name.tool,
     )
-
-
-RULES = (
-    Rule(
-        INVALID,
-        priority=110,
-        title="Derived name is invalid",
-        meaning="A name, or a name that a CloudFormation parameter's constraints admit, breaks a "
-        "limit of a resource named after it, such as an ECR pull-through prefix or an S3 bucket. "
-        "A warning for a pattern, and an error for an actual value.",
-        evidence="Each resource, the limit, and a value that breaks it.",
-        fix="Shorten the name, or tighten the parameter's pattern.",
-        check=invalid_names,
-    ),
-)

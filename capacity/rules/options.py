@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
-from capacity.core.rule import Rule
+from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 
-UNKNOWN_OPTION = "unknown-option"
 
-
+@snapshot_rule(
+    "unknown-option",
+    priority=120,
+    title="Unknown option",
+    meaning="A cluster-autoscaler flag or a config key that the tool does not know. Warning.",
+    evidence="The file and line, and what the tool does on meeting it.",
+    fix="Use the nearest known option, or remove it.",
+)
 def unknown_options(snapshot: Snapshot) -> Iterator[RuleResult]:
     for unknown in snapshot.unknown_options:
         hint = f" The nearest that it knows is {unknown.nearest}." if unknown.nearest else ""
         advice = f"Use {unknown.nearest}, or remove it" if unknown.nearest else "Remove it"
         yield Finding(
-            rule=UNKNOWN_OPTION,
+            rule=unknown_options.id,
             subject=unknown.subject,
             severity=Severity.WARNING,
             confidence=Confidence.LIKELY,
@@ -25,16 +31,3 @@ def unknown_options(snapshot: Snapshot) -> Iterator[RuleResult]:
             fix=Fix(f"{advice}, unless your version of {unknown.tool} has added it."),
             location=unknown.location,
         )
-
-
-RULES = (
-    Rule(
-        UNKNOWN_OPTION,
-        priority=120,
-        title="Unknown option",
-        meaning="A cluster-autoscaler flag or a config key that the tool does not know. Warning.",
-        evidence="The file and line, and what the tool does on meeting it.",
-        fix="Use the nearest known option, or remove it.",
-        check=unknown_options,
-    ),
-)

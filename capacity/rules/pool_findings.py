@@ -1,4 +1,4 @@
-"""The severity that most faults of a pool share: an error once it bites, a warning until then."""
+"""A pool's fault is an error while it keeps nodes away or breaks a config, else a warning."""
 
 from __future__ import annotations
 
@@ -30,30 +30,32 @@ def pool_finding(
     evidence: Sequence[Evidence],
     fix: Fix,
     *,
-    said: Sequence[LaunchAttempt] = (),
+    errors: Sequence[LaunchAttempt] = (),
     explains: CausePriority = CausePriority.NOTHING,
     breaks_config: bool = False,
     setting: str = "",
-    only_a_note: bool = False,
+    info_only: bool = False,
 ) -> Finding:
-    """`said` are failures that name this fault. `explains` is its claim when none does."""
+    """`errors` are the failed launches that name this fault. Without any, `explains` ranks it."""
     shortfall = shortfall_of(snapshot, pool)
-    claim = (
-        (CausePriority.MESSAGE if said else explains) if shortfall.short else CausePriority.NOTHING
+    explains = (
+        (CausePriority.MESSAGE if errors else explains)
+        if shortfall.short
+        else CausePriority.NOTHING
     )
-    bites = bool(claim) or (breaks_config and not pool.live)
-    words = quotes(shortfall, said or None) if claim or said else []
-    by_circumstance = claim in (CausePriority.CIRCUMSTANCE, CausePriority.SYMPTOM)
+    is_error = bool(explains) or (breaks_config and not pool.live)
+    words = quotes(shortfall, errors or None) if explains or errors else []
+    by_circumstance = explains in (CausePriority.CIRCUMSTANCE, CausePriority.SYMPTOM)
     return Finding(
         rule=rule,
         subject=pool.name,
-        severity=Severity.INFO if only_a_note else Severity.ERROR if bites else Severity.WARNING,
+        severity=Severity.INFO if info_only else Severity.ERROR if is_error else Severity.WARNING,
         confidence=Confidence.LIKELY if by_circumstance else Confidence.CONFIRMED,
         summary=summary,
         evidence=(counts(pool), *evidence, *words),
         fix=fix,
         location=pool.locate(setting),
-        explains=claim,
+        explains=explains,
     )
 
 

@@ -19,32 +19,44 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Tool
 from capacity.core.ray.state import NodeType, RayCluster, amount, describe
-from capacity.core.rule import Rule
+from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
-
-UNFULFILLABLE = "gang-unfulfillable"
-IN_VAIN = "nodes-started-in-vain"
 
 
 def _judgements(snapshot: Snapshot) -> list[Judgement]:
     return [judge(cluster, gang) for cluster in snapshot.ray_clusters for gang in cluster.gangs]
 
 
-def _check_gangs(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "gang-unfulfillable",
+    priority=140,
+    uses=(ResourceType.RAY,),
+    about_demand=True,
+    title="A Ray request can never be placed",
+    meaning="A placement group, task or actor provably fits no nodes that the cluster may start.",
+    evidence="The request, each node type's resources and limit, and the proof.",
+    fix="Declare the missing resource, add a larger node type, raise a limit, or ask for less.",
+)
+def gang_unfulfillable(snapshot: Snapshot) -> Iterator[RuleResult]:
     reading = snapshot.reading(ResourceType.RAY)
     if reading.status not in (Status.OK, Status.ABSENT):
         yield NotChecked(
-            UNFULFILLABLE, f"Ray: {reading.detail or reading.status}", None, (ResourceType.RAY,)
+            gang_unfulfillable.id,
+            f"Ray: {reading.detail or reading.status}",
+            None,
+            (ResourceType.RAY,),
         )
     for cluster in snapshot.ray_clusters:
         if cluster.status is None and cluster.listed_gangs is None and not reading.ok:
             reason = "no pending requests in the input: add the output of `ray status`"
-            yield NotChecked(UNFULFILLABLE, reason, cluster.name, location=cluster.location)
+            yield NotChecked(gang_unfulfillable.id, reason, cluster.name, location=cluster.location)
     for judged in snapshot.derived(_judgements):
         if judged.impossible:
             yield _unfulfillable(judged)
         elif judged.doubt:
-            yield NotChecked(UNFULFILLABLE, judged.doubt, judged.subject, (), judged.gang.location)
+            yield NotChecked(
+                gang_unfulfillable.id, judged.doubt, judged.subject, (), judged.gang.location
+            )
 
 
 def _unfulfillable(judged: Judgement) -> Finding:
@@ -67,7 +79,7 @@ def _unfulfillable(judged: Judgement) -> Finding:
         evidence.append(Evidence(limit, location=cluster.location))
     what = "placement group" if gang.is_group else "task or actor"
     return Finding(
-        UNFULFILLABLE,
+        gang_unfulfillable.id,
         judged.subject,
         Severity.ERROR,
         Confidence.CONFIRMED,
@@ -124,7 +136,17 @@ def _fix(judged: Judgement) -> Fix:
     return Fix(summary, tool=Tool.RAY)
 
 
-def _check_waste(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "nodes-started-in-vain",
+    priority=130,
+    uses=(ResourceType.RAY,),
+    title="Nodes run for a request that cannot be placed",
+    meaning="Workers beyond their minimum stand ready for parts of an unfulfillable placement "
+    "group.",
+    evidence="The count of each node type, and its price where one is known.",
+    fix="Stop the job or remove the placement group.",
+)
+def nodes_in_vain(snapshot: Snapshot) -> Iterator[RuleResult]:
     judgements = snapshot.derived(_judgements)
     for cluster in snapshot.ray_clusters:
         own = [judged for judged in judgements if judged.cluster is cluster]
@@ -188,7 +210,7 @@ def _in_vain(snapshot: Snapshot, judged: Judgement, spare: list[tuple[NodeType, 
     nodes = "1 node runs" if total == 1 else f"{total} nodes run"
     price = f", at ${cost:,.2f} an hour" if all(rates) else ""
     return Finding(
-        IN_VAIN,
+        nodes_in_vain.id,
         judged.subject,
         Severity.WARNING,
         Confidence.LIKELY if unused else Confidence.POSSIBLE,
@@ -204,28 +226,3 @@ def _in_vain(snapshot: Snapshot, judged: Judgement, spare: list[tuple[NodeType, 
         rate=rates[0] if len(rates) == 1 else None,
         location=judged.gang.location,
     )
-
-
-RULES = (
-    Rule(
-        UNFULFILLABLE,
-        "A Ray request can never be placed",
-        "A placement group, task or actor provably fits no nodes that the cluster may start.",
-        "The request, each node type's resources and limit, and the proof.",
-        "Declare the missing resource, add a larger node type, raise a limit, or ask for less.",
-        check=_check_gangs,
-        uses=(ResourceType.RAY,),
-        priority=140,
-        about_demand=True,
-    ),
-    Rule(
-        IN_VAIN,
-        "Nodes run for a request that cannot be placed",
-        "Workers beyond their minimum stand ready for parts of an unfulfillable placement group.",
-        "The count of each node type, and its price where one is known.",
-        "Stop the job or remove the placement group.",
-        check=_check_waste,
-        uses=(ResourceType.RAY,),
-        priority=130,
-    ),
-)

@@ -12,8 +12,6 @@ from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
     any_idle,
     matches_of,
-    undecided,
-    unseen,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import catalogue
@@ -29,15 +27,13 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Pool
 from capacity.core.resources import Subnet
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
+from capacity.rules.not_checked import not_comparable, settings_unread
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
 
-NO_CAPACITY = "insufficient-capacity"
-NO_SPOT = "spot-unavailable"
-NO_ADDRESSES = "subnet-exhausted"
 SHORTAGES = (ErrorType.NO_CAPACITY, ErrorType.UNFULFILLABLE)
 
 
@@ -53,17 +49,29 @@ def _for_spot(pool: Pool, failed: LaunchAttempt) -> bool:
     return sum(member.units for member in pool.members if member.instance_id in on_demand) >= share
 
 
+@pool_rule(
+    "insufficient-capacity",
+    priority=310,
+    uses=LAUNCH_DATA,
+    title="AWS is out of capacity",
+    meaning="AWS has no more On-Demand capacity. This is the verdict only after placement groups "
+    "and reservations have been ruled out.",
+    evidence="AWS's words, and other zones and types that could serve.",
+    fix="Allow more zones or types, or reserve ahead.",
+)
 def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
-    said = [failed for failed in shortfall.errors_of(*SHORTAGES) if not _for_spot(pool, failed)]
-    if not said or not shortfall.short:
-        yield ruled_out_by_errors(snapshot, NO_CAPACITY, pool, "lack of On-Demand capacity")
+    errors = [failed for failed in shortfall.errors_of(*SHORTAGES) if not _for_spot(pool, failed)]
+    if not errors or not shortfall.short:
+        yield ruled_out_by_errors(
+            snapshot, insufficient_capacity.id, pool, "lack of On-Demand capacity"
+        )
         return
-    if doubt := _doubt(snapshot, pool, said):
+    if doubt := _doubt(snapshot, pool, errors):
         yield doubt
         return
-    types = [f.instance_type for f in said if f.instance_type] or pool.instance_types
-    zones = sorted({f.zone for f in said if f.zone} or {p.zone for p in pool.places if p.zone})
+    types = [f.instance_type for f in errors if f.instance_type] or pool.instance_types
+    zones = sorted({f.zone for f in errors if f.zone} or {p.zone for p in pool.places if p.zone})
     subnets, similar = (
         _subnets_elsewhere(snapshot, pool, types),
         _similar_types(snapshot, pool, types),
@@ -74,9 +82,9 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
         evidence.append(Evidence(f"Also offered in {where}. Offered does not mean in stock."))
     if similar:
         evidence.append(Evidence(f"Types of the same shape: {listed(similar)}."))
-    for pair in matches_of(snapshot, pool):
-        if pair.reservation.standby and pair.reservation.free and pair.agrees(*PHYSICAL):
-            kept = f"{pair.reservation.id} is kept as standby, with {pair.reservation.free} free"
+    for match in matches_of(snapshot, pool):
+        if match.reservation.standby and match.reservation.free and match.agrees(*PHYSICAL):
+            kept = f"{match.reservation.id} is kept as standby, with {match.reservation.free} free"
             evidence.append(Evidence(f"{kept} slots that match: target it to use them."))
     group = next((x.placement_group for x in pool.launches if x.placement_group), None)
     if group:
@@ -90,38 +98,45 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     what, where = listed(types) or "capacity", listed(zones) or "its zones"
     summary = f"AWS has no more On-Demand {what} in {where}."
     finding = pool_finding(
-        snapshot, pool, NO_CAPACITY, summary, evidence, fix, explains=CausePriority.SYMPTOM
+        snapshot,
+        pool,
+        insufficient_capacity.id,
+        summary,
+        evidence,
+        fix,
+        explains=CausePriority.SYMPTOM,
     )
-    plain = group is None and any(failed.error_type is ErrorType.NO_CAPACITY for failed in said)
+    plain = group is None and any(failed.error_type is ErrorType.NO_CAPACITY for failed in errors)
+    zone_ids = listed(snapshot.zone_ids.get(z, z) for z in zones)
     yield replace(
         finding,
         confidence=Confidence.CONFIRMED if plain else Confidence.LIKELY,
-        shared_cause=f"{NO_CAPACITY} {listed(snapshot.zone_ids.get(z, z) for z in zones)}",
+        shared_cause=f"{insufficient_capacity.id} {zone_ids}",
     )
 
 
 def _doubt(
-    snapshot: Snapshot, pool: Pool, said: list[LaunchAttempt]
+    snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]
 ) -> NotChecked | RuledOut | None:
     """AWS is blamed only once placement and reservations are cleared."""
-    if unread := lacking(snapshot, NO_CAPACITY, pool.name, ResourceType.RESERVATIONS):
+    if unread := lacking(snapshot, insufficient_capacity.id, pool.name, ResourceType.RESERVATIONS):
         return unread
     if any_idle(snapshot, pool) and (
-        unread := unseen(snapshot, NO_CAPACITY, pool)
-        or lacking(snapshot, NO_CAPACITY, pool.name, ResourceType.INSTANCES)
+        unread := settings_unread(snapshot, insufficient_capacity.id, pool)
+        or lacking(snapshot, insufficient_capacity.id, pool.name, ResourceType.INSTANCES)
     ):
         return unread
-    for pair in (pair for pair in matches_of(snapshot, pool) if pair.reservation.free):
-        if pair.in_doubt:
-            return undecided(NO_CAPACITY, pair)
+    for match in (match for match in matches_of(snapshot, pool) if match.reservation.free):
+        if match.in_doubt:
+            return not_comparable(insufficient_capacity.id, match)
         failed_here = any(
-            failed.zone in (None, pair.reservation.place.zone)
-            and failed.instance_type in (None, pair.reservation.instance_type)
-            for failed in said
+            failed.zone in (None, match.reservation.place.zone)
+            and failed.instance_type in (None, match.reservation.instance_type)
+            for failed in errors
         )
-        if failed_here and pair.comparison.verdict == "match":
-            reason = f"Reservation {pair.reservation.id} holds free slots that it can use."
-            return RuledOut(NO_CAPACITY, pool.name, reason)
+        if failed_here and match.comparison.verdict == "match":
+            reason = f"Reservation {match.reservation.id} holds free slots that it can use."
+            return RuledOut(insufficient_capacity.id, pool.name, reason)
     return None
 
 
@@ -159,12 +174,20 @@ def _similar_types(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[str
     return sorted(similar, key=lambda name: (name[:2] != wanted.name[:2], name))[:4]
 
 
+@pool_rule(
+    "spot-unavailable",
+    priority=300,
+    title="Spot unavailable",
+    meaning="There is no Spot capacity, or the price cap is too low.",
+    evidence="AWS's words.",
+    fix="List more types and zones, remove the cap, or add On-Demand capacity.",
+)
 def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
-    said = shortfall.errors_of(ErrorType.SPOT_PRICE, ErrorType.NO_SPOT_CAPACITY)
+    errors = shortfall.errors_of(ErrorType.SPOT_PRICE, ErrorType.NO_SPOT_CAPACITY)
     vague = [failed for failed in shortfall.errors_of(*SHORTAGES) if _for_spot(pool, failed)]
-    if not shortfall.short or not (said or vague):
-        yield ruled_out_by_errors(snapshot, NO_SPOT, pool, "lack of Spot capacity")
+    if not shortfall.short or not (errors or vague):
+        yield ruled_out_by_errors(snapshot, spot_unavailable.id, pool, "lack of Spot capacity")
         return
     if capped := shortfall.errors_of(ErrorType.SPOT_PRICE):
         summary = "Its Spot price cap is below the market price."
@@ -179,22 +202,38 @@ def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         )
         fix = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar], advice)
     finding = pool_finding(
-        snapshot, pool, NO_SPOT, summary, [], fix, said=capped, explains=CausePriority.SYMPTOM
+        snapshot,
+        pool,
+        spot_unavailable.id,
+        summary,
+        [],
+        fix,
+        errors=capped,
+        explains=CausePriority.SYMPTOM,
     )
-    sure = said or any(failed.error_type is ErrorType.NO_CAPACITY for failed in vague)
+    sure = errors or any(failed.error_type is ErrorType.NO_CAPACITY for failed in vague)
     yield replace(finding, confidence=Confidence.CONFIRMED if sure else Confidence.LIKELY)
 
 
+@pool_rule(
+    "subnet-exhausted",
+    priority=290,
+    title="Subnet out of addresses",
+    meaning="Launches fail for lack of addresses. A warning while every subnet of a full pool has "
+    "none left.",
+    evidence="The free addresses of each subnet.",
+    fix="Free addresses, or use a subnet with room.",
+)
 def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
-    said = shortfall.errors_of(ErrorType.NO_ADDRESSES)
+    errors = shortfall.errors_of(ErrorType.NO_ADDRESSES)
     subnets = [snapshot.subnets.get(place.subnet_id or "") for place in pool.places]
     full = [subnet for subnet in subnets if subnet and subnet.free_addresses == 0]
     all_full = bool(subnets) and len(full) == len(subnets)
-    if not said and not (all_full and (pool.group_name or not pool.live)):
-        yield ruled_out_by_errors(snapshot, NO_ADDRESSES, pool, "lack of addresses")
+    if not errors and not (all_full and (pool.group_name or not pool.live)):
+        yield ruled_out_by_errors(snapshot, subnet_exhausted.id, pool, "lack of addresses")
         return
-    blamed = sorted({s.id for s in full} | {f.subnet_id for f in said if f.subnet_id})
+    blamed = sorted({s.id for s in full} | {f.subnet_id for f in errors if f.subnet_id})
     evidence = [
         Evidence(f"{s.id} in {s.place.zone} has {s.free_addresses} free addresses.", ref=s.id)
         for s in subnets
@@ -209,46 +248,12 @@ def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     finding = pool_finding(
         snapshot,
         pool,
-        NO_ADDRESSES,
+        subnet_exhausted.id,
         f"Too few free addresses in {listed(blamed) or 'its subnet'}.",
         evidence,
         fixes.set_subnets(snapshot, pool, [*kept, roomy[0].id] if roomy else kept, advice),
-        said=said,
+        errors=errors,
         explains=CausePriority.NOTHING if shortfall.latest else CausePriority.CIRCUMSTANCE,
         setting="places",
     )
-    yield replace(finding, shared_cause=f"{NO_ADDRESSES} {listed(blamed)}")
-
-
-RULES = (
-    Rule(
-        NO_CAPACITY,
-        priority=310,
-        title="AWS is out of capacity",
-        meaning="AWS has no more On-Demand capacity. This is the verdict only after placement "
-        "groups and reservations have been ruled out.",
-        evidence="AWS's words, and other zones and types that could serve.",
-        fix="Allow more zones or types, or reserve ahead.",
-        check_pool=insufficient_capacity,
-        uses=LAUNCH_DATA,
-    ),
-    Rule(
-        NO_SPOT,
-        priority=300,
-        title="Spot unavailable",
-        meaning="There is no Spot capacity, or the price cap is too low.",
-        evidence="AWS's words.",
-        fix="List more types and zones, remove the cap, or add On-Demand capacity.",
-        check_pool=spot_unavailable,
-    ),
-    Rule(
-        NO_ADDRESSES,
-        priority=290,
-        title="Subnet out of addresses",
-        meaning="Launches fail for lack of addresses. A warning while every subnet of a full pool "
-        "has none left.",
-        evidence="The free addresses of each subnet.",
-        fix="Free addresses, or use a subnet with room.",
-        check_pool=subnet_exhausted,
-    ),
-)
+    yield replace(finding, shared_cause=f"{subnet_exhausted.id} {listed(blamed)}")

@@ -23,22 +23,30 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import listed
 
-NOT_OFFERED = "type-not-offered"
 
-
+@pool_rule(
+    "type-not-offered",
+    priority=400,
+    uses=(ResourceType.OFFERINGS,),
+    title="Type not offered",
+    meaning="A listed type is not offered in one of the pool's zones, or in the region. From the "
+    "bundled catalogue alone this is a warning, and a type that it lacks is a note.",
+    evidence="The zones that offer the type.",
+    fix="Use those zones, or another type.",
+)
 def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.live and not pool.group_name and pool.requested is None:
         return  # what runs is offered
     region = pool.region or snapshot.region
     offered = {name: _zones_offering(snapshot, pool, name) for name in pool.instance_types}
     known = {name: zones for name, zones in offered.items() if zones is not None}
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.TYPE_NOT_OFFERED)
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.TYPE_NOT_OFFERED)
     unknown = [name for name in offered if name not in known]
     absent = [name for name in unknown if region and catalogue.offered(name, region) is False]
     absent = [name for name in absent if all(i.instance_type != name for i in pool.instances)]
@@ -46,13 +54,19 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 
     if finding := _by_the_account(snapshot, pool, known):
         yield finding
-    elif said:
-        what = listed(f"{f.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in said)
+    elif errors:
+        what = listed(f"{f.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in errors)
         fix = fixes.show_activities(
             snapshot, pool, "Use a zone that offers the type, or another type."
         )
         yield pool_finding(
-            snapshot, pool, NOT_OFFERED, f"AWS does not offer {what}.", [], fix, said=said
+            snapshot,
+            pool,
+            type_not_offered.id,
+            f"AWS does not offer {what}.",
+            [],
+            fix,
+            errors=errors,
         )
     elif absent:
         yield _by_the_catalogue(snapshot, pool, absent, str(region))
@@ -61,14 +75,14 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     elif (
         unknown
         and pool.live
-        and (unread := lacking(snapshot, NOT_OFFERED, pool.name, ResourceType.OFFERINGS))
+        and (unread := lacking(snapshot, type_not_offered.id, pool.name, ResourceType.OFFERINGS))
     ):
         yield unread
     elif unknown and not pool.live and snapshot.has(ResourceType.OFFERINGS):
         reason = f"the offerings that were read do not cover {listed(unknown)}"
-        yield NotChecked(NOT_OFFERED, reason, pool.name)
+        yield NotChecked(type_not_offered.id, reason, pool.name)
     elif not unknown:
-        yield RuledOut(NOT_OFFERED, pool.name, "Its types are offered in its zones.")
+        yield RuledOut(type_not_offered.id, pool.name, "Its types are offered in its zones.")
 
 
 def _zones_offering(snapshot: Snapshot, pool: Pool, name: str) -> set[str] | None:
@@ -113,11 +127,11 @@ def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) 
     )
     eks_refuses = pool.traits.refuses_unoffered_type and not all(known.values())
     every_zone_served = all(any(z in offering for offering in known.values()) for z in zones)
-    said = [] if dry_elsewhere else shortfall.errors_of(ErrorType.TYPE_NOT_OFFERED)
+    errors = [] if dry_elsewhere else shortfall.errors_of(ErrorType.TYPE_NOT_OFFERED)
     return pool_finding(
         snapshot,
         pool,
-        NOT_OFFERED,
+        type_not_offered.id,
         "; ".join(f"{name} is not offered in {listed(gaps[name])}" for name in list(gaps)[:3])
         + (". Waiting will not help." if total else "."),
         [
@@ -125,11 +139,11 @@ def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) 
             for name in gaps
         ],
         _fix(snapshot, pool, known, nowhere),
-        said=said,
+        errors=errors,
         explains=CausePriority.CONTRADICTION if total else CausePriority.NOTHING,
         breaks_config=total or eks_refuses,
         setting="types",
-        only_a_note=not (nowhere or said or pool.buys_on_demand) and every_zone_served,
+        info_only=not (nowhere or errors or pool.buys_on_demand) and every_zone_served,
     )
 
 
@@ -160,7 +174,7 @@ def _by_the_catalogue(snapshot: Snapshot, pool: Pool, absent: list[str], region:
     finding = pool_finding(
         snapshot,
         pool,
-        NOT_OFFERED,
+        type_not_offered.id,
         f"The bundled catalogue does not list {listed(absent)} in {region}.{refusal}",
         [
             Evidence(
@@ -175,7 +189,7 @@ def _by_the_catalogue(snapshot: Snapshot, pool: Pool, absent: list[str], region:
 
 def _note(pool: Pool, types: list[str]) -> Finding:
     return Finding(
-        rule=NOT_OFFERED,
+        rule=type_not_offered.id,
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.POSSIBLE,
@@ -187,18 +201,3 @@ def _note(pool: Pool, types: list[str]) -> Finding:
         fix=Fix("Check the spelling, or check against the account with --live."),
         location=pool.locate("types"),
     )
-
-
-RULES = (
-    Rule(
-        NOT_OFFERED,
-        priority=400,
-        title="Type not offered",
-        meaning="A listed type is not offered in one of the pool's zones, or in the region. From "
-        "the bundled catalogue alone this is a warning, and a type that it lacks is a note.",
-        evidence="The zones that offer the type.",
-        fix="Use those zones, or another type.",
-        check_pool=type_not_offered,
-        uses=(ResourceType.OFFERINGS,),
-    ),
-)

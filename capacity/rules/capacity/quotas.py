@@ -14,12 +14,10 @@ from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult
 from capacity.core.pools import Pool
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.commands import aws
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
-
-QUOTA = "quota-exceeded"
 
 # Prefixes, the family's name, and its On-Demand and Spot quota codes, from the EC2 User Guide.
 # Longer prefixes come first: "inf" and "trn" would otherwise pass for standard types.
@@ -66,10 +64,19 @@ def _usage(snapshot: Snapshot) -> Counter[str]:
     return usage
 
 
+@pool_rule(
+    "quota-exceeded",
+    priority=410,
+    title="Quota exceeded",
+    meaning="AWS reported a vCPU, Spot, instance or fleet quota. Arithmetic alone earns only a "
+    "warning.",
+    evidence="The quota's code, what counts against it, and the least value that suffices.",
+    fix="Request that value.",
+)
 def quota_exceeded(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    said = shortfall_of(snapshot, pool).errors_of(*QUOTAS)
-    finding = _reported(snapshot, pool, said) if said else _foreseen(snapshot, pool)
-    yield finding or ruled_out_by_errors(snapshot, QUOTA, pool, "a quota")
+    errors = shortfall_of(snapshot, pool).errors_of(*QUOTAS)
+    finding = _reported(snapshot, pool, errors) if errors else _foreseen(snapshot, pool)
+    yield finding or ruled_out_by_errors(snapshot, quota_exceeded.id, pool, "a quota")
 
 
 def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) -> int | None:
@@ -79,9 +86,9 @@ def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) 
     return snapshot.instances_for(pool, name, units) * info.vcpus
 
 
-def _reported(snapshot: Snapshot, pool: Pool, said: list[LaunchAttempt]) -> Finding:
-    kind, text = said[0].error_type, said[0].text
-    spot = kind is ErrorType.SPOT_QUOTA or said[0].market == "spot"
+def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Finding:
+    kind, text = errors[0].error_type, errors[0].text
+    spot = kind is ErrorType.SPOT_QUOTA or errors[0].market == "spot"
     name = next(iter(pool.instance_types), None)
     quota = quota_for(name, spot) if kind is not ErrorType.FLEET_QUOTA else None
     needed = _needed_vcpus(snapshot, pool, name, pool.gap)
@@ -93,7 +100,7 @@ def _reported(snapshot: Snapshot, pool: Pool, said: list[LaunchAttempt]) -> Find
         command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", "ec2")
         fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)
         summary = f"The account has reached its limit on {what}{which}."
-        return pool_finding(snapshot, pool, QUOTA, summary, [], fix, said=said)
+        return pool_finding(snapshot, pool, quota_exceeded.id, summary, [], fix, errors=errors)
     code, family = quota
     stated = re.search(r"vCPU limit of (\d+)", text)
     limit = int(stated[1]) if stated else snapshot.quotas.get(code)
@@ -110,9 +117,15 @@ def _reported(snapshot: Snapshot, pool: Pool, said: list[LaunchAttempt]) -> Find
     at_limit = "" if limit is None else f" of {limit:.0f} vCPUs"
     summary = f"The {family} quota{at_limit} ({code}) stops it. It takes at least {least}."
     finding = pool_finding(
-        snapshot, pool, QUOTA, summary, evidence, _raise(snapshot, code, least), said=said
+        snapshot,
+        pool,
+        quota_exceeded.id,
+        summary,
+        evidence,
+        _raise(snapshot, code, least),
+        errors=errors,
     )
-    return replace(finding, shared_cause=f"{QUOTA} {snapshot.account} {code}")
+    return replace(finding, shared_cause=f"{quota_exceeded.id} {snapshot.account} {code}")
 
 
 def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
@@ -132,7 +145,7 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
         return None
     running = next((p.obtained for p in snapshot.pools if p.live and p.name == pool.name), 0)
     units = (pool.requested or 0) - (running or 0)
-    units -= sum(pair.reservation.free for pair in matches_of(snapshot, pool) if pair.usable)
+    units -= sum(match.reservation.free for match in matches_of(snapshot, pool) if match.usable)
     needs = [_needed_vcpus(snapshot, pool, name, units) for name in pool.instance_types]
     code, family = quota
     used, limit = snapshot.derived(_usage)[code], snapshot.quotas[code]
@@ -142,7 +155,7 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
     finding = pool_finding(
         snapshot,
         pool,
-        QUOTA,
+        quota_exceeded.id,
         f"Its request takes {used + needed} vCPUs of the {family} quota ({code}), which is "
         f"{limit:.0f}.",
         [Evidence(f"{used} vCPUs are in use or reserved, and the further nodes take {needed}.")],
@@ -158,17 +171,3 @@ def _raise(snapshot: Snapshot, code: str, value: int) -> Fix:
         f"Ask for {value} vCPUs or more. The quota is per region, so another zone cannot help.",
         aws(snapshot, "service-quotas", "request-service-quota-increase", *words),
     )
-
-
-RULES = (
-    Rule(
-        QUOTA,
-        priority=410,
-        title="Quota exceeded",
-        meaning="AWS reported a vCPU, Spot, instance or fleet quota. Arithmetic alone earns only a "
-        "warning.",
-        evidence="The quota's code, what counts against it, and the least value that suffices.",
-        fix="Request that value.",
-        check_pool=quota_exceeded,
-    ),
-)

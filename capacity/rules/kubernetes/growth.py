@@ -10,8 +10,6 @@ from datetime import timedelta
 from shlex import join
 
 from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
-from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt
-from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     Confidence,
     Evidence,
@@ -24,28 +22,16 @@ from capacity.core.findings import (
 from capacity.core.kubernetes.quantities import CPU, MEMORY, MIB, describe, spell, total
 from capacity.core.kubernetes.state import NodePool, Workload
 from capacity.core.pools import Pool, PoolKind, Tool
-from capacity.core.rule import Rule
+from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.kubernetes.node_supply import FIT_DATA, said_of, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, scheduler_message, unseen_supply
 from capacity.wording import counted, few
-
-AT_MAX, CLAIM_FAILING = "pool-at-max", "node-claim-failing"
 
 GRACE = timedelta(minutes=5)  # pods wait that long in any rollout
 # The scheduler's words for what no new node would cure.
 _NOT_ABOUT_ROOM = re.compile(
     r"persistentvolume|volume node affinity|volume zone|resourceclaim|match pod affinity", re.I
 )
-_CLAIM_ADVICE = {
-    ErrorType.NO_CAPACITY: "AWS has no capacity: allow more types or zones in the NodePool",
-    ErrorType.UNFULFILLABLE: "Allow more instance types, zones or capacity types in the NodePool",
-    ErrorType.NO_SPOT_CAPACITY: "AWS has no Spot capacity: allow more types, or on-demand",
-    ErrorType.VCPU_QUOTA: "Ask for a higher vCPU quota in Service Quotas",
-    ErrorType.SPOT_QUOTA: "Ask for a higher Spot vCPU quota in Service Quotas",
-    ErrorType.NO_ADDRESSES: "The subnets are full: select more subnets in the EC2NodeClass",
-    ErrorType.RESERVATION_FULL: "The reservation is full: enlarge it, or allow on-demand",
-    ErrorType.INVALID_TEMPLATE: "Correct the EC2NodeClass setting that the message names",
-}
 
 
 @dataclass(frozen=True)
@@ -55,7 +41,18 @@ class _Waiting:
     ceiling: str  # what stops the pool: "its maximum of 4 instances"
 
 
-def _check_maximum(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "pool-at-max",
+    priority=200,
+    uses=FIT_DATA,
+    about_demand=True,
+    title="The pool is at its maximum",
+    meaning="Pods have waited five minutes that a new node would hold, and every pool open to "
+    "them is at its maximum size or its Karpenter limit.",
+    evidence="The scheduler's words, the waiting workloads and the node that would hold them.",
+    fix="Raise the pool's maximum.",
+)
+def pool_at_max(snapshot: Snapshot) -> Iterator[RuleResult]:
     by_pool = defaultdict(list)
     live = {pool.name: pool for pool in snapshot.pools if pool.live}
     for workload in snapshot.kubernetes.workloads:
@@ -65,7 +62,7 @@ def _check_maximum(snapshot: Snapshot) -> Iterator[RuleResult]:
             continue  # a pool can still grow for it
         offers = snapshot.derived(Fitter).offers_in(workload.cluster)
         if doubt := unseen_supply(snapshot, workload.cluster, offers) or _doubt(fits, ceilings):
-            yield from (NotChecked(AT_MAX, doubt, fit.offer.pool) for fit in fits)
+            yield from (NotChecked(pool_at_max.id, doubt, fit.offer.pool) for fit in fits)
             continue
         for fit, ceiling in zip(fits, ceilings, strict=True):
             if fit.verdict is Verdict.FITS and ceiling:
@@ -151,7 +148,7 @@ def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Find
     owners = sorted({each.workload.name for each in waiting})
     pods = "1 pod waits" if len(waiting) == 1 else f"{len(waiting)} pods wait"
     return Finding(
-        rule=AT_MAX,
+        rule=pool_at_max.id,
         subject=pool.name,
         severity=Severity.WARNING
         if all(w.workload.expendable for w in waiting)
@@ -159,7 +156,7 @@ def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Find
         confidence=Confidence.CONFIRMED,
         summary=f"{pods} that a new node would hold, and the pool is at {first.ceiling}",
         evidence=(
-            *said_of(first.workload),
+            *scheduler_message(first.workload),
             Evidence(f"Waiting: {few(owners)}"),
             Evidence(f"{first.workload.name} fits an empty {first.fit.offer.label}", ref=pool.name),
         ),
@@ -207,54 +204,3 @@ def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> F
         command += [pool.group_name or group, "--max-size", str(size)]
     region = ["--region", snapshot.region] if snapshot.region else []
     return Fix(summary, join(["aws", *command, *region]))
-
-
-def _check_claims(snapshot: Snapshot) -> Iterator[RuleResult]:
-    for pool in snapshot.pools:
-        if claims := [a for a in pool.attempts if a.source is AttemptSource.NODE_CLAIM]:
-            yield _failing(pool.name, claims)
-
-
-def _failing(pool: str, claims: list[LaunchAttempt]) -> Finding:
-    latest, kind = claims[0], claims[0].error_type
-    cause = "" if kind is ErrorType.UNKNOWN else f": {kind.replace('-', ' ')}"
-    return Finding(
-        rule=CLAIM_FAILING,
-        subject=pool,
-        severity=Severity.ERROR,
-        confidence=Confidence.CONFIRMED,
-        summary=f"Karpenter cannot launch {counted(len(claims), 'NodeClaim')}{cause}",
-        evidence=tuple(Evidence(c.text, quoted=True, at=c.at, ref=c.ref) for c in claims[:3]),
-        fix=Fix(
-            _CLAIM_ADVICE.get(kind, "Read the claim's events, and correct what they name"),
-            join(["kubectl", "describe", "nodeclaim", latest.ref]),
-            tool=Tool.KARPENTER,
-        ),
-        since=claims[-1].at,
-    )
-
-
-RULES = (
-    Rule(
-        id=AT_MAX,
-        priority=200,
-        about_demand=True,
-        title="The pool is at its maximum",
-        meaning="Pods have waited five minutes that a new node would hold, and every pool open to "
-        "them is at its maximum size or its Karpenter limit.",
-        evidence="The scheduler's words, the waiting workloads and the node that would hold them.",
-        fix="Raise the pool's maximum.",
-        check=_check_maximum,
-        uses=FIT_DATA,
-    ),
-    Rule(
-        id=CLAIM_FAILING,
-        priority=190,
-        title="Karpenter cannot launch a node",
-        meaning="A NodeClaim's launch has failed.",
-        evidence="The claim's Launched condition, which carries AWS's own words.",
-        fix="As the message says: widen the NodePool, raise a quota or mend the EC2NodeClass.",
-        check=_check_claims,
-        uses=(ResourceType.KUBERNETES,),
-    ),
-)

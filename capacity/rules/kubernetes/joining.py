@@ -20,11 +20,10 @@ from capacity.core.findings import (
 )
 from capacity.core.kubernetes.state import Node
 from capacity.core.pools import HealthIssue, Pool
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.wording import counted, few
 
-NOT_JOINING = "nodes-not-joining"
 PATIENCE = timedelta(minutes=15)
 
 
@@ -38,7 +37,17 @@ def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
     return {node.pool for node in snapshot.kubernetes.nodes if node.instance_id is None}
 
 
-def _check(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+@pool_rule(
+    "nodes-not-joining",
+    priority=210,
+    uses=(ResourceType.KUBERNETES, ResourceType.NODE_GROUPS),
+    title="Instances do not join the cluster",
+    meaning="Instances have run 15 minutes without a Ready node, or EKS reports "
+    "NodeCreationFailure for instances that still run.",
+    evidence="The instances, and the words of EKS or of the kubelet.",
+    fix="Read the boot log. Check the route to the cluster, the node role and the user data.",
+)
+def nodes_not_joining(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.live or pool.node is None or "delet" in (pool.status or "").lower():
         return
     nodes = snapshot.derived(_nodes_by_instance)
@@ -54,11 +63,13 @@ def _check(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         yield _finding(snapshot, pool, stuck, len(running), issue if reported else None)
     elif running and not judged:
         yield _not_checked(snapshot, pool)
-    elif unread := unready and lacking(snapshot, NOT_JOINING, pool.name, ResourceType.INSTANCES):
+    elif unread := unready and lacking(
+        snapshot, nodes_not_joining.id, pool.name, ResourceType.INSTANCES
+    ):
         yield unread
     elif judged:
         yield RuledOut(
-            NOT_JOINING, pool.name, "no instance has run 15 minutes without a Ready node"
+            nodes_not_joining.id, pool.name, "no instance has run 15 minutes without a Ready node"
         )
 
 
@@ -96,9 +107,9 @@ def _overdue(snapshot: Snapshot, pool: Pool, instance: str, node: Node | None) -
 
 def _not_checked(snapshot: Snapshot, pool: Pool) -> NotChecked:
     reason = f"the nodes of cluster {pool.cluster or 'unknown'} are not in the input"
-    return lacking(snapshot, NOT_JOINING, pool.name, ResourceType.KUBERNETES) or NotChecked(
-        NOT_JOINING, reason, pool.name, (ResourceType.KUBERNETES,)
-    )
+    return lacking(
+        snapshot, nodes_not_joining.id, pool.name, ResourceType.KUBERNETES
+    ) or NotChecked(nodes_not_joining.id, reason, pool.name, (ResourceType.KUBERNETES,))
 
 
 def _finding(
@@ -129,7 +140,7 @@ def _finding(
     trusted = issue or not absent or not pool.traits.may_not_join
     outcome = "failed to join the cluster" if issue else "had no Ready node for 15 minutes or more"
     return Finding(
-        rule=NOT_JOINING,
+        rule=nodes_not_joining.id,
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED if trusted else Confidence.LIKELY,
@@ -157,18 +168,3 @@ def _describe(node: Node) -> Fix:
         "Read the node's conditions; a network plugin that has not started is a common cause",
         join(["kubectl", "describe", "node", node.name]),
     )
-
-
-RULES = (
-    Rule(
-        id=NOT_JOINING,
-        priority=210,
-        title="Instances do not join the cluster",
-        meaning="Instances have run 15 minutes without a Ready node, or EKS reports "
-        "NodeCreationFailure for instances that still run.",
-        evidence="The instances, and the words of EKS or of the kubelet.",
-        fix="Read the boot log. Check the route to the cluster, the node role and the user data.",
-        check_pool=_check,
-        uses=(ResourceType.KUBERNETES, ResourceType.NODE_GROUPS),
-    ),
-)

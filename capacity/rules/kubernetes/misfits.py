@@ -7,7 +7,7 @@ from capacity.core.findings import Confidence, Evidence, Finding, Fix, Severity
 from capacity.core.kubernetes.quantities import MEMORY, describe, spell, spelled_exactly
 from capacity.core.kubernetes.state import PodShape, Workload
 from capacity.core.pools import Taint, Tool
-from capacity.rules.kubernetes.node_supply import room_of, said_of
+from capacity.rules.kubernetes.node_supply import room_of, scheduler_message
 from capacity.wording import few
 
 EXCEEDS, NEAR = "request-exceeds-node", "request-near-limit"
@@ -27,7 +27,7 @@ def too_large(
         why = f"the pools open to it have {rooms}"
     evidence = [
         *(_request(shape, resource) for resource in over),
-        *said_of(workload),
+        *scheduler_message(workload),
         *(room_of(best, resource) for resource in over),
         *(
             room_of(fit, min(fit.tight, key=lambda r: r not in over))
@@ -55,7 +55,7 @@ def too_large(
 def near_limit(workload: Workload, shape: PodShape, judgement: Judgement) -> Finding:
     best = _nearest_by_pool([f for f in judgement.fits if f.verdict is judgement.verdict], shape)[0]
     tight = best.tight
-    evidence = [*(_request(shape, r) for r in tight), *said_of(workload)]
+    evidence = [*(_request(shape, r) for r in tight), *scheduler_message(workload)]
     evidence += (room_of(best, resource) for resource in tight)
     if best.verdict is Verdict.REFUSED:
         assumed = _spelled(shape, MEMORY, best.room.karpenter_memory or 0)
@@ -103,7 +103,7 @@ def shut_out(workload: Workload, shape: PodShape, judgement: Judgement) -> Findi
         severity=Severity.ERROR if certain else Severity.WARNING,
         confidence=Confidence.LIKELY if certain else Confidence.POSSIBLE,
         summary=f"A pod can go to no pool: {reason}",
-        evidence=(*said_of(workload), *_closed_pools(shape, judgement)),
+        evidence=(*scheduler_message(workload), *_closed_pools(shape, judgement)),
         fix=fix,
         location=workload.location,
         since=workload.since,

@@ -47,7 +47,7 @@ def only_nodes(snapshot: Snapshot, offers: list[NodeTemplate]) -> bool:
     return all(offer.pool in inferred for offer in offers)
 
 
-def said_of(workload: Workload) -> tuple[Evidence, ...]:
+def scheduler_message(workload: Workload) -> tuple[Evidence, ...]:
     if not workload.message:
         return ()
     return (Evidence(workload.message, quoted=True, at=workload.since, ref=workload.name),)

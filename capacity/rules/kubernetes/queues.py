@@ -22,18 +22,26 @@ from capacity.core.kubernetes.quantities import describe, spell, spelled_exactly
 from capacity.core.kubernetes.scheduling import selector_of
 from capacity.core.kubernetes.state import ClusterQueue, Quota, Workload
 from capacity.core.pools import Tool
-from capacity.core.rule import Rule
+from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.kubernetes.node_supply import FIT_DATA, said_of, unseen_supply
-
-OVERSOLD, OVER_QUOTA = "queue-quota-exceeds-nodes", "workload-exceeds-quota"
+from capacity.rules.kubernetes.node_supply import FIT_DATA, scheduler_message, unseen_supply
 
 
 class _Unknown(Exception):
     """Why a flavor's capacity cannot be added up."""
 
 
-def _check_quotas(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "queue-quota-exceeds-nodes",
+    priority=160,
+    uses=FIT_DATA,
+    title="The queue's quota exceeds its nodes",
+    meaning="A Kueue quota is more than its pools can allocate at their maximum size, so Kueue "
+    "admits jobs that then wait for nodes.",
+    evidence="The quota and its line, and each pool's maximum and allocatable.",
+    fix="Lower the quota, or raise the pools' maximum.",
+)
+def queue_oversold(snapshot: Snapshot) -> Iterator[RuleResult]:
     sharing: dict[tuple[str | None, str, str], dict[str, Quota]] = defaultdict(dict)
     for queue in snapshot.kubernetes.cluster_queues:
         for quota in () if queue.remote else queue.quotas:
@@ -60,7 +68,7 @@ def _judge_quota(
     try:
         capacities = _capacities(snapshot, cluster, quotas[0]) if promised else {}
     except _Unknown as unknown:
-        return NotChecked(OVERSOLD, str(unknown), subject)
+        return NotChecked(queue_oversold.id, str(unknown), subject)
     if promised > sum(band.high for band, _ in capacities.values()):
         return _oversold(subject, quotas, capacities)
     return None
@@ -130,7 +138,7 @@ def _oversold(
     likely = spell(resource, sum(band.likely for band in bands), quota.written)
     safe = spell(resource, sum(band.low for band in bands), quota.written)
     return Finding(
-        rule=OVERSOLD,
+        rule=queue_oversold.id,
         subject=subject,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
@@ -150,7 +158,17 @@ def _oversold(
     )
 
 
-def _check_workloads(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "workload-exceeds-quota",
+    priority=150,
+    uses=(ResourceType.KUBERNETES,),
+    title="The job exceeds its queue's quota",
+    meaning="A job needs more at once than its ClusterQueue can grant, borrowing included. An "
+    "error while Kueue holds such a Workload, and a warning for a manifest.",
+    evidence="The sum of the job's requests, each flavor's quota, and Kueue's words.",
+    fix="Run fewer or smaller pods at once, or raise the quota.",
+)
+def workload_over_quota(snapshot: Snapshot) -> Iterator[RuleResult]:
     reported = set()
     for workload in sorted(snapshot.kubernetes.workloads, key=lambda w: not w.queued):
         queue = snapshot.kubernetes.queue_of(workload)
@@ -187,14 +205,14 @@ def _never_admitted(
     resource, like = quotas[0].resource, quotas[0].written
     needed = spelled_exactly(resource, asked, like)
     return Finding(
-        rule=OVER_QUOTA,
+        rule=workload_over_quota.id,
         subject=workload.subject,
         severity=Severity.ERROR if workload.queued else Severity.WARNING,
         confidence=Confidence.CONFIRMED if workload.queued else Confidence.LIKELY,
         summary=f"Kueue can never admit it: it needs {needed} {resource} at once, and queue "
         f"{queue.name} grants at most {spell(resource, most, like)}",
         evidence=(
-            *said_of(workload),
+            *scheduler_message(workload),
             *(Evidence(f"Flavor {q.flavor} has {q.written}", location=q.location) for q in quotas),
         ),
         fix=Fix(
@@ -206,29 +224,3 @@ def _never_admitted(
         location=workload.location,
         since=workload.since,
     )
-
-
-RULES = (
-    Rule(
-        id=OVERSOLD,
-        priority=160,
-        title="The queue's quota exceeds its nodes",
-        meaning="A Kueue quota is more than its pools can allocate at their maximum size, "
-        "so Kueue admits jobs that then wait for nodes.",
-        evidence="The quota and its line, and each pool's maximum and allocatable.",
-        fix="Lower the quota, or raise the pools' maximum.",
-        check=_check_quotas,
-        uses=FIT_DATA,
-    ),
-    Rule(
-        id=OVER_QUOTA,
-        priority=150,
-        title="The job exceeds its queue's quota",
-        meaning="A job needs more at once than its ClusterQueue can grant, borrowing included. "
-        "An error while Kueue holds such a Workload, and a warning for a manifest.",
-        evidence="The sum of the job's requests, each flavor's quota, and Kueue's words.",
-        fix="Run fewer or smaller pods at once, or raise the quota.",
-        check=_check_workloads,
-        uses=(ResourceType.KUBERNETES,),
-    ),
-)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from capacity.analysis.kubernetes.fit import Fitter, Judgement, Verdict
 from capacity.core.findings import Finding, NotChecked, RuleResult, Severity
 from capacity.core.kubernetes.state import PodShape, Workload
-from capacity.core.rule import Rule
+from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes import misfits
 from capacity.rules.kubernetes.misfits import EXCEEDS, NEAR
@@ -98,36 +98,30 @@ def _may_be_elsewhere(
     return f"no pool in the input matches {wanted}: add the pool that it is meant for"
 
 
-def _exceeds(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    EXCEEDS,
+    priority=180,
+    uses=FIT_DATA,
+    about_demand=True,
+    title="The request fits no node",
+    meaning="A pod or job fits no node that any pool open to it can supply, after system "
+    "reservations and DaemonSets. Observed allocatable beats an estimate.",
+    evidence="The request and its line, what each pool offers, and the scheduler's words.",
+    fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
+)
+def request_exceeds_node(snapshot: Snapshot) -> Iterator[RuleResult]:
     return (answer for answer in snapshot.derived(_answers) if answer.rule == EXCEEDS)
 
 
-def _near(snapshot: Snapshot) -> Iterator[RuleResult]:
-    return (answer for answer in snapshot.derived(_answers) if answer.rule == NEAR)
-
-
-RULES = (
-    Rule(
-        id=EXCEEDS,
-        priority=180,
-        about_demand=True,
-        title="The request fits no node",
-        meaning="A pod or job fits no node that any pool open to it can supply, after system "
-        "reservations and DaemonSets. Observed allocatable beats an estimate.",
-        evidence="The request and its line, what each pool offers, and the scheduler's words.",
-        fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
-        check=_exceeds,
-        uses=FIT_DATA,
-    ),
-    Rule(
-        id=NEAR,
-        priority=170,
-        title="The request may not fit",
-        meaning="A request lies within the uncertainty of the estimated allocatable, or Karpenter "
-        "would refuse it by its own model of the node.",
-        evidence="The request and its line, and the estimate with its band.",
-        fix="Ask for no more than the largest safe request, or add a real node to the input.",
-        check=_near,
-        uses=FIT_DATA,
-    ),
+@snapshot_rule(
+    NEAR,
+    priority=170,
+    uses=FIT_DATA,
+    title="The request may not fit",
+    meaning="A request lies within the uncertainty of the estimated allocatable, or Karpenter "
+    "would refuse it by its own model of the node.",
+    evidence="The request and its line, and the estimate with its band.",
+    fix="Ask for no more than the largest safe request, or add a real node to the input.",
 )
+def request_near_limit(snapshot: Snapshot) -> Iterator[RuleResult]:
+    return (answer for answer in snapshot.derived(_answers) if answer.rule == NEAR)

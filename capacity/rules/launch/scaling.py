@@ -22,7 +22,7 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.commands import aws
@@ -30,10 +30,6 @@ from capacity.rules.evidence import counts, quotes
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import listed, utc
 
-LOOP = "launch-loop"
-SUSPENDED = "launch-suspended"
-LOWERED = "request-lowered"
-BELOW_INTENDED = "below-intended"
 HOUR = timedelta(hours=1)
 YOUNG = timedelta(minutes=15)
 LOOP_REPLACEMENTS = 3
@@ -51,6 +47,16 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
     ]
 
 
+@pool_rule(
+    "launch-loop",
+    priority=340,
+    needs=(ResourceType.ACTIVITIES,),
+    title="Launch loop",
+    meaning="Within an hour, health checks replaced at least three instances under 15 minutes "
+    "old. Spot reclaims and refreshes do not count. Error.",
+    evidence="The instances, and the check that failed them.",
+    fix="Make them pass the check, or give them longer.",
+)
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.group_name or len(killed_at_boot(snapshot, pool)) >= LOOP_REPLACEMENTS:
         return  # a loop with a known cause is reported as that cause
@@ -60,11 +66,13 @@ def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         t for t in pool.terminations if _died_young(snapshot, pool, t, born.get(t.instance_id))
     ]
     if len(deaths) < LOOP_REPLACEMENTS:
-        yield RuledOut(LOOP, pool.name, "Health checks are not replacing young instances.")
+        yield RuledOut(
+            launch_loop.id, pool.name, "Health checks are not replacing young instances."
+        )
         return
     last = deaths[0]
     yield Finding(
-        rule=LOOP,
+        rule=launch_loop.id,
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED,
@@ -101,10 +109,18 @@ def _died_young(snapshot: Snapshot, pool: Pool, end: Termination, born: datetime
     return pool.on_demand_percent == 100 and all(x.market == "on-demand" for x in pool.launches)
 
 
+@pool_rule(
+    "launch-suspended",
+    priority=350,
+    title="Launching suspended",
+    meaning="The group's `Launch` process is suspended, by a person or by AWS.",
+    evidence="The reason that AWS recorded, and the last failures before it.",
+    fix="Resume the process.",
+)
 def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if "Launch" not in pool.suspended:
         if pool.group_name and pool.obtained is not None:
-            yield RuledOut(SUSPENDED, pool.name, "Its Launch process is not suspended.")
+            yield RuledOut(launch_suspended.id, pool.name, "Its Launch process is not suspended.")
         return
     reason = pool.suspended["Launch"]
     words = ("--auto-scaling-group-name", pool.group_name, "--scaling-processes", "Launch")
@@ -114,7 +130,7 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     yield pool_finding(
         snapshot,
         pool,
-        SUSPENDED,
+        launch_suspended.id,
         "Its Launch process is suspended, so it starts no instances.",
         [Evidence(reason, quoted=True, ref=pool.group_name or "")] if reason else [],
         Fix(advice, aws(snapshot, "autoscaling", "resume-processes", *words)),
@@ -122,6 +138,15 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
 
 
+@pool_rule(
+    "request-lowered",
+    priority=330,
+    needs=(ResourceType.ACTIVITIES,),
+    title="Request lowered, not met",
+    meaning="Within the last hour, failing launches ended because desired was lowered. Warning.",
+    evidence="Both counts, and the last failure.",
+    fix="Remove the cause of that failure before asking again.",
+)
 def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.requested is None or pool.gap:
         return
@@ -137,7 +162,7 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     cause = last.error_type.replace("-", " ")
     advice = "Remove the cause before asking again. The work may still be waiting for these nodes."
     yield Finding(
-        rule=LOWERED,
+        rule=request_lowered.id,
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
@@ -148,6 +173,17 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
 
 
+@pool_rule(
+    "below-intended",
+    priority=320,
+    uses=(ResourceType.NODE_GROUPS,),
+    about_demand=True,
+    title="Below the intended count",
+    meaning="Desired is below the count that the team intends, set by the tag `nodegap:intended` "
+    "or in the dashboard. Error.",
+    evidence="Both counts.",
+    fix="Raise desired, or change the intended count.",
+)
 def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.intended is None or pool.requested is None or pool.requested >= pool.intended:
         return
@@ -155,7 +191,7 @@ def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.cluster:
         advice += " Terraform's EKS module ignores an edited desired_size."
     finding = Finding(
-        rule=BELOW_INTENDED,
+        rule=below_intended.id,
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED,
@@ -164,50 +200,3 @@ def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         fix=fixes.set_desired(snapshot, pool, pool.intended, advice),
     )
     yield finding if pool.live else replace(finding, severity=Severity.WARNING)
-
-
-RULES = (
-    Rule(
-        SUSPENDED,
-        priority=350,
-        title="Launching suspended",
-        meaning="The group's `Launch` process is suspended, by a person or by AWS.",
-        evidence="The reason that AWS recorded, and the last failures before it.",
-        fix="Resume the process.",
-        check_pool=launch_suspended,
-    ),
-    Rule(
-        LOOP,
-        priority=340,
-        title="Launch loop",
-        meaning="Within an hour, health checks replaced at least three instances under 15 minutes "
-        "old. Spot reclaims and refreshes do not count. Error.",
-        evidence="The instances, and the check that failed them.",
-        fix="Make them pass the check, or give them longer.",
-        check_pool=launch_loop,
-        needs=(ResourceType.ACTIVITIES,),
-    ),
-    Rule(
-        LOWERED,
-        priority=330,
-        title="Request lowered, not met",
-        meaning="Within the last hour, failing launches ended because desired was lowered. "
-        "Warning.",
-        evidence="Both counts, and the last failure.",
-        fix="Remove the cause of that failure before asking again.",
-        check_pool=request_lowered,
-        needs=(ResourceType.ACTIVITIES,),
-    ),
-    Rule(
-        BELOW_INTENDED,
-        priority=320,
-        about_demand=True,
-        title="Below the intended count",
-        meaning="Desired is below the count that the team intends, set by the tag "
-        "`nodegap:intended` or in the dashboard. Error.",
-        evidence="Both counts.",
-        fix="Raise desired, or change the intended count.",
-        check_pool=below_intended,
-        uses=(ResourceType.NODE_GROUPS,),
-    ),
-)

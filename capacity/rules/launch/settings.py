@@ -19,7 +19,7 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import LaunchSpec, Pool
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.commands import aws
@@ -27,11 +27,6 @@ from capacity.rules.evidence import setting
 from capacity.rules.launch.scaling import LOOP_REPLACEMENTS, killed_at_boot
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
-
-RESTRICTED = "account-restricted"
-INVALID_TEMPLATE = "launch-template-invalid"
-ARCHITECTURE = "architecture-mismatch"
-KMS_KEY = "kms-key-unusable"
 
 # What to do, by a word of AWS's message.
 _REMEDIES = {
@@ -42,16 +37,27 @@ _REMEDIES = {
 }
 
 
+@pool_rule(
+    "account-restricted",
+    priority=390,
+    title="Account restricted",
+    meaning="The account is blocked, limited to the free tier, or lacks a subscription or a "
+    "service role.",
+    evidence="AWS's words.",
+    fix="Lift the restriction that AWS names.",
+)
 def account_restricted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.ACCOUNT_RESTRICTED)
-    if not said:
-        yield ruled_out_by_errors(snapshot, RESTRICTED, pool, "a restriction on the account")
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.ACCOUNT_RESTRICTED)
+    if not errors:
+        yield ruled_out_by_errors(
+            snapshot, account_restricted.id, pool, "a restriction on the account"
+        )
         return
-    remedies = (remedy for word, remedy in _REMEDIES.items() if word in said[0].text)
+    remedies = (remedy for word, remedy in _REMEDIES.items() if word in errors[0].text)
     fix = Fix(next(remedies, "Open an account case with AWS Support, quoting its message."))
-    summary = f"The account may not launch this: {_gist(said[0].text)}"
-    finding = pool_finding(snapshot, pool, RESTRICTED, summary, [], fix, said=said)
-    yield replace(finding, shared_cause=f"{RESTRICTED} {snapshot.account}")
+    summary = f"The account may not launch this: {_gist(errors[0].text)}"
+    finding = pool_finding(snapshot, pool, account_restricted.id, summary, [], fix, errors=errors)
+    yield replace(finding, shared_cause=f"{account_restricted.id} {snapshot.account}")
 
 
 def _gist(message: str) -> str:
@@ -61,9 +67,18 @@ def _gist(message: str) -> str:
     return " ".join(next(sentences, message).split())[:160].rstrip(".") + "."
 
 
+@pool_rule(
+    "launch-template-invalid",
+    priority=370,
+    title="Launch template invalid",
+    meaning="An image, security group, key, profile, volume or option makes launches fail. Only "
+    "possible when AWS says no more than that the configuration is not supported.",
+    evidence="AWS's words, and any template change just before.",
+    fix="Correct the setting in a new version.",
+)
 def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
-    said, unclear = (
+    errors, unclear = (
         shortfall.errors_of(ErrorType.INVALID_TEMPLATE),
         shortfall.errors_of(ErrorType.UNSUPPORTED),
     )
@@ -71,19 +86,19 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     dead = next(
         (i for i in images if i and i.state in ("deregistered", "disabled", "failed")), None
     )
-    if said:
-        summary, claim = (
-            f"AWS refuses its launch settings: {_gist(said[0].text)}",
+    if errors:
+        summary, explains = (
+            f"AWS refuses its launch settings: {_gist(errors[0].text)}",
             CausePriority.MESSAGE,
         )
     elif dead:
-        summary, claim = f"Its image {dead.id} is {dead.state}.", CausePriority.CIRCUMSTANCE
+        summary, explains = f"Its image {dead.id} is {dead.state}.", CausePriority.CIRCUMSTANCE
     elif unclear:
         summary = "AWS does not support some combination of its type, image and options."
-        claim = CausePriority.SYMPTOM
+        explains = CausePriority.SYMPTOM
     else:
         yield ruled_out_by_errors(
-            snapshot, INVALID_TEMPLATE, pool, "a fault in its launch template"
+            snapshot, template_invalid.id, pool, "a fault in its launch template"
         )
         return
     launch = next(iter(pool.launches), LaunchSpec(None))
@@ -95,23 +110,39 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
     fix = fixes.show_template(snapshot, pool, "Correct the setting in a new template version.")
     finding = pool_finding(
-        snapshot, pool, INVALID_TEMPLATE, summary, [evidence], fix, said=said, explains=claim
+        snapshot,
+        pool,
+        template_invalid.id,
+        summary,
+        [evidence],
+        fix,
+        errors=errors,
+        explains=explains,
     )
     yield (
         replace(finding, confidence=Confidence.POSSIBLE)
-        if claim is CausePriority.SYMPTOM
+        if explains is CausePriority.SYMPTOM
         else finding
     )
 
 
-def architecture(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.ARCHITECTURE)
+@pool_rule(
+    "architecture-mismatch",
+    priority=380,
+    uses=(ResourceType.IMAGES,),
+    title="Image and type differ in architecture",
+    meaning="A listed type cannot boot the pool's image.",
+    evidence="The image's architecture and the type's.",
+    fix="Use a matching image, or remove the type.",
+)
+def architecture_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.ARCHITECTURE)
     wrong = [launch for launch in pool.launches if _cannot_boot(snapshot, launch)]
-    if not wrong and not said:
+    if not wrong and not errors:
         if all(launch.architecture for launch in pool.launches):
-            yield RuledOut(ARCHITECTURE, pool.name, "Its image suits its types.")
+            yield RuledOut(architecture_mismatch.id, pool.name, "Its image suits its types.")
         elif pool.gap and (
-            unread := lacking(snapshot, ARCHITECTURE, pool.name, ResourceType.IMAGES)
+            unread := lacking(snapshot, architecture_mismatch.id, pool.name, ResourceType.IMAGES)
         ):
             yield unread
         return
@@ -128,7 +159,7 @@ def architecture(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     yield pool_finding(
         snapshot,
         pool,
-        ARCHITECTURE,
+        architecture_mismatch.id,
         f"{types} cannot boot the {image}.",
         [
             Evidence(
@@ -138,7 +169,7 @@ def architecture(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             if (info := snapshot.type_info(x.instance_type))
         ],
         fix,
-        said=said,
+        errors=errors,
         explains=CausePriority.NOTHING if suitable else CausePriority.CONTRADICTION,
         breaks_config=True,
         setting="types",
@@ -155,14 +186,26 @@ def _cannot_boot(snapshot: Snapshot, launch: LaunchSpec) -> bool:
     )
 
 
+@pool_rule(
+    "kms-key-unusable",
+    priority=360,
+    title="Volume key unusable",
+    meaning="Instances die at boot on their volume's KMS key. A bare `Client.InternalError` makes "
+    "this only possible.",
+    evidence="The termination reason, and the template's key.",
+    fix="Enable the key, and let Auto Scaling's service role use it.",
+)
 def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
-    said, bare = shortfall.errors_of(ErrorType.KMS_KEY), shortfall.errors_of(ErrorType.CLIENT_ERROR)
+    errors, bare = (
+        shortfall.errors_of(ErrorType.KMS_KEY),
+        shortfall.errors_of(ErrorType.CLIENT_ERROR),
+    )
     victims = killed_at_boot(snapshot, pool)
     dead = [i for i in victims if error_type(i.state_reason) is ErrorType.KMS_KEY]
     looping = len(victims) >= LOOP_REPLACEMENTS
-    if not (said or bare or looping or (victims and shortfall.short and not shortfall.latest)):
-        yield ruled_out_by_errors(snapshot, KMS_KEY, pool, "a volume key")
+    if not (errors or bare or looping or (victims and shortfall.short and not shortfall.latest)):
+        yield ruled_out_by_errors(snapshot, kms_key.id, pool, "a volume key")
         return
     settings = [x.template.settings for x in pool.launches if x.template]
     keys = sorted({value for s in settings for key, value in s.items() if key.endswith("KmsKeyId")})
@@ -182,7 +225,7 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         "Enable the key, and let the role AWSServiceRoleForAutoScaling use it and create grants.",
         aws(snapshot, *words),
     )
-    sure = bool(said or dead)
+    sure = bool(errors or dead)
     summary = "Instances die at boot, " + (
         "because their volume's KMS key cannot be used."
         if sure
@@ -191,57 +234,13 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     finding = pool_finding(
         snapshot,
         pool,
-        KMS_KEY,
+        kms_key.id,
         summary,
         evidence,
         fix,
-        said=said or bare,
+        errors=errors or bare,
         explains=CausePriority.CIRCUMSTANCE,
     )
     if looping:  # the count may look right, since each launch succeeds
         finding = replace(finding, severity=Severity.ERROR)
     yield finding if sure else replace(finding, confidence=Confidence.POSSIBLE)
-
-
-RULES = (
-    Rule(
-        RESTRICTED,
-        priority=390,
-        title="Account restricted",
-        meaning="The account is blocked, limited to the free tier, or lacks a subscription or a "
-        "service role.",
-        evidence="AWS's words.",
-        fix="Lift the restriction that AWS names.",
-        check_pool=account_restricted,
-    ),
-    Rule(
-        ARCHITECTURE,
-        priority=380,
-        title="Image and type differ in architecture",
-        meaning="A listed type cannot boot the pool's image.",
-        evidence="The image's architecture and the type's.",
-        fix="Use a matching image, or remove the type.",
-        check_pool=architecture,
-        uses=(ResourceType.IMAGES,),
-    ),
-    Rule(
-        INVALID_TEMPLATE,
-        priority=370,
-        title="Launch template invalid",
-        meaning="An image, security group, key, profile, volume or option makes launches fail. "
-        "Only possible when AWS says no more than that the configuration is not supported.",
-        evidence="AWS's words, and any template change just before.",
-        fix="Correct the setting in a new version.",
-        check_pool=template_invalid,
-    ),
-    Rule(
-        KMS_KEY,
-        priority=360,
-        title="Volume key unusable",
-        meaning="Instances die at boot on their volume's KMS key. A bare `Client.InternalError` "
-        "makes this only possible.",
-        evidence="The termination reason, and the template's key.",
-        fix="Enable the key, and let Auto Scaling's service role use it.",
-        check_pool=kms_key,
-    ),
-)

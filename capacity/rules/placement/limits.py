@@ -8,7 +8,6 @@ from capacity.analysis import matching
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
     has_capacity_errors,
-    unseen,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
@@ -21,33 +20,43 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import PlacementGroup
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
+from capacity.rules.not_checked import settings_unread
 from capacity.rules.placement.reservations import grouped_launches, launches_into
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import listed
 
-SPANS = "placement-group-spans-zones"
-LIMIT = "placement-group-limit"
 SPREAD_PER_ZONE = 7
 
 
+@pool_rule(
+    "placement-group-spans-zones",
+    priority=540,
+    uses=LAUNCH_DATA,
+    title="Cluster placement group over several zones",
+    meaning="A cluster placement group lives in one zone, and the pool has subnets in several.",
+    evidence="The group and the pool's zones.",
+    fix="Keep only the subnets of the group's zone.",
+)
 def spans_zones(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE)
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE)
     zones = list(dict.fromkeys(p.zone or p.zone_id for p in pool.places if p.zone or p.zone_id))
     groups = [group for _, group in grouped_launches(pool)]
     cluster = next((group for group in groups if group.strategy == "cluster"), None)
-    if not said and not (cluster and len(zones) > 1):
+    if not errors and not (cluster and len(zones) > 1):
         if len(zones) > 1 and any(group.strategy is None for group in groups):
-            yield _no_strategy(snapshot, SPANS, pool)
+            yield _no_strategy(snapshot, spans_zones.id, pool)
         elif cluster and len(pool.places) > 1 and not zones:
-            yield lacking(snapshot, SPANS, pool.name, ResourceType.SUBNETS) or NotChecked(
-                SPANS, "the zones of its subnets are not known", pool.name
+            yield lacking(snapshot, spans_zones.id, pool.name, ResourceType.SUBNETS) or NotChecked(
+                spans_zones.id, "the zones of its subnets are not known", pool.name
             )
         else:
             reason = "It has no cluster placement group over several zones."
-            yield unseen(snapshot, SPANS, pool) or RuledOut(SPANS, pool.name, reason)
+            yield settings_unread(snapshot, spans_zones.id, pool) or RuledOut(
+                spans_zones.id, pool.name, reason
+            )
         return
     group = cluster or next(iter(groups), PlacementGroup())
     held = next((i.place.zone for i in pool.instances if i.alive), None) or next(iter(zones), None)
@@ -56,7 +65,7 @@ def spans_zones(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     yield pool_finding(
         snapshot,
         pool,
-        SPANS,
+        spans_zones.id,
         f"The cluster placement group {group.label} lives in one zone, and the pool has {several}.",
         [launches_into(pool, group)],
         fixes.set_subnets(
@@ -65,13 +74,13 @@ def spans_zones(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             keep * (len(zones) > 1),
             "Keep only subnets in the placement group's zone.",
         ),
-        said=said,
+        errors=errors,
         explains=CausePriority.CIRCUMSTANCE
         if has_capacity_errors(snapshot, pool)
         else CausePriority.NOTHING,
         breaks_config=True,
         setting="places",
-        only_a_note=bool(group.unless),
+        info_only=bool(group.unless),
     )
 
 
@@ -81,19 +90,29 @@ def _no_strategy(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked:
     )
 
 
-def limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_LIMIT)
+@pool_rule(
+    "placement-group-limit",
+    priority=530,
+    uses=LAUNCH_DATA,
+    title="Placement group limit",
+    meaning="A spread group holds seven instances in each zone, or a listed type does not support "
+    "the group's strategy.",
+    evidence="The room that is left, or the type's supported strategies.",
+    fix="Launch without the group, or use a partition group.",
+)
+def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_LIMIT)
     grouped = grouped_launches(pool)
-    if not grouped and not said:
-        yield unseen(snapshot, LIMIT, pool) or RuledOut(
-            LIMIT, pool.name, "It uses no placement group."
+    if not grouped and not errors:
+        yield settings_unread(snapshot, group_limit.id, pool) or RuledOut(
+            group_limit.id, pool.name, "It uses no placement group."
         )
         return
     launch, group = grouped[0] if grouped else (LaunchSpec(None), PlacementGroup())
     refused = [x.instance_type for x, its_group in grouped if _refuses(snapshot, x, its_group)]
     room = _spread_room(snapshot, pool, group)
     if room is not None and pool.requested is not None and pool.requested > room:
-        total = not pool.live or (pool.obtained or 0) >= room  # it bites only once it is reached
+        total = not pool.live or (pool.obtained or 0) >= room
         summary = (
             f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in "
             f"each zone, which leaves room for {room} of the {pool.requested} requested."
@@ -103,14 +122,14 @@ def limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         summary = (
             f"{listed(refused)} cannot join the {group.strategy} placement group {group.label}."
         )
-    elif said:
+    elif errors:
         total, summary = True, f"The placement group {group.label} refuses further instances."
     else:
         reason = "Its types and its size suit its placement group."
         yield (
-            RuledOut(LIMIT, pool.name, reason)
+            RuledOut(group_limit.id, pool.name, reason)
             if group.strategy
-            else _no_strategy(snapshot, LIMIT, pool)
+            else _no_strategy(snapshot, group_limit.id, pool)
         )
         return
     advice = (
@@ -119,15 +138,15 @@ def limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     yield pool_finding(
         snapshot,
         pool,
-        LIMIT,
+        group_limit.id,
         summary,
         [launches_into(pool, group)],
         fixes.drop_placement_group(snapshot, pool, launch, advice),
-        said=said,
+        errors=errors,
         explains=CausePriority.CONTRADICTION if total else CausePriority.NOTHING,
         breaks_config=total,
         setting="placement_group",
-        only_a_note=bool(group.unless),
+        info_only=bool(group.unless),
     )
 
 
@@ -152,28 +171,3 @@ def _spread_room(snapshot: Snapshot, pool: Pool, group: PlacementGroup) -> int |
         and matching.same_group(instance.placement_group, group)
     )
     return max(0, SPREAD_PER_ZONE * len(zones) - others)
-
-
-RULES = (
-    Rule(
-        SPANS,
-        priority=540,
-        title="Cluster placement group over several zones",
-        meaning="A cluster placement group lives in one zone, and the pool has subnets in several.",
-        evidence="The group and the pool's zones.",
-        fix="Keep only the subnets of the group's zone.",
-        check_pool=spans_zones,
-        uses=LAUNCH_DATA,
-    ),
-    Rule(
-        LIMIT,
-        priority=530,
-        title="Placement group limit",
-        meaning="A spread group holds seven instances in each zone, or a listed type does not "
-        "support the group's strategy.",
-        evidence="The room that is left, or the type's supported strategies.",
-        fix="Launch without the group, or use a partition group.",
-        check_pool=limit,
-        uses=LAUNCH_DATA,
-    ),
-)

@@ -15,9 +15,6 @@ from capacity.analysis.reservation_matches import (
     matches_of,
     missing_instances,
     on_demand_instances,
-    undecided,
-    unseen,
-    unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
@@ -33,13 +30,12 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import PlacementGroup
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, counts, quotes, setting
+from capacity.rules.not_checked import not_comparable, settings_unread, target_unread
 from capacity.wording import counted, listed
-
-BLOCKS = "placement-group-blocks-reservation"
 
 
 def grouped_launches(pool: Pool) -> list[tuple[LaunchSpec, PlacementGroup]]:
@@ -52,68 +48,83 @@ def launches_into(pool: Pool, group: PlacementGroup) -> Evidence:
     return setting(pool, "placement_group", text)
 
 
+@pool_rule(
+    "placement-group-blocks-reservation",
+    priority=550,
+    needs=(ResourceType.RESERVATIONS,),
+    uses=LAUNCH_DATA,
+    title="Placement group blocks the reservation",
+    meaning="The pool launches into a placement group, and the reservation that serves it is in "
+    "none or in another. In none, this is an error while launches fail for capacity beside free "
+    "slots, and otherwise a warning. In another, or with a Capacity Block, it cannot work. eksctl "
+    "and the Terraform EKS module add such a group for EFA without being asked.",
+    evidence="Both placement groups, the free slots, and the capacity failures in that zone.",
+    fix="Launch without the placement group, or reserve inside it.",
+)
 def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not grouped_launches(pool):
-        yield unseen(snapshot, BLOCKS, pool) or RuledOut(
-            BLOCKS, pool.name, "It uses no placement group."
+        yield settings_unread(snapshot, blocks_reservation.id, pool) or RuledOut(
+            blocks_reservation.id, pool.name, "It uses no placement group."
         )
         return
     found = []
-    for pair in matches_of(snapshot, pool):
-        reservation, group = pair.reservation, pair.launch.placement_group
-        if group is None or not pair.serves or not reservation.current:
+    for match in matches_of(snapshot, pool):
+        reservation, group = match.reservation, match.launch.placement_group
+        if group is None or not match.serves or not reservation.current:
             continue
-        verdict = pair.comparison.row(matching.PLACEMENT).verdict
+        verdict = match.comparison.row(matching.PLACEMENT).verdict
         going_to_waste = reservation.free and not reservation.standby
         if verdict == "unknown":
-            yield undecided(BLOCKS, pair)
-        elif verdict == "risk" and not pair.differs(*PHYSICAL):
-            found.append(_not_held_inside(snapshot, pair, group))
-        elif verdict == "mismatch" and (pair.named or going_to_waste):
-            found.append(_cannot_match(snapshot, pair, group))
+            yield not_comparable(blocks_reservation.id, match)
+        elif verdict == "risk" and not match.differs(*PHYSICAL):
+            found.append(_not_held_inside(snapshot, match, group))
+        elif verdict == "mismatch" and (match.named or going_to_waste):
+            found.append(_cannot_match(snapshot, match, group))
     if found:
         yield max(found, key=lambda finding: (finding.severity is Severity.ERROR, finding.explains))
     elif added := _new_group(snapshot, pool):
         yield added
     else:
         reason = "No reservation that serves it lies outside its placement group."
-        yield unseen_target(snapshot, BLOCKS, pool) or RuledOut(BLOCKS, pool.name, reason)
+        yield target_unread(snapshot, blocks_reservation.id, pool) or RuledOut(
+            blocks_reservation.id, pool.name, reason
+        )
 
 
-def _severity(group: PlacementGroup, bites: bool) -> Severity:
+def _severity(group: PlacementGroup, is_error: bool) -> Severity:
     if group.unless:  # the tool's version decides whether the group exists at all
         return Severity.INFO
-    return Severity.ERROR if bites else Severity.WARNING
+    return Severity.ERROR if is_error else Severity.WARNING
 
 
-def _not_held_inside(snapshot: Snapshot, pair: ReservationMatch, group: PlacementGroup) -> Finding:
+def _not_held_inside(snapshot: Snapshot, match: ReservationMatch, group: PlacementGroup) -> Finding:
     """The launch matches, but the slots are held somewhere in the zone and not in the group."""
-    pool, reservation = pair.pool, pair.reservation
+    pool, reservation = match.pool, match.reservation
     shortfall = shortfall_of(snapshot, pool)
     here = [
         failed
         for failed in shortfall.errors_of(*VAGUE)
         if failed.zone in (None, reservation.place.zone) or reservation.place.zone is None
     ]
-    bites = bool(
+    is_error = bool(
         has_capacity_errors(snapshot, pool)
         and here
         and reservation.free
-        and pair.agrees(matching.ZONE)
+        and match.agrees(matching.ZONE)
     )
     where = "may not be in" if reservation.shared else "is not in"
     summary = f"Reservation {reservation.id} {where} the placement group {group.label}, so " + (
         f"launches fail beside {counted(reservation.free, 'idle reserved slot')}."
-        if bites
+        if is_error
         else "launches can fail while reserved slots stand idle."
     )
     reason = "A reservation made outside a placement group holds no capacity inside it."
     if reservation.shared:
         reason += " The placement group of a shared reservation is hidden: ask its owner."
     finding = Finding(
-        rule=BLOCKS,
+        rule=blocks_reservation.id,
         subject=pool.name,
-        severity=_severity(group, bites),
+        severity=_severity(group, is_error),
         confidence=Confidence.POSSIBLE if reservation.shared else Confidence.LIKELY,
         summary=summary,
         evidence=(
@@ -121,34 +132,34 @@ def _not_held_inside(snapshot: Snapshot, pair: ReservationMatch, group: Placemen
             launches_into(pool, group),
             about(reservation),
             Evidence(reason),
-            *(quotes(shortfall, here) if bites else ()),
+            *(quotes(shortfall, here) if is_error else ()),
         ),
-        fix=_drop(snapshot, pool, pair.launch, group, reservation.id),
-        comparison=pair.explained(snapshot),
+        fix=_drop(snapshot, pool, match.launch, group, reservation.id),
+        comparison=match.explained(snapshot),
         location=pool.locate("placement_group"),
-        explains=CausePriority.CIRCUMSTANCE if bites else CausePriority.NOTHING,
+        explains=CausePriority.CIRCUMSTANCE if is_error else CausePriority.NOTHING,
     )
-    return charged(snapshot, finding, reservation, reservation.free if bites else 0)
+    return charged(snapshot, finding, reservation, reservation.free if is_error else 0)
 
 
-def _cannot_match(snapshot: Snapshot, pair: ReservationMatch, group: PlacementGroup) -> Finding:
-    pool, reservation = pair.pool, pair.reservation
+def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementGroup) -> Finding:
+    pool, reservation = match.pool, match.reservation
     shortfall, theirs = shortfall_of(snapshot, pool), reservation.placement_group
-    paying = len(pair.in_zone(on_demand_instances(pool)))
+    paying = len(match.in_zone(on_demand_instances(pool)))
     summary = f"It launches into the placement group {group.label}, " + (
         f"and reservation {reservation.id} is in {theirs.label}, so the two cannot match."
         if theirs and not reservation.is_block
         else f"which the Capacity Block {reservation.id} does not allow."
     )
-    stops = pair.launch.policy.required and pair.named
-    bites = pair.named or has_capacity_errors(snapshot, pool) or paying > 0
+    stops = match.launch.policy.required and match.named
+    is_error = match.named or has_capacity_errors(snapshot, pool) or paying > 0
     explains = (
         CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
     )
     finding = Finding(
-        rule=BLOCKS,
+        rule=blocks_reservation.id,
         subject=pool.name,
-        severity=_severity(group, bites),
+        severity=_severity(group, is_error),
         confidence=Confidence.CONFIRMED,
         summary=summary,
         evidence=(
@@ -157,12 +168,12 @@ def _cannot_match(snapshot: Snapshot, pair: ReservationMatch, group: PlacementGr
             about(reservation),
             *quotes(shortfall),
         ),
-        fix=_drop(snapshot, pool, pair.launch, group, reservation.id),
-        comparison=pair.explained(snapshot),
+        fix=_drop(snapshot, pool, match.launch, group, reservation.id),
+        comparison=match.explained(snapshot),
         location=pool.locate("placement_group"),
         explains=CausePriority.CONTRADICTION if stops else explains,
     )
-    kept_out = paying + missing_instances(snapshot, pool, pair.launch)
+    kept_out = paying + missing_instances(snapshot, pool, match.launch)
     return charged(snapshot, finding, reservation, kept_out)
 
 
@@ -182,7 +193,7 @@ def _new_group(snapshot: Snapshot, pool: Pool) -> Finding | None:
         target = listed(unlisted or policy.group_arns) or "its reservation"
         outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
         return Finding(
-            rule=BLOCKS,
+            rule=blocks_reservation.id,
             subject=pool.name,
             severity=_severity(group, block),
             confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
@@ -206,23 +217,3 @@ def _drop(
         "use a reservation that was created inside it: an existing one cannot be moved in."
     )
     return fixes.drop_placement_group(snapshot, pool, launch, summary, reservation_id)
-
-
-RULES = (
-    Rule(
-        BLOCKS,
-        priority=550,
-        title="Placement group blocks the reservation",
-        meaning="The pool launches into a placement group, and the reservation that serves it "
-        "is in "
-        "none or in another. In none, this is an error while launches fail for capacity beside "
-        "free "
-        "slots, and otherwise a warning. In another, or with a Capacity Block, it cannot work. "
-        "eksctl and the Terraform EKS module add such a group for EFA without being asked.",
-        evidence="Both placement groups, the free slots, and the capacity failures in that zone.",
-        fix="Launch without the placement group, or reserve inside it.",
-        check_pool=blocks_reservation,
-        needs=(ResourceType.RESERVATIONS,),
-        uses=LAUNCH_DATA,
-    ),
-)

@@ -15,8 +15,6 @@ from capacity.analysis.reservation_matches import (
     has_capacity_errors,
     matches_of,
     missing_instances,
-    undecided,
-    unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
@@ -32,23 +30,33 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.commands import aws
 from capacity.rules.evidence import about
+from capacity.rules.not_checked import not_comparable, target_unread
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import counted, listed
 
-EXHAUSTED = "reservation-exhausted"
 
-
-def exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if unread := unseen_target(snapshot, EXHAUSTED, pool):
+@pool_rule(
+    "reservation-exhausted",
+    priority=450,
+    needs=(ResourceType.RESERVATIONS,),
+    uses=LAUNCH_DATA,
+    title="Reservation exhausted",
+    meaning="A pool that must use an active, matching reservation asks for more than is left "
+    "after what other pools, instances and accounts hold.",
+    evidence="Who holds the slots.",
+    fix="Enlarge the reservation, free slots, or ask for fewer nodes.",
+)
+def reservation_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if unread := target_unread(snapshot, reservation_exhausted.id, pool):
         yield unread
         return
     if not all(launch.policy.required for launch in pool.launches) or not pool.buys_on_demand:
-        yield RuledOut(EXHAUSTED, pool.name, "It may buy outside a reservation.")
+        yield RuledOut(reservation_exhausted.id, pool.name, "It may buy outside a reservation.")
         return
     active = [p for p in matches_of(snapshot, pool) if p.reservation.state == "active"]
     unsure = [p for p in active if not p.comparison.blockers and not p.serves]
@@ -57,7 +65,7 @@ def exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     unsure += (p for p in active if p.in_doubt and p.reservation.free and not usable)
     takes_open_only = not any(launch.policy.has_target for launch in pool.launches)
     if unsure:
-        yield undecided(EXHAUSTED, unsure[0])
+        yield not_comparable(reservation_exhausted.id, unsure[0])
     elif usable and (finding := _too_few_slots(snapshot, pool, usable)):
         yield finding
     elif not usable and takes_open_only and has_capacity_errors(snapshot, pool):
@@ -65,12 +73,22 @@ def exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         advice = "Create a matching reservation, or let the pool fall back to On-Demand."
         fix = fixes.show_template(snapshot, pool, advice)
         yield pool_finding(
-            snapshot, pool, EXHAUSTED, summary, [], fix, explains=CausePriority.SYMPTOM
+            snapshot,
+            pool,
+            reservation_exhausted.id,
+            summary,
+            [],
+            fix,
+            explains=CausePriority.SYMPTOM,
         )
-    elif pool.gap and (unread := lacking(snapshot, EXHAUSTED, pool.name, pool.attempts_from)):
+    elif pool.gap and (
+        unread := lacking(snapshot, reservation_exhausted.id, pool.name, pool.attempts_from)
+    ):
         yield unread
     else:
-        yield RuledOut(EXHAUSTED, pool.name, "No matching reservation has too few slots for it.")
+        yield RuledOut(
+            reservation_exhausted.id, pool.name, "No matching reservation has too few slots for it."
+        )
 
 
 def _too_few_slots(
@@ -89,7 +107,7 @@ def _too_few_slots(
             for p in usable
         )
 
-    reservations = [pair.reservation for pair in usable]
+    reservations = [match.reservation for match in usable]
     if pool.live:
         booting = sum(m.units for m in pool.members if m.booting)
         lacking_units = pool.gap - booting - units({r.id: r.free for r in reservations})
@@ -107,7 +125,7 @@ def _too_few_slots(
     finding = pool_finding(
         snapshot,
         pool,
-        EXHAUSTED,
+        reservation_exhausted.id,
         f"It must use reservation {ids}, which is {counted(more, 'slot')} too small for it"
         + (f" while {listed(others)} holds slots." if others else "."),
         [*map(about, reservations), *(item for item in held if item)],
@@ -125,7 +143,7 @@ def _too_few_slots(
         )
     elif shortfall.errors_of(ErrorType.RESERVATION_FULL):
         finding = replace(finding, confidence=Confidence.CONFIRMED)
-    finding = replace(finding, shared_cause=f"{EXHAUSTED} {first.id}")
+    finding = replace(finding, shared_cause=f"{reservation_exhausted.id} {first.id}")
     return charged(snapshot, finding, first, missing_instances(snapshot, pool, launch))
 
 
@@ -159,19 +177,3 @@ def _enlarge(snapshot: Snapshot, reservation: Reservation, more: int, others: li
         f"Enlarge {reservation.id} by {more}, which is billed at once, or {rest}.",
         aws(snapshot, "ec2", "modify-capacity-reservation", *words),
     )
-
-
-RULES = (
-    Rule(
-        EXHAUSTED,
-        priority=450,
-        title="Reservation exhausted",
-        meaning="A pool that must use an active, matching reservation asks for more than is left "
-        "after what other pools, instances and accounts hold.",
-        evidence="Who holds the slots.",
-        fix="Enlarge the reservation, free slots, or ask for fewer nodes.",
-        check_pool=exhausted,
-        needs=(ResourceType.RESERVATIONS,),
-        uses=LAUNCH_DATA,
-    ),
-)

@@ -16,9 +16,6 @@ from capacity.analysis.reservation_matches import (
     matches_of,
     missing_instances,
     on_demand_instances,
-    undecided,
-    unseen_failures,
-    unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
@@ -34,127 +31,139 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, paying
+from capacity.rules.not_checked import failures_unread, not_comparable, target_unread
 from capacity.rules.pool_findings import pool_finding
 
-MISMATCH = "reservation-mismatch"
 
-
-def mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    pairs = [p for p in matches_of(snapshot, pool) if p.reservation.current]
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH)
-    targeted = _nearest_to_each_target(pairs)
-    unsure = [pair for pair in targeted if not pair.agrees(*PHYSICAL)]
-    if wrong := next((pair for pair in targeted if pair.differs(*PHYSICAL)), None):
-        yield _wrong_target(snapshot, wrong, pairs)
+@pool_rule(
+    "reservation-mismatch",
+    priority=520,
+    needs=(ResourceType.RESERVATIONS,),
+    uses=LAUNCH_DATA,
+    title="Launch and reservation differ",
+    meaning="The pool targets a reservation that differs in type, platform, tenancy, or the zone "
+    "id of a subnet in which it cannot fall back. Or it buys On-Demand beside an idle open "
+    "reservation of its type and zone, and only platform or tenancy differs. Error.",
+    evidence="The attribute, with both values.",
+    fix="Change the launch, or reserve what it launches. For a zone, a subnet in the right one.",
+)
+def reservation_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    matches = [p for p in matches_of(snapshot, pool) if p.reservation.current]
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH)
+    targeted = _nearest_to_each_target(matches)
+    unsure = [match for match in targeted if not match.agrees(*PHYSICAL)]
+    if wrong := next((match for match in targeted if match.differs(*PHYSICAL)), None):
+        yield _wrong_target(snapshot, wrong, matches)
     elif stray := next(
-        (pair for pair in pairs if pair.serves and _has_stray_zone(pair, pairs)), None
+        (match for match in matches if match.serves and _has_stray_zone(match, matches)), None
     ):
         yield _stray_zone(snapshot, stray)
-    elif near := next((pair for pair in pairs if _just_misses(snapshot, pair)), None):
+    elif near := next((match for match in matches if _just_misses(snapshot, match)), None):
         yield _near_miss(snapshot, near)
-    elif said:
+    elif errors:
         summary = "AWS says that the launch and its reservation differ."
         fix = fixes.show_template(snapshot, pool, "Correct the attribute that AWS names.")
-        yield pool_finding(snapshot, pool, MISMATCH, summary, [], fix, said=said)
-    elif unsure := unsure or [pair for pair in pairs if _may_just_miss(pair)]:
-        yield undecided(MISMATCH, unsure[0])
+        yield pool_finding(snapshot, pool, reservation_mismatch.id, summary, [], fix, errors=errors)
+    elif unsure := unsure or [match for match in matches if _may_just_miss(match)]:
+        yield not_comparable(reservation_mismatch.id, unsure[0])
     else:
         reason = "No reservation that it should use differs in type, zone, platform or tenancy."
         yield (
-            unseen_target(snapshot, MISMATCH, pool)
-            or unseen_failures(snapshot, MISMATCH, pool)
-            or RuledOut(MISMATCH, pool.name, reason)
+            target_unread(snapshot, reservation_mismatch.id, pool)
+            or failures_unread(snapshot, reservation_mismatch.id, pool)
+            or RuledOut(reservation_mismatch.id, pool.name, reason)
         )
 
 
-def _nearest_to_each_target(pairs: list[ReservationMatch]) -> list[ReservationMatch]:
+def _nearest_to_each_target(matches: list[ReservationMatch]) -> list[ReservationMatch]:
     """Listed types share one template, and it is enough that one of them suits the target."""
     nearest: dict[str, ReservationMatch] = {}
-    for pair in sorted(pairs, key=lambda p: (p.differs(matching.TYPE), len(p.comparison.blockers))):
-        if pair.by_id:
-            nearest.setdefault(pair.reservation.id, pair)
+    for match in sorted(
+        matches, key=lambda p: (p.differs(matching.TYPE), len(p.comparison.blockers))
+    ):
+        if match.by_id:
+            nearest.setdefault(match.reservation.id, match)
     return list(nearest.values())
 
 
-def _has_stray_zone(pair: ReservationMatch, pairs: list[ReservationMatch]) -> bool:
+def _has_stray_zone(match: ReservationMatch, matches: list[ReservationMatch]) -> bool:
     """Whether some subnet leaves every launch with neither a reservation nor a fallback."""
-    if pair.comparison.row(matching.ZONE).verdict != "risk":
+    if match.comparison.row(matching.ZONE).verdict != "risk":
         return False
-    if not all(launch.policy.required for launch in pair.pool.launches):
+    if not all(launch.policy.required for launch in match.pool.launches):
         return False
     return any(
-        all(matching.same_zone(place, p.reservation.place) is False for p in pairs if p.serves)
-        for place in pair.pool.places
+        all(matching.same_zone(place, p.reservation.place) is False for p in matches if p.serves)
+        for place in match.pool.places
     )
 
 
-def _just_misses(snapshot: Snapshot, pair: ReservationMatch) -> bool:
-    reservation = pair.reservation
+def _just_misses(snapshot: Snapshot, match: ReservationMatch) -> bool:
+    reservation = match.reservation
     return bool(
-        pair.differs(matching.PLATFORM, matching.TENANCY)
-        and pair.differs_only_in(matching.PLATFORM, matching.TENANCY)
-        and pair.agrees(matching.TYPE, matching.ZONE, matching.PREFERENCE)
+        match.differs(matching.PLATFORM, matching.TENANCY)
+        and match.differs_only_in(matching.PLATFORM, matching.TENANCY)
+        and match.agrees(matching.TYPE, matching.ZONE, matching.PREFERENCE)
         and not reservation.standby
-        and snapshot.derived(ReservationMatches).spare(reservation, pair.pool)
-        and (_paying_in_zone(pair) or has_capacity_errors(snapshot, pair.pool))
+        and snapshot.derived(ReservationMatches).spare(reservation, match.pool)
+        and (_paying_in_zone(match) or has_capacity_errors(snapshot, match.pool))
     )
 
 
-def _may_just_miss(pair: ReservationMatch) -> bool:
+def _may_just_miss(match: ReservationMatch) -> bool:
     return bool(
-        pair.reservation.free
-        and not pair.comparison.blockers
-        and not pair.agrees(*PHYSICAL)
-        and (pair.pool.gap or on_demand_instances(pair.pool))
+        match.reservation.free
+        and not match.comparison.blockers
+        and not match.agrees(*PHYSICAL)
+        and (match.pool.gap or on_demand_instances(match.pool))
     )
 
 
-def _paying_in_zone(pair: ReservationMatch) -> int:
+def _paying_in_zone(match: ReservationMatch) -> int:
     return sum(
-        i.instance_type == pair.launch.instance_type
-        for i in pair.in_zone(on_demand_instances(pair.pool))
+        i.instance_type == match.launch.instance_type
+        for i in match.in_zone(on_demand_instances(match.pool))
     )
 
 
 def _wrong_target(
-    snapshot: Snapshot, pair: ReservationMatch, pairs: list[ReservationMatch]
+    snapshot: Snapshot, match: ReservationMatch, matches: list[ReservationMatch]
 ) -> Finding:
-    pool = pair.pool
-    rows = [row for row in pair.explained(snapshot).blockers if row.name in PHYSICAL]
-    stops = pair.launch.policy.required and not any(p.by_id and p.usable for p in pairs)
+    pool = match.pool
+    rows = [row for row in match.explained(snapshot).blockers if row.name in PHYSICAL]
+    stops = match.launch.policy.required and not any(p.by_id and p.usable for p in matches)
     vague = (
         CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
     )
-    summary = f"It targets reservation {pair.reservation.id}, which differs in {_both(rows)}."
-    return _finding(snapshot, pair, summary, rows, CausePriority.CONTRADICTION if stops else vague)
+    summary = f"It targets reservation {match.reservation.id}, which differs in {_both(rows)}."
+    return _finding(snapshot, match, summary, rows, CausePriority.CONTRADICTION if stops else vague)
 
 
-def _stray_zone(snapshot: Snapshot, pair: ReservationMatch) -> Finding:
-    row = pair.explained(snapshot).row(matching.ZONE)
+def _stray_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
+    row = match.explained(snapshot).row(matching.ZONE)
     summary = (
-        f"It must use reservation {pair.reservation.id} in {row.reserved}, and also has subnets "
+        f"It must use reservation {match.reservation.id} in {row.reserved}, and also has subnets "
         f"in other zones, where every launch fails: {row.wanted}."
     )
     # With no slot free, the right zone would not help either.
-    claim = CausePriority.CIRCUMSTANCE if pair.reservation.free else CausePriority.NOTHING
-    return _finding(snapshot, pair, summary, [row], claim)
+    explains = CausePriority.CIRCUMSTANCE if match.reservation.free else CausePriority.NOTHING
+    return _finding(snapshot, match, summary, [row], explains)
 
 
-def _near_miss(snapshot: Snapshot, pair: ReservationMatch) -> Finding:
-    rows = pair.comparison.blockers
-    summary = (
-        f"It cannot use the idle reservation {pair.reservation.id}, which differs in {_both(rows)}."
-    )
-    claim = (
+def _near_miss(snapshot: Snapshot, match: ReservationMatch) -> Finding:
+    rows = match.comparison.blockers
+    idle = match.reservation.id
+    summary = f"It cannot use the idle reservation {idle}, which differs in {_both(rows)}."
+    explains = (
         CausePriority.CIRCUMSTANCE
-        if has_capacity_errors(snapshot, pair.pool)
+        if has_capacity_errors(snapshot, match.pool)
         else CausePriority.NOTHING
     )
-    return _finding(snapshot, pair, summary, rows, claim, fixes.standby_hint(pair.reservation))
+    return _finding(snapshot, match, summary, rows, explains, fixes.standby_hint(match.reservation))
 
 
 def _both(rows: list[Attribute]) -> str:
@@ -165,13 +174,13 @@ def _both(rows: list[Attribute]) -> str:
 
 def _finding(
     snapshot: Snapshot,
-    pair: ReservationMatch,
+    match: ReservationMatch,
     summary: str,
     rows: list[Attribute],
-    claim: CausePriority,
+    explains: CausePriority,
     hint: str = "",
 ) -> Finding:
-    pool, reservation = pair.pool, pair.reservation
+    pool, reservation = match.pool, match.reservation
     evidence: list[Evidence] = [
         about(reservation),
         *([paying(on_demand_instances(pool))] if on_demand_instances(pool) else []),
@@ -179,21 +188,21 @@ def _finding(
     finding = pool_finding(
         snapshot,
         pool,
-        MISMATCH,
+        reservation_mismatch.id,
         summary,
         evidence,
-        _fix(snapshot, pair, rows, hint),
-        said=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH),
-        explains=claim,
+        _fix(snapshot, match, rows, hint),
+        errors=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH),
+        explains=explains,
         setting={matching.ZONE: "places", matching.TYPE: "types"}.get(rows[0].name, "reservation"),
     )
-    finding = replace(finding, severity=Severity.ERROR, comparison=pair.explained(snapshot))
-    kept_out = len(on_demand_instances(pool)) + missing_instances(snapshot, pool, pair.launch)
+    finding = replace(finding, severity=Severity.ERROR, comparison=match.explained(snapshot))
+    kept_out = len(on_demand_instances(pool)) + missing_instances(snapshot, pool, match.launch)
     return charged(snapshot, finding, reservation, kept_out)
 
 
-def _fix(snapshot: Snapshot, pair: ReservationMatch, rows: list[Attribute], hint: str) -> Fix:
-    pool, reservation = pair.pool, pair.reservation
+def _fix(snapshot: Snapshot, match: ReservationMatch, rows: list[Attribute], hint: str) -> Fix:
+    pool, reservation = match.pool, match.reservation
     summary = " ".join(
         [*(row.change for row in rows), "Or reserve what the pool launches.", hint]
     ).strip()
@@ -203,22 +212,3 @@ def _fix(snapshot: Snapshot, pair: ReservationMatch, rows: list[Attribute], hint
         subnet = matching.subnet_in_zone(reservation, pool.places, snapshot.subnets.values())
         return fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], summary)
     return fixes.show_template(snapshot, pool, summary)
-
-
-RULES = (
-    Rule(
-        MISMATCH,
-        priority=520,
-        title="Launch and reservation differ",
-        meaning="The pool targets a reservation that differs in type, platform, tenancy, or "
-        "the zone "
-        "id of a subnet in which it cannot fall back. Or it buys On-Demand beside an idle open "
-        "reservation of its type and zone, and only platform or tenancy differs. Error.",
-        evidence="The attribute, with both values.",
-        fix="Change the launch, or reserve what it launches. For a zone, a subnet in the right "
-        "one.",
-        check_pool=mismatch,
-        needs=(ResourceType.RESERVATIONS,),
-        uses=LAUNCH_DATA,
-    ),
-)

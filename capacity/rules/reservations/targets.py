@@ -10,7 +10,6 @@ from capacity.analysis.costs import charged
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
     has_capacity_errors,
-    unseen_target,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
@@ -18,19 +17,28 @@ from capacity.core.coverage import ResourceType
 from capacity.core.findings import CausePriority, Evidence, Fix, RuledOut, RuleResult
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Reservation
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, setting
+from capacity.rules.not_checked import target_unread
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import listed, utc
 
-INACTIVE = "reservation-inactive"
-MARKET_TYPE = "capacity-block-market-type"
 
-
-def inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if unread := unseen_target(snapshot, INACTIVE, pool):
+@pool_rule(
+    "reservation-inactive",
+    priority=510,
+    needs=(ResourceType.RESERVATIONS,),
+    uses=LAUNCH_DATA,
+    title="Reservation inactive",
+    meaning="The targeted reservation is expired, cancelled, failed, unpaid, delayed or no longer "
+    "listed.",
+    evidence="The target, its state and its end.",
+    fix="Target a live reservation, or remove the target.",
+)
+def reservation_inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if unread := target_unread(snapshot, reservation_inactive.id, pool):
         yield unread
         return
     targets = {
@@ -44,7 +52,7 @@ def inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     ]
     if not dead:
         reason = "Its reservation has not ended." if targets else "It targets no reservation."
-        yield RuledOut(INACTIVE, pool.name, reason)
+        yield RuledOut(reservation_inactive.id, pool.name, reason)
         return
     launch, reservation = targets[dead[0]], snapshot.reservations.get(dead[0])
     stops = all(x.policy.required and {*x.policy.reservation_ids} <= {*dead} for x in pool.launches)
@@ -62,19 +70,19 @@ def inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     finding = pool_finding(
         snapshot,
         pool,
-        INACTIVE,
+        reservation_inactive.id,
         f"It targets reservation {dead[0]}, which is {state}, so {outcome}.",
         evidence,
         _replacement(snapshot, pool, launch),
-        said=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_GONE),
-        explains=_claim(snapshot, pool, stops),
+        errors=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_GONE),
+        explains=_cause_priority(snapshot, pool, stops),
         breaks_config=stops,
         setting="reservation",
     )
     yield replace(finding, reservation_id=dead[0])
 
 
-def _claim(snapshot: Snapshot, pool: Pool, stops: bool) -> CausePriority:
+def _cause_priority(snapshot: Snapshot, pool: Pool, stops: bool) -> CausePriority:
     if stops:
         return CausePriority.CONTRADICTION
     return (
@@ -101,8 +109,19 @@ def _replacement(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Fix:
     return fixes.show_template(snapshot, pool, summary)
 
 
-def market_type(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    said = shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE)
+@pool_rule(
+    "capacity-block-market-type",
+    priority=500,
+    needs=(ResourceType.RESERVATIONS,),
+    uses=LAUNCH_DATA,
+    title="Capacity Block without its market type",
+    meaning="A Capacity Block or an interruptible reservation is targeted without its market "
+    "type, or that market type is set without such a target.",
+    evidence="The launch's market type beside the reservation's kind.",
+    fix="Set both the target and the market type.",
+)
+def market_type_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE)
     for launch in pool.launches:
         named = [snapshot.reservations.get(i) for i in launch.policy.reservation_ids]
         special = {"capacity-block", "interruptible-capacity-reservation"} & {*launch.markets}
@@ -130,11 +149,11 @@ def market_type(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         finding = pool_finding(
             snapshot,
             pool,
-            MARKET_TYPE,
+            market_type_mismatch.id,
             summary,
             evidence + ([about(wrong)] if wrong else []),
             fix,
-            said=said,
+            errors=errors,
             explains=CausePriority.CONTRADICTION,
             breaks_config=True,
             setting="market",
@@ -144,39 +163,19 @@ def market_type(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             finding = charged(snapshot, replace(finding, comparison=comparison), wrong, pool.gap)
         yield finding
         return
-    if said:
+    if errors:
         fix = fixes.show_template(snapshot, pool, "Make the market type suit the reservation.")
         yield pool_finding(
-            snapshot, pool, MARKET_TYPE, "AWS refuses its market type.", [], fix, said=said
+            snapshot,
+            pool,
+            market_type_mismatch.id,
+            "AWS refuses its market type.",
+            [],
+            fix,
+            errors=errors,
         )
     else:
         reason = "Its market type suits what it targets."
-        yield unseen_target(snapshot, MARKET_TYPE, pool) or RuledOut(MARKET_TYPE, pool.name, reason)
-
-
-RULES = (
-    Rule(
-        INACTIVE,
-        priority=510,
-        title="Reservation inactive",
-        meaning="The targeted reservation is expired, cancelled, failed, unpaid, delayed or no "
-        "longer listed.",
-        evidence="The target, its state and its end.",
-        fix="Target a live reservation, or remove the target.",
-        check_pool=inactive,
-        needs=(ResourceType.RESERVATIONS,),
-        uses=LAUNCH_DATA,
-    ),
-    Rule(
-        MARKET_TYPE,
-        priority=500,
-        title="Capacity Block without its market type",
-        meaning="A Capacity Block or an interruptible reservation is targeted without its market "
-        "type, or that market type is set without such a target.",
-        evidence="The launch's market type beside the reservation's kind.",
-        fix="Set both the target and the market type.",
-        check_pool=market_type,
-        needs=(ResourceType.RESERVATIONS,),
-        uses=LAUNCH_DATA,
-    ),
-)
+        yield target_unread(snapshot, market_type_mismatch.id, pool) or RuledOut(
+            market_type_mismatch.id, pool.name, reason
+        )

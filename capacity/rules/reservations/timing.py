@@ -21,34 +21,39 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule, snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, counts, quotes
 from capacity.wording import listed, utc
 
-NOT_STARTED = "reservation-not-started"
-UNCLAIMED = "reservation-unclaimed"
-ENDING = "reservation-ending"
 STARTS_SOON = timedelta(hours=48)
 ENDS_SOON = timedelta(hours=24)
 
 
+@pool_rule(
+    "reservation-not-started",
+    priority=440,
+    title="Reservation not started",
+    meaning="The targeted reservation is scheduled, so failed launches are expected. Info.",
+    evidence="Its start time.",
+    fix="Wait, with desired at zero.",
+)
 def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
     named = named_reservations(snapshot, pool)
     waiting = next((r for r in named if r.upcoming and not r.is_late(snapshot.at)), None)
-    said = shortfall.errors_of(ErrorType.RESERVATION_NOT_STARTED)
-    if waiting is None and (named or not said):
+    errors = shortfall.errors_of(ErrorType.RESERVATION_NOT_STARTED)
+    if waiting is None and (named or not errors):
         return
     when = f"{waiting.id} starts at {utc(waiting.starts_at)}" if waiting else "has not started"
     yield Finding(
-        rule=NOT_STARTED,
+        rule=not_started.id,
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.CONFIRMED,
         summary=f"Its reservation {when}. Launches into it are expected to fail until then.",
-        evidence=(counts(pool), *([about(waiting)] if waiting else []), *quotes(shortfall, said)),
+        evidence=(counts(pool), *([about(waiting)] if waiting else []), *quotes(shortfall, errors)),
         fix=Fix(
             "Wait for the start. Keep desired at zero until then, if you can: "
             "AWS suspends a group whose launches have failed for a day."
@@ -58,7 +63,16 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
 
 
-def unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "reservation-unclaimed",
+    priority=430,
+    needs=(ResourceType.RESERVATIONS, ResourceType.GROUPS),
+    title="Reservation starts unclaimed",
+    meaning="A targeted reservation starts within 48 hours, and no pool names it. Warning.",
+    evidence="Its start, and the pool that comes nearest.",
+    fix="Make a pool target it.",
+)
+def reservation_unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
     for reservation in snapshot.reservations.values():
         start = reservation.starts_at
         if not (reservation.upcoming and reservation.targeted and start) or reservation.standby:
@@ -74,7 +88,7 @@ def unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
             for x in pool.launches
         ):
             reason = "a pool's launch template or resource group was not read"
-            yield NotChecked(UNCLAIMED, reason, reservation.id)
+            yield NotChecked(reservation_unclaimed.id, reason, reservation.id)
         else:
             yield _nobody_names(snapshot, reservation, pools)
 
@@ -93,7 +107,7 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
         advice = f"Make {pool.name} target {reservation.id} before the start."
         fix = fixes.target_reservation(snapshot, pool, pool.launches[0], reservation, advice)
     return Finding(
-        rule=UNCLAIMED,
+        rule=reservation_unclaimed.id,
         subject=reservation.id,
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
@@ -105,7 +119,17 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
     )
 
 
-def ending(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "reservation-ending",
+    priority=420,
+    needs=(ResourceType.RESERVATIONS,),
+    title="Reservation ending",
+    meaning="An occupied reservation ends within 24 hours. Warning. A Capacity Block drains 30 "
+    "minutes early, 40 under EKS and 60 for UltraServers, and that drain is no shortfall.",
+    evidence="Its end, the time of the drain, and who uses it.",
+    fix="Checkpoint, or extend it.",
+)
+def reservation_ending(snapshot: Snapshot) -> Iterator[RuleResult]:
     for reservation in snapshot.reservations.values():
         end = reservation.ends_at
         if reservation.state != "active" or end is None or end - snapshot.at > ENDS_SOON:
@@ -129,7 +153,7 @@ def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) ->
         summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."
         advice = "Move its end date, or remove the target: launches that name it will fail."
     return Finding(
-        rule=ENDING,
+        rule=reservation_ending.id,
         subject=reservation.id,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
@@ -138,37 +162,3 @@ def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) ->
         fix=Fix(advice),
         reservation_id=reservation.id,
     )
-
-
-RULES = (
-    Rule(
-        NOT_STARTED,
-        priority=440,
-        title="Reservation not started",
-        meaning="The targeted reservation is scheduled, so failed launches are expected. Info.",
-        evidence="Its start time.",
-        fix="Wait, with desired at zero.",
-        check_pool=not_started,
-    ),
-    Rule(
-        UNCLAIMED,
-        priority=430,
-        title="Reservation starts unclaimed",
-        meaning="A targeted reservation starts within 48 hours, and no pool names it. Warning.",
-        evidence="Its start, and the pool that comes nearest.",
-        fix="Make a pool target it.",
-        check=unclaimed,
-        needs=(ResourceType.RESERVATIONS, ResourceType.GROUPS),
-    ),
-    Rule(
-        ENDING,
-        priority=420,
-        title="Reservation ending",
-        meaning="An occupied reservation ends within 24 hours. Warning. A Capacity Block drains 30 "
-        "minutes early, 40 under EKS and 60 for UltraServers, and that drain is no shortfall.",
-        evidence="Its end, the time of the drain, and who uses it.",
-        fix="Checkpoint, or extend it.",
-        check=ending,
-        needs=(ResourceType.RESERVATIONS,),
-    ),
-)

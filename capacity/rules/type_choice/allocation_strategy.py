@@ -12,15 +12,12 @@ from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Instance, Rate
-from capacity.core.rule import Rule
+from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import paying
 from capacity.wording import counted, listed
 
-COSTLY = "type-order-costly"
-FALLBACK = "type-fallback"
-IGNORED = "priority-ignored"
 MUCH_DEARER = 1.5
 ORDERED = ("prioritized", "capacity-optimized-prioritized")
 
@@ -82,6 +79,16 @@ def _order(pool: Pool) -> Evidence:
     return Evidence(text, location=pool.locate("types"))
 
 
+@pool_rule(
+    "type-order-costly",
+    priority=280,
+    title="Dearer type listed first",
+    meaning="Under a prioritized strategy that buys the pool's capacity, an earlier type costs at "
+    "least 1.5 times a later one for each unit of weight. Without prices, sizes are compared. A "
+    "reserved type may stand first. Warning.",
+    evidence="The order, and both prices or sizes.",
+    fix="List the cheaper type first.",
+)
 def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if len(pool.launches) < 2 or not {*ORDERED} & {*_strategies_in_use(pool)}:
         return
@@ -113,7 +120,7 @@ def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     measure = "costs {:.1f} times as much" if ratio.rates else "is {:.1f} times as large"
     measure += " for each unit of weight" if earlier.weight else ""
     yield Finding(
-        rule=COSTLY,
+        rule=order_costly.id,
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED if ratio.rates else Confidence.LIKELY,
@@ -138,7 +145,17 @@ def _extra_cost(ratio: Ratio, instances: list[Instance]) -> float | None:
     return round(len(instances) * ratio.rates[0].usd_per_hour * (1 - 1 / ratio.times), 2)
 
 
-def fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+@pool_rule(
+    "type-fallback",
+    priority=270,
+    needs=(ResourceType.INSTANCES,),
+    title="A later type was taken",
+    meaning="Under a prioritized strategy, an On-Demand instance of a later type is running. A "
+    "warning if it costs at least 1.5 times the first, else info.",
+    evidence="The instances, and AWS's reason or that it recorded none.",
+    fix="Replace the nodes later, or list a cheaper second choice.",
+)
+def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.live or pool.on_demand_strategy != "prioritized" or len(pool.launches) < 2:
         return
     first = pool.launches[0]
@@ -149,7 +166,7 @@ def fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         ratio = _ratio(snapshot, later, first)
         dearer = f", at {ratio.times:.1f} times the cost" if ratio and ratio.times > 1.05 else ""
         yield Finding(
-            rule=FALLBACK,
+            rule=type_fallback.id,
             subject=pool.name,
             severity=Severity.WARNING if ratio and ratio.large else Severity.INFO,
             confidence=Confidence.CONFIRMED,
@@ -194,6 +211,14 @@ def _why_not_first(snapshot: Snapshot, pool: Pool, first: str, running: list[Ins
     )
 
 
+@pool_rule(
+    "priority-ignored",
+    priority=260,
+    title="Order is ignored",
+    meaning="Several types or subnets are listed under a strategy that ignores order. Info.",
+    evidence="The list and the strategy.",
+    fix="Use a prioritized strategy, if the order matters.",
+)
 def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     unordered = [strategy for strategy in _strategies_in_use(pool) if strategy not in ORDERED]
     # Types chosen by attributes come in no order that anyone wrote.
@@ -205,7 +230,7 @@ def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         name for name, several in (("types", types), ("subnets", subnets)) if several
     )
     yield Finding(
-        rule=IGNORED,
+        rule=priority_ignored.id,
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.CONFIRMED,
@@ -217,38 +242,3 @@ def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         ),
         location=pool.locate("strategy"),
     )
-
-
-RULES = (
-    Rule(
-        COSTLY,
-        priority=280,
-        title="Dearer type listed first",
-        meaning="Under a prioritized strategy that buys the pool's capacity, an earlier type costs "
-        "at least 1.5 times a later one for each unit of weight. Without prices, sizes are "
-        "compared. A reserved type may stand first. Warning.",
-        evidence="The order, and both prices or sizes.",
-        fix="List the cheaper type first.",
-        check_pool=order_costly,
-    ),
-    Rule(
-        FALLBACK,
-        priority=270,
-        title="A later type was taken",
-        meaning="Under a prioritized strategy, an On-Demand instance of a later type is running. A "
-        "warning if it costs at least 1.5 times the first, else info.",
-        evidence="The instances, and AWS's reason or that it recorded none.",
-        fix="Replace the nodes later, or list a cheaper second choice.",
-        check_pool=fallback,
-        needs=(ResourceType.INSTANCES,),
-    ),
-    Rule(
-        IGNORED,
-        priority=260,
-        title="Order is ignored",
-        meaning="Several types or subnets are listed under a strategy that ignores order. Info.",
-        evidence="The list and the strategy.",
-        fix="Use a prioritized strategy, if the order matters.",
-        check_pool=priority_ignored,
-    ),
-)

@@ -25,14 +25,19 @@ from capacity.core.parallelcluster import (
 )
 from capacity.core.pools import Pool, Tool
 from capacity.core.resources import Instance
-from capacity.core.rule import Rule, lacking
+from capacity.core.rule import lacking, snapshot_rule
 from capacity.core.snapshot import Snapshot
 
-INVALID = "allocation-strategy-invalid"
-FALLBACK = "subnet-fallback"
 
-
-def _check_strategies(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "allocation-strategy-invalid",
+    priority=230,
+    title="Allocation strategy is invalid",
+    meaning="The strategy does not go with the capacity type, or with a single-zone option.",
+    evidence="The strategy's line, and the strategies that the capacity type allows.",
+    fix="Choose one of the listed strategies; a Capacity Block takes none.",
+)
+def strategy_invalid(snapshot: Snapshot) -> Iterator[RuleResult]:
     for queue in snapshot.slurm_queues:
         for resource in queue.resources:
             yield from _check_queue_strategy(queue, resource)
@@ -46,7 +51,7 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
     where = pool.locate("strategy")
     if kind is None or not queue.strategy_known:
         reason = "CapacityType or AllocationStrategy is not written out: check the rendered file"
-        yield NotChecked(INVALID, reason, pool.name, location=where)
+        yield NotChecked(strategy_invalid.id, reason, pool.name, location=where)
         return
     valid = STRATEGIES[kind]
     allowed = f"{kind} allows {', '.join(valid) or 'no AllocationStrategy'}"
@@ -72,7 +77,7 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
         return
     fix = _strategy_fix(queue, kind)
     yield Finding(
-        INVALID,
+        strategy_invalid.id,
         pool.name,
         severity,
         Confidence.CONFIRMED,
@@ -106,7 +111,7 @@ def _check_group_strategy(pool: Pool) -> Iterator[Finding]:
         if strategy and strategy not in valid and re.fullmatch(r"[a-z-]+", strategy):
             where, choices = pool.locate("strategy"), ", ".join(valid)
             yield Finding(
-                INVALID,
+                strategy_invalid.id,
                 pool.name,
                 Severity.ERROR,
                 Confidence.CONFIRMED,
@@ -117,7 +122,16 @@ def _check_group_strategy(pool: Pool) -> Iterator[Finding]:
             )
 
 
-def _check_subnets(snapshot: Snapshot) -> Iterator[RuleResult]:
+@snapshot_rule(
+    "subnet-fallback",
+    priority=220,
+    uses=(ResourceType.INSTANCES,),
+    title="Nodes are in a later subnet",
+    meaning="A ParallelCluster queue ranks its subnets, and nodes run in a later one.",
+    evidence="The order of subnets, and the nodes in each later one.",
+    fix="List only the first subnet if jobs need one zone, and reserve capacity there.",
+)
+def subnet_fallback(snapshot: Snapshot) -> Iterator[RuleResult]:
     for queue in snapshot.slurm_queues:
         for resource in queue.resources:
             if queue.prioritized and resource.flexible and len(resource.pool.places) != 1:
@@ -127,7 +141,7 @@ def _check_subnets(snapshot: Snapshot) -> Iterator[RuleResult]:
         unread = pool.traits.lists_subnets and pool.name not in described
         if unread and len(pool.places) > 1:
             reason = "only the cluster's YAML gives the order of subnets: add it to the input"
-            yield NotChecked(FALLBACK, reason, pool.name)
+            yield NotChecked(subnet_fallback.id, reason, pool.name)
 
 
 def _check_resource_subnets(
@@ -142,14 +156,14 @@ def _check_resource_subnets(
     if strays:
         yield _fallback(snapshot, queue, resource, strays)
     elif not pool.places:
-        yield NotChecked(FALLBACK, "SubnetIds are not written out", pool.name)
+        yield NotChecked(subnet_fallback.id, "SubnetIds are not written out", pool.name)
     elif queue.rival_clusters:
         reason = (
             f"cannot tell whether this file describes {' or '.join(queue.rival_clusters)}: "
             "name the file after its cluster"
         )
-        yield NotChecked(FALLBACK, reason, pool.name)
-    elif unread := lacking(snapshot, FALLBACK, pool.name, ResourceType.INSTANCES):
+        yield NotChecked(subnet_fallback.id, reason, pool.name)
+    elif unread := lacking(snapshot, subnet_fallback.id, pool.name, ResourceType.INSTANCES):
         yield unread
 
 
@@ -175,7 +189,7 @@ def _fallback(
     evidence.append(Evidence(_why_not_first(snapshot, pool, strays)))
     landed = ", ".join(sorted({str(node.place.subnet_id) for node in strays}))
     return Finding(
-        FALLBACK,
+        subnet_fallback.id,
         pool.name,
         Severity.WARNING,
         Confidence.CONFIRMED,
@@ -210,26 +224,3 @@ def _why_not_first(snapshot: Snapshot, pool: Pool, strays: list[Instance]) -> st
         ):
             return f"{name} is not offered in {first.zone_label}"
     return "The instances do not say why; the head node's slurm_resume log may have EC2's errors"
-
-
-RULES = (
-    Rule(
-        INVALID,
-        "Allocation strategy is invalid",
-        "The strategy does not go with the capacity type, or with a single-zone option.",
-        "The strategy's line, and the strategies that the capacity type allows.",
-        "Choose one of the listed strategies; a Capacity Block takes none.",
-        check=_check_strategies,
-        priority=230,
-    ),
-    Rule(
-        FALLBACK,
-        "Nodes are in a later subnet",
-        "A ParallelCluster queue ranks its subnets, and nodes run in a later one.",
-        "The order of subnets, and the nodes in each later one.",
-        "List only the first subnet if jobs need one zone, and reserve capacity there.",
-        check=_check_subnets,
-        uses=(ResourceType.INSTANCES,),
-        priority=220,
-    ),
-)

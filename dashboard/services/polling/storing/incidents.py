@@ -10,7 +10,7 @@ from capacity.analysis import lifecycle
 from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, Timing
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
-from capacity.rules.conclusions import UNEXPLAINED
+from capacity.rules.unexplained import unexplained_shortfall
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
 from dashboard.services.polling.storing import evidence, readings, rows
 from dashboard.services.polling.storing.incident_series import Series
@@ -114,7 +114,7 @@ class Tracker:
             rows.update([incident], **changed)
 
         if incident.rate != rate_before:
-            self._series.reprice(incident, was_unexplained=before.rule == UNEXPLAINED)
+            self._series.reprice(incident, was_unexplained=before.rule == unexplained_shortfall.id)
         if seen.signal is Signal.UNKNOWN or not lifecycle.joins_on(before, self._at, self._timing):
             self._series.unobserved(incident, before.checked_at)
         if seen.signal is Signal.ERROR:

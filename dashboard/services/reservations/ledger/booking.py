@@ -16,7 +16,7 @@ from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
-from capacity.rules.conclusions import IDLE
+from capacity.rules.reservations.idle import reservation_idle
 from dashboard import models
 from dashboard.models import Booking, LedgerMonth, ObservedSpan, PollRun, Scope, Source
 
@@ -88,10 +88,10 @@ class _View:
         self._list_prices = replace(self._snapshot, own_rates={})
         self._claims: dict[str | None, list[tuple[str, int]]] = defaultdict(list)
         for finding in diagnosis.findings:
-            if finding.idle_slots and finding.rule != IDLE:
+            if finding.idle_slots and finding.rule != reservation_idle.id:
                 self._claims[finding.reservation_id].append((finding.rule, finding.idle_slots))
-        self._doubted = {e.subject for e in diagnosis.not_checked if e.rule == IDLE}
-        if IDLE in diagnosis.blind_rules:
+        self._doubted = {e.subject for e in diagnosis.not_checked if e.rule == reservation_idle.id}
+        if reservation_idle.id in diagnosis.blind_rules:
             self._doubted.add(None)
         if any(reservation.free for reservation in self._snapshot.reservations.values()):
             self._hear_other_accounts()
@@ -104,7 +104,7 @@ class _View:
         seeing = others.filter(outcome=PollRun.Outcome.WHOLE, observed_at__gte=recently)
         claims = models.Finding.objects.filter(scope__in=seeing, idle_slots__gt=0)
         for aws_id, rule, slots in (
-            claims.exclude(rule=IDLE)
+            claims.exclude(rule=reservation_idle.id)
             .order_by("severity", "pk")
             .values_list("reservation_aws_id", "rule", "idle_slots")
         ):

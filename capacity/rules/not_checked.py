@@ -1,0 +1,51 @@
+"""Why a rule cannot answer for a pool. Most of these give None when it can."""
+
+from __future__ import annotations
+
+from capacity.analysis.reservation_matches import ReservationMatch, any_idle, in_account
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import NotChecked
+from capacity.core.pools import Pool
+from capacity.core.rule import lacking
+from capacity.core.snapshot import Snapshot
+
+
+def settings_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """Why a rule that reads the pool's launch settings cannot answer, if it cannot."""
+    if pool.launches and all(launch.settings_known for launch in pool.launches):
+        return None
+    if pool.location:
+        return NotChecked(rule, "its launch settings could not be resolved", pool.name)
+    return lacking(
+        snapshot, rule, pool.name, ResourceType.GROUPS, ResourceType.LAUNCH_TEMPLATES
+    ) or NotChecked(
+        rule, "the launch template version or configuration that it uses was not read", pool.name
+    )
+
+
+def target_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """As `settings_unread`, and also for a config file whose reservation was not read."""
+    ids = {i for launch in pool.launches for i in launch.policy.reservation_ids}
+    if pool.location and ids - snapshot.reservations.keys():
+        if not in_account(snapshot, pool):
+            return NotChecked(rule, f"the account was not read in {pool.region}", pool.name)
+        if unread := lacking(snapshot, rule, pool.name, ResourceType.RESERVATIONS):
+            return unread
+    return settings_unread(snapshot, rule, pool)
+
+
+def failures_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """Whether idle slots explain a gap depends on why launches fail."""
+    if pool.gap and any_idle(snapshot, pool):
+        return lacking(snapshot, rule, pool.name, pool.attempts_from)
+    return None
+
+
+def not_comparable(rule: str, match: ReservationMatch) -> NotChecked:
+    names = [row.name.lower() for row in match.comparison.attributes if row.verdict == "unknown"]
+    return NotChecked(
+        rule,
+        f"{' and '.join(names)} could not be compared with {match.reservation.id}: "
+        "that takes images, subnets, zones and the reservation's resource groups",
+        match.pool.name,
+    )

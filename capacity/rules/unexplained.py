@@ -1,0 +1,93 @@
+"""A short pool that no other rule explains."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from capacity.analysis.engine import POOL_DATA, uncounted
+from capacity.analysis.launch_errors import VAGUE
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType, Status
+from capacity.core.findings import (
+    CausePriority,
+    Confidence,
+    Evidence,
+    Finding,
+    NotChecked,
+    RuledOut,
+    RuleResult,
+    Severity,
+)
+from capacity.core.pools import Pool
+from capacity.core.rule import concluding_rule, lacking
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.evidence import counts, quotes
+from capacity.wording import counted, listed
+
+
+@concluding_rule(
+    "unexplained-shortfall",
+    priority=250,
+    title="Unexplained shortfall",
+    meaning="The pool is short, and no rule explains it. A vague capacity error ends here too "
+    "while a placement or reservation rule could not be checked.",
+    evidence="AWS's own words, what was ruled out, and what was not checked.",
+    fix="Supply the missing data, and read the group's activities.",
+)
+def unexplained_shortfall(snapshot: Snapshot, answers: list[RuleResult]) -> Iterator[RuleResult]:
+    by_subject: dict[str | None, list[RuleResult]] = defaultdict(list)
+    for answer in answers:
+        by_subject[answer.subject].append(answer)
+    of_an_account = any(snapshot.reading(kind).status is not Status.ABSENT for kind in POOL_DATA)
+    if of_an_account and (
+        unread := lacking(snapshot, unexplained_shortfall.id, None, ResourceType.GROUPS)
+    ):
+        yield unread
+    for pool in snapshot.pools:
+        if pool.live and pool.requested and pool.obtained is None:
+            yield uncounted(snapshot, unexplained_shortfall.id, pool)
+        elif shortfall_of(snapshot, pool).short and not any(
+            isinstance(a, Finding) and a.severity is Severity.ERROR and not a.location
+            for a in by_subject[pool.name]
+        ):
+            yield _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
+
+
+def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[RuleResult]) -> Finding:
+    shortfall = shortfall_of(snapshot, pool)
+    unchecked = [a.rule for a in answers if isinstance(a, NotChecked)]
+    ruled_out = [a.rule for a in answers if isinstance(a, RuledOut) and a.rule not in unchecked]
+    waiting = [member for member in pool.members if member.booting]
+    advice = "Read AWS's words and the group's latest activities."
+    if shortfall.errors_of(*VAGUE):
+        summary = (
+            "AWS reports a lack of capacity, and what lies behind it could not be established."
+        )
+        advice = "Supply what was not checked. With free reserved slots, open an AWS Support case."
+    elif shortfall.latest:
+        summary = "Launches fail with a message that no rule explains."
+    elif waiting:
+        summary = (
+            f"{counted(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}."
+        )
+        advice = "Check the group's lifecycle hooks, and whatever should complete them."
+    elif snapshot.has(pool.attempts_from):
+        summary = "The gap has lasted, and AWS has recorded no failed launch."
+    else:
+        summary = "Nodes are missing, and the scaling activities that would say why were not read."
+    evidence = [counts(pool), *quotes(shortfall)]
+    for label, rules in (("Ruled out", ruled_out), ("Not checked", unchecked)):
+        if rules:
+            evidence.append(Evidence(f"{label}: {listed(rules, 40)}."))
+    return Finding(
+        rule=unexplained_shortfall.id,
+        subject=pool.name,
+        severity=Severity.ERROR,
+        confidence=Confidence.POSSIBLE,
+        summary=summary,
+        evidence=tuple(evidence),
+        fix=fixes.show_activities(snapshot, pool, advice),
+        explains=CausePriority.SYMPTOM,
+    )
