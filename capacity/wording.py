@@ -34,9 +34,10 @@ def money(usd: float | Decimal | None, places: int = 2) -> str:
     return "unknown" if usd is None else f"${usd:,.{places}f}"
 
 
-def unit_price(usd: float | Decimal) -> str:
+def unit_price(usd: float | Decimal, min_places: int = 0) -> str:
     """To six digits, since hourly prices have fractions of a cent."""
-    return f"${float(usd):,g}"
+    rounded = Decimal(f"{float(usd):g}")
+    return money(rounded, max(min_places, len(f"{rounded:f}".partition(".")[2])))
 
 
 def duration(span: timedelta) -> str:

@@ -89,6 +89,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "dashboard.views.permissions.roles",
+                "dashboard.views.banners.failing_channels",
             ]
         },
     }

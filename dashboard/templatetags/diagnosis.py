@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import timedelta
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from django import template
 from django.utils import timezone
 
 from capacity import rules
 from capacity.core.findings import Comparison, Finding, NotChecked
-from dashboard.models import Activity, Incident
-from dashboard.services.fleet import pool_facts
+from dashboard.wording import unit_name
+
+if TYPE_CHECKING:
+    from dashboard.models import Activity, Incident
 
 register = template.Library()
 register.filter("rule_title", rules.rule_title)
-register.filter("unit_name", pool_facts.unit_name)
+register.filter("unit_name", unit_name)
 
 RUNS_SHOWN = 10
 CONFIDENCE = {

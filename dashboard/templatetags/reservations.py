@@ -1,20 +1,20 @@
-"""The ledger's figures, and alternatives: `{% load reservations %}`."""
+"""The ledger's figures: `{% load reservations %}`."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import template
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from capacity.analysis.ledger import CANCELLING, LAUNCHING, Amount, Part
 from capacity.core.resources import Rate
 from capacity.rules import rule_title
-from dashboard.models import Pool
-from dashboard.services.reservations import alternative_capacity
-from dashboard.services.reservations.ledger import Tally
+from capacity.wording import money, unit_price
+
+if TYPE_CHECKING:
+    from dashboard.services.reservations.ledger import Tally
 
 register = template.Library()
 
@@ -24,11 +24,6 @@ CAUSES = {
 }
 
 
-@register.simple_tag
-def alternatives_for(pool: Pool | None) -> alternative_capacity.Alternatives | None:
-    return alternative_capacity.for_pool(pool, timezone.now()) if pool else None
-
-
 @register.filter
 def cause_title(cause: str) -> str:
     return CAUSES.get(cause) or rule_title(cause)
@@ -36,9 +31,7 @@ def cause_title(cause: str) -> str:
 
 @register.filter
 def hourly(usd: Any) -> str:
-    """A rate keeps the places that it needs, and no fewer than two."""
-    whole, _, places = f"{usd:,.5f}".partition(".")
-    return f"${whole}.{places.rstrip('0'):0<2}"
+    return unit_price(usd, min_places=2)
 
 
 @register.filter
@@ -68,7 +61,7 @@ def measured(amount: Amount, unit: str) -> str:
         return "unknown"
     if unit != "usd":
         return f"{value:,.{1 if value < 100 else 0}f}".removesuffix(".0")
-    return f"{'≥ ' * bool(amount.unpriced_hours)}${value:,.{2 if 0 < value < 100 else 0}f}"
+    return "≥ " * bool(amount.unpriced_hours) + money(value, 2 if 0 < value < 100 else 0)
 
 
 @register.simple_tag

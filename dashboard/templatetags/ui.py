@@ -76,7 +76,7 @@ def duration(span: timedelta | float | None) -> str:
 @register.filter
 def money(usd: float | Decimal | None, places: int = 2) -> str:
     """A missing price is unknown, not $0."""
-    return f"${usd:,.{places}f}" if isinstance(usd, int | float | Decimal) else "unknown"
+    return wording.money(usd if isinstance(usd, int | float | Decimal) else None, places)
 
 
 @register.filter

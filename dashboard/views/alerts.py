@@ -78,9 +78,7 @@ def _channel_form(request: HttpRequest, channel: Channel) -> HttpResponse:
         context = {"form": form, "channel": channel, "kinds": Channel.Kind.choices}
         return render(request, "alerts/channel_form.html", context)
     action = "changed channel" if channel.pk else "added channel"
-    form.save()
-    if {"secret", "address"} & set(form.changed_data):
-        actions.readdress(channel, timezone.now())
+    actions.save_channel(channel, form.cleaned_data, form.changed_data, timezone.now())
     audit.record(request.user, action, channel.name, ", ".join(form.changed_data))
     messages.success(request, f"Saved {channel.name}. Send a test to see that it arrives.")
     return redirect("channels")

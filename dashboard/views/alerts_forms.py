@@ -72,13 +72,6 @@ class ChannelForm(RouteForm):
             raise forms.ValidationError("Another channel has this name.")
         return name
 
-    def save(self) -> Channel:
-        for name, value in self.cleaned_data.items():
-            if value or name != "secret":
-                setattr(self.channel, name, value)
-        self.channel.save(update_fields=list(self.cleaned_data) if self.channel.pk else None)
-        return self.channel
-
 
 def secret_field(label: str, help_text: str) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": "new-password"})

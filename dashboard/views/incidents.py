@@ -12,12 +12,17 @@ from django.utils import timezone
 from dashboard import charts
 from dashboard.models import Incident
 from dashboard.services import fleet
+from dashboard.services.alerts import status as alert_status
 from dashboard.services.fleet import pool_facts, series
 from dashboard.services.incidents import impact
+from dashboard.services.reservations import alternative_capacity
 from dashboard.services.sources import freshness
+from dashboard.views.alerts_forms import IncidentSilenceForm
 from dashboard.views.listing import Filter, Table, source_filter
+from dashboard.wording import unit_name
 
 EVENTS_SHOWN = 50
+DELIVERIES_SHOWN = 6
 EXPORTS = {
     "pdf": "PDF",
     "html": "HTML",
@@ -49,7 +54,7 @@ def incident_list(request: HttpRequest) -> HttpResponse:
 def incident(request: HttpRequest, pk: int) -> HttpResponse:
     now = timezone.now()
     row = get_object_or_404(Incident.objects.select_related("scope__source", "pool"), pk=pk)
-    unit, until = pool_facts.unit_name(row.unit), freshness.horizon(row.scope, now)
+    unit, until = unit_name(row.unit), freshness.horizon(row.scope, now)
     # An ended incident shows the counts that it had, which today's pool would contradict.
     live = row.pool.core if row.pool and row.is_open and not row.clear_since else None
     context = {
@@ -64,5 +69,9 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),
         "events": row.events.reverse()[:EVENTS_SHOWN],
         "exports": EXPORTS,
+        "alternatives": row.is_open and row.pool and alternative_capacity.for_pool(row.pool, now),
+        "silences": alert_status.active_silences(row, now),
+        "silence_form": IncidentSilenceForm(auto_id="silence-%s"),
+        "deliveries": alert_status.deliveries(row)[:DELIVERIES_SHOWN],
     }
     return render(request, "incidents/page.html", context)

@@ -10,14 +10,15 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from dashboard import charts
-from dashboard.models import Finding, Pool
+from dashboard.models import Finding
 from dashboard.services import fleet
 from dashboard.services.access import audit
 from dashboard.services.fleet import pool_facts, series
-from dashboard.services.reservations import explaining
+from dashboard.services.reservations import alternative_capacity, explaining
 from dashboard.services.sources import freshness
 from dashboard.views.permissions import operator_required
 from dashboard.views.ranges import chosen_range
+from dashboard.wording import unit_name
 
 ACTIVITIES_READ = 100
 INCIDENTS_SHOWN = 5
@@ -31,7 +32,7 @@ class IntendedForm(forms.Form):
 
 def pool(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(explaining.watched_pools(), pk=pk)
-    fresh, unit = freshness.Freshness([row.scope], timezone.now()), pool_facts.unit_name(row.unit)
+    fresh, unit = freshness.Freshness([row.scope], timezone.now()), unit_name(row.unit)
     span = chosen_range(request, end=row.gone_at or freshness.horizon(row.scope, fresh.now))
     history = series.pool_series(row, span.start, span.end)
     context = {
@@ -47,6 +48,7 @@ def pool(request: HttpRequest, pk: int) -> HttpResponse:
         "findings": Finding.objects.filter(scope=row.scope, subject=row.name).order_by("position"),
         "incidents": fleet.incidents().filter(pool=row).order_by("-opened_at")[:INCIDENTS_SHOWN],
         "activities": row.activities[:ACTIVITIES_READ],
+        "alternatives": alternative_capacity.for_pool(row, fresh.now),
         "explanations": explaining.candidates(
             explaining.Subject(row), RESERVATIONS_SHOWN, near_only=True
         ),
@@ -63,7 +65,7 @@ def set_intended(request: HttpRequest, pk: int) -> HttpResponse:
         messages.error(request, f"The intended count is unchanged. {form.errors['intended'][0]}")
         return redirect("pool", pk)
     intended = form.cleaned_data["intended"]
-    Pool.objects.filter(pk=pk).update(intended=intended)
+    fleet.set_intended(row, intended)
     change = "cleared" if intended is None else f"set to {intended}"
     audit.record(request.user, "set intended count", row.name, f"{change}, in {row.scope}")
     messages.success(request, f"The intended count is {change}. The next poll applies it.")

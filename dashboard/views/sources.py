@@ -7,7 +7,6 @@ from collections import defaultdict
 
 from django.conf import settings
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -82,11 +81,10 @@ def _save(request: HttpRequest, form: SourceForm) -> Source:
     if verified:
         draft = source_checks.rehearse(**given)
         given["account_id"] = source_checks.verify(draft, given["regions"][0])
-    with transaction.atomic():
+    action = "changed source" if form.source else "added source"
+    detail = form.changed_data if form.source else given["regions"]
+    with audit.recorded(request.user, action, given["name"], ", ".join(detail)):
         source = sources.add(**given)
-        action = "changed source" if form.source else "added source"
-        detail = form.changed_data if form.source else given["regions"]
-        audit.record(request.user, action, source.name, ", ".join(detail))
     proof = f"The credentials lead to account {source.account_id}. " if verified else ""
     messages.success(request, f"Saved. {proof}A poll is due now.")
     return source
@@ -118,9 +116,8 @@ def poll_source(request: HttpRequest, pk: int) -> HttpResponse:
 @operator_required
 def remove_source(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    with transaction.atomic():
+    with audit.recorded(request.user, "removed source", source.name):
         sources.remove(source)
-        audit.record(request.user, "removed source", source.name)
     messages.success(request, f"No longer watching {source}. Its incidents and ledger are kept.")
     return redirect("sources")
 

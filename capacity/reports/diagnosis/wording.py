@@ -7,7 +7,7 @@ import unicodedata
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Evidence, Finding, NotChecked, TemplateChange
 from capacity.core.pools import Pool
-from capacity.wording import few, utc
+from capacity.wording import few, money, utc
 
 REPLACES_NODES = "This replaces running nodes."
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
@@ -25,7 +25,7 @@ def standing(finding: Finding) -> str:
     parts = [finding.rule, finding.confidence.value]
     if finding.usd_per_hour:
         estimate = " (estimate)" if finding.rate and finding.rate.estimate else ""
-        parts.append(f"${finding.usd_per_hour:,.2f} an hour{estimate}")
+        parts.append(f"{money(finding.usd_per_hour)} an hour{estimate}")
     if finding.since:
         parts.append(f"since {utc(finding.since)}")
     return ", ".join(parts)

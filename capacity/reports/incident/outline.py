@@ -12,7 +12,7 @@ from capacity.core.findings import Evidence, Finding, Fix
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
-from capacity.wording import duration, utc
+from capacity.wording import duration, money, utc
 
 PERIODS_SHOWN = 24
 Row = tuple[str, ...]
@@ -103,8 +103,8 @@ def _figures(report: Report) -> Iterator[Row]:
     if totals.usd is not None and report.rate and report.rate.estimate:
         remarks.append("estimate")
     if totals.usd is None and report.cause.usd_per_hour:
-        remarks.append(f"{wording.money(report.cause.usd_per_hour)} an hour when last seen")
-    yield wording.cost_name(report), wording.money(totals.usd), ", ".join(remarks)
+        remarks.append(f"{money(report.cause.usd_per_hour)} an hour when last seen")
+    yield wording.cost_name(report), money(totals.usd), ", ".join(remarks)
 
 
 def _is_during(period: Period, report: Report) -> bool:
@@ -120,7 +120,7 @@ def _period_row(period: Period, report: Report) -> Row:
         duration(end - start) if start < end else "one poll",
         wording.obtained(period.counts) or "unknown",
         wording.number(period.nodes_missing),
-        wording.money(period.usd_per_hour) if period.usd_per_hour != 0 else "none",
+        money(period.usd_per_hour) if period.usd_per_hour != 0 else "none",
         period.basis.replace("-", " "),
     )
 

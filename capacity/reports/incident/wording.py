@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident.record import Basis, Counts, Report
-from capacity.wording import duration, unit_name, utc
+from capacity.wording import duration, money, unit_name, unit_price, utc
 
 ENDINGS = {
     "recovered": ("Recovered", "It recovered"),
@@ -37,10 +37,6 @@ def clock(at: datetime) -> str:
 def window(start: datetime, end: datetime) -> str:
     same_day = start.astimezone(UTC).date() == end.astimezone(UTC).date()
     return f"{utc(start).removesuffix(' UTC')} to {utc(end)[11 if same_day else 0 :]}"
-
-
-def money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}"
 
 
 def hours(value: float) -> str:
@@ -148,11 +144,11 @@ def cost_basis(report: Report) -> str:
     rate, cause = report.rate, report.cause
     if rate:
         each = "reserved slot" if cost_name(report) == "Idle cost" else "instance"
-        price = f"{rate.usd_per_hour:,.4f}".removesuffix("0").removesuffix("0")
+        price = unit_price(rate.usd_per_hour, min_places=2)
         guess = " This is an estimate, which ignores discounts." if rate.estimate else ""
         unbilled = report.reservation and not report.reservation.billed_to_us
         payer = " Another account pays for the reservation." if unbilled else ""
-        return f"Rate: ${price} an hour for each {each}. Source: {rate.source}.{guess}{payer}"
+        return f"Rate: {price} an hour for each {each}. Source: {rate.source}.{guess}{payer}"
     if cause.usd_per_hour is not None:
         return "The evidence below gives the rates behind the cost, and their sources."
     if report.totals.usd is not None:

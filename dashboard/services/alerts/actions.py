@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.db import transaction
@@ -66,6 +67,19 @@ def retry_failed(channel: Channel, now: datetime) -> int:
 def dismiss_failed(channel: Channel) -> int:
     failed = channel.deliveries.filter(state=Delivery.State.FAILED)
     return failed.update(state=Delivery.State.DISMISSED)
+
+
+@transaction.atomic
+def save_channel(
+    channel: Channel, values: Mapping[str, object], changed: Collection[str], now: datetime
+) -> None:
+    """An empty secret keeps the stored one."""
+    for name, value in values.items():
+        if value or name != "secret":
+            setattr(channel, name, value)
+    channel.save(update_fields=list(values) if channel.pk else None)
+    if {"secret", "address"} & set(changed):
+        readdress(channel, now)
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from capacity.rules import rule_title
-from capacity.wording import counted, duration, short_utc
+from capacity.wording import counted, duration, money, short_utc
 from dashboard.channels.message import Message, Section, Tone, shorten
 from dashboard.models import Incident
 from dashboard.services.alerts.decision import SETTLE, News
@@ -76,7 +76,7 @@ def data_age(read_at: datetime, now: datetime) -> str:
 
 
 def dollars(usd: float) -> str:
-    return f"${usd:,.0f}" if usd >= 100 else f"${usd:,.2f}"
+    return money(usd, 0 if usd >= 100 else 2)
 
 
 def names(first: str, count: int) -> str:
@@ -180,7 +180,7 @@ def _rate(facts: Facts) -> str:
     rate, hourly = facts.finding.rate, facts.finding.usd_per_hour
     if not (rate and hourly):
         return "The cost is unknown: there is no price." if facts.finding.idle_slots else ""
-    return f"${hourly:,.2f} an hour{', estimated' if rate.estimate else ''}. Rate: {rate.source}."
+    return f"{money(hourly)} an hour{', estimated' if rate.estimate else ''}. Rate: {rate.source}."
 
 
 def _ending(group: Sequence[Facts]) -> tuple[str, Tone, tuple[Section, ...]]:

@@ -115,3 +115,8 @@ def findings_beyond_pools() -> QuerySet[Finding]:
     shown = Q(severity="error", position=0) & Q(Exists(incident))
     rest = findings().exclude(severity="info").filter(~shown, pool_pk=None)  # type: ignore[misc]
     return rest.order_by("weight", BY_COST[0], "subject", "position")  # type: ignore[misc]
+
+
+def set_intended(pool: Pool, count: int | None) -> None:
+    """An operator's intended count. The next poll applies it."""
+    Pool.objects.filter(pk=pool.pk).update(intended=count)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from capacity import wording
 from capacity.core import pools
 from dashboard.models import Incident, Pool
+from dashboard.wording import unit_name
 
 IN_RESERVATION = "In reservation"
 LEAVING = ("Terminat", "Detach", "Warmed")
@@ -29,10 +29,6 @@ class TypeUse:
     weight: int | None
     running: int
     markets: str
-
-
-def unit_name(unit: str) -> str:
-    return "nodes" if unit == "instances" else wording.unit_name(unit)
 
 
 def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from decimal import Decimal
 
 from capacity.analysis.ledger import fee_rate
 from capacity.core.resources import Rate
@@ -34,6 +35,15 @@ class Book:
             return own
         listed = Rate(list_price, booking.list_source) if list_price else None
         return self.hourly.get(booking.instance_type, listed)
+
+
+def set_rate(subject: str, kind: str, usd: Decimal, author: str) -> OwnRate:
+    values = {"kind": kind, "usd": usd, "set_by": author}
+    return OwnRate.objects.update_or_create(subject=subject, defaults=values)[0]
+
+
+def remove_rate(rate: OwnRate) -> None:
+    rate.delete()
 
 
 def apply(scope: Scope, snapshot: Snapshot) -> None:

@@ -12,9 +12,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from capacity.core import catalogue
+from capacity.wording import money, unit_price
 from dashboard.models import OwnRate, Pool, Reservation
 from dashboard.services.access import audit
-from dashboard.services.reservations import inventory
+from dashboard.services.reservations import inventory, rates
 from dashboard.views.permissions import operator_required
 
 
@@ -43,6 +44,12 @@ def _is_type(name: str) -> bool:
     return catalogue.instance_type(name) is not None or any(rows.exists() for rows in seen)
 
 
+def _amount(rate: OwnRate) -> str:
+    if rate.kind == OwnRate.Kind.FEE:
+        return f"{money(rate.usd)} in all"
+    return f"{unit_price(rate.usd, min_places=2)} an hour"
+
+
 def _render(request: HttpRequest, form: RateForm, status: int = 200) -> HttpResponse:
     rows = list(OwnRate.objects.all())
     keys = inventory.keys_of([row.subject for row in rows])
@@ -63,9 +70,7 @@ def set_rate(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return _render(request, form, status=400)
     subject, kind, usd = (form.cleaned_data[name] for name in ("subject", "kind", "usd"))
-    values = {"kind": kind, "usd": usd, "set_by": request.user.get_username()}
-    OwnRate.objects.update_or_create(subject=subject, defaults=values)
-    amount = f"${usd:,f} {'in all' if kind == OwnRate.Kind.FEE else 'an hour'}"
+    amount = _amount(rates.set_rate(subject, kind, usd, request.user.get_username()))
     audit.record(request.user, "set rate", subject, amount)
     messages.success(request, f"{subject} now costs {amount}, for past hours too.")
     return redirect("ledger-rates")
@@ -75,7 +80,7 @@ def set_rate(request: HttpRequest) -> HttpResponse:
 @operator_required
 def remove_rate(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(OwnRate, pk=pk)
-    row.delete()
-    audit.record(request.user, "removed rate", row.subject, f"it was ${row.usd.normalize():,f}")
+    rates.remove_rate(row)
+    audit.record(request.user, "removed rate", row.subject, f"it was {_amount(row)}")
     messages.success(request, f"The rate for {row.subject} is removed.")
     return redirect("ledger-rates")

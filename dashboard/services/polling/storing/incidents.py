@@ -10,7 +10,6 @@ from capacity.analysis import lifecycle
 from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, Timing
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
-from capacity.rules.unexplained import unexplained_shortfall
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
 from dashboard.services.polling.storing import evidence, readings, rows
 from dashboard.services.polling.storing.incident_series import Series
@@ -19,6 +18,8 @@ from dashboard.stored import from_json, to_json
 from dashboard.stored.records import PendingError
 
 Ending = Incident.Ending
+
+UNEXPLAINED = "unexplained-shortfall"
 
 
 class Tracker:

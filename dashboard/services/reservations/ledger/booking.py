@@ -16,9 +16,10 @@ from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
-from capacity.rules.reservations.idle import reservation_idle
 from dashboard import models
 from dashboard.models import Booking, LedgerMonth, ObservedSpan, PollRun, Scope, Source
+
+IDLE = "reservation-idle"
 
 BATCH = 500
 Fields = dict[str, Any]
