@@ -123,14 +123,14 @@ def _hand_over(mail: EmailMultiAlternatives) -> Refusals:
             mail.message().as_bytes(linesep="\r\n"),  # type: ignore[call-arg]
         )
     finally:
-        with suppress(OSError):  # a failed goodbye does not undo the delivery
+        with suppress(OSError):  # an error on QUIT does not undo the delivery
             backend.close()
 
 
 def _refusal(refused: Refusals) -> DeliveryError:
     words = "; ".join(f"{address} ({_words(*answer)})" for address, answer in refused.items())
     passing = any(code < 500 for code, _ in refused.values())
-    # 421 ends the conversation, so that nobody got the message.
+    # 421 closes the connection, so no recipient got the message.
     closed = any(code == 421 for code, _ in refused.values())
     owed = () if closed else tuple(refused)
     return DeliveryError(f"The mail server refused {words}", retry=passing, owed=owed)

@@ -21,7 +21,7 @@ class Tone(StrEnum):
 class Section:
     heading: str
     lines: tuple[str, ...] = ()
-    quoted: bool = False  # someone else's words
+    quoted: bool = False  # text from AWS or a user
     listed: bool = False
     code: str = ""  # to copy
     remark: str = ""  # small print

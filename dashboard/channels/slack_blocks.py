@@ -90,7 +90,7 @@ def _pack(section: Section) -> list[str]:
 
 def _code(code: str) -> Block:
     fenced = f"```\n{escape(code)}\n```"
-    if _length(fenced) > TEXT_LIMIT:  # half a command is worse than none
+    if _length(fenced) > TEXT_LIMIT:  # a truncated command could do harm
         return _small("The fix is too long for Slack. Copy it from the link below.")
     if "```" in code:
         return {"type": "section", "text": _plain(escape(code))}

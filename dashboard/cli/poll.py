@@ -1,4 +1,4 @@
-"""`nodegap poll`: one round, now."""
+"""`nodegap poll`: poll every source once."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Closed by default: strangers reach only `login_not_required` views, and viewers only read."""
+"""Denies by default: anonymous users reach only `login_not_required` views; viewers read."""
 
 from __future__ import annotations
 

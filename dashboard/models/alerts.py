@@ -66,7 +66,7 @@ class Thread(models.Model):
 
 
 class NotificationLog(models.Model):
-    """What the channel of a thread has been told of an incident."""
+    """The latest state of an incident that a thread's channel was notified of."""
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="log_entries")
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="log_entries")
@@ -95,7 +95,7 @@ class Delivery(models.Model):
     due_at = models.DateTimeField()
     leased_until = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
-    owed = models.JSONField(default=list)  # recipients, when the others already have it
+    owed = models.JSONField(default=list)  # the recipients still to reach, after a partial delivery
     error = models.TextField(blank=True)
     sent_at = models.DateTimeField(null=True)
 
@@ -130,7 +130,7 @@ class Announcement(models.Model):
 
 
 class AlertClock(models.Model):
-    """One row. Whoever decides what to say holds its lock."""
+    """A single row, locked while alerts are queued."""
 
     digest_at = models.DateTimeField()
     heartbeat_at = models.DateTimeField(null=True)

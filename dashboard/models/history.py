@@ -31,7 +31,7 @@ class ReservationStep(models.Model):
 
 
 class ObservedSpan(models.Model):
-    """A time through which polls followed one another and read pools, or reservations."""
+    """A period of unbroken polls that read pools, or reservations."""
 
     class Of(models.TextChoices):
         POOLS = "pools"

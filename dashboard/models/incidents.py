@@ -56,7 +56,7 @@ class Incident(Counts):
     in_reservation = models.IntegerField(null=True)
     gpus_per_node = models.IntegerField(default=0)
     nodes_missing = models.IntegerField(default=0)
-    announced_gap = models.IntegerField(default=0)  # what "clearly grew" is measured from
+    announced_gap = models.IntegerField(default=0)  # the baseline for a gap-grew event
     tags = models.JSONField(default=dict)
 
     evidence = models.JSONField(default=dict)  # an IncidentEvidence
@@ -121,7 +121,7 @@ class Incident(Counts):
 
 
 class IncidentStep(Counts):
-    """Holds until the next step. The first ones show the time before the trouble."""
+    """Counts that hold until the next step. The first steps precede the incident."""
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="steps")
     at = models.DateTimeField()

@@ -18,9 +18,9 @@ class Booking(models.Model):
     """
 
     aws_id = models.CharField(max_length=100, unique=True)
-    keeper = models.ForeignKey(Scope, models.PROTECT, related_name="bookings")  # whose view counts
-    shared = models.BooleanField(default=False)  # the keeper is not its owner
-    account_id = models.CharField(max_length=32, blank=True)  # its owner
+    keeper = models.ForeignKey(Scope, models.PROTECT, related_name="bookings")  # the view in use
+    shared = models.BooleanField(default=False)  # the keeper's account does not own the reservation
+    account_id = models.CharField(max_length=32, blank=True)  # of the owner
     region = models.CharField(max_length=40, blank=True)
     instance_type = models.TextField(blank=True)
     gpus_per_node = models.IntegerField(default=0)
@@ -29,7 +29,7 @@ class Booking(models.Model):
     list_source = models.TextField(blank=True)
 
     state = models.TextField()
-    size = models.IntegerField(default=0)  # the latest above zero
+    size = models.IntegerField(default=0)  # the latest size above zero
     shares = models.JSONField(default=dict)
     starts_at = models.DateTimeField(null=True)
     ends_at = models.DateTimeField(null=True)
@@ -84,7 +84,7 @@ class Readiness(models.Model):
     aws_id = models.CharField(max_length=100, db_index=True)
     detail = models.JSONField(default=dict)
     failing = models.JSONField(default=list)  # checks that were no-go and have not been go since
-    turned_at = models.DateTimeField(null=True)  # when a check last joined them
+    turned_at = models.DateTimeField(null=True)  # when a check last became no-go
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["scope", "aws_id"], name="one_checklist")]

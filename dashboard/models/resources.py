@@ -1,4 +1,4 @@
-"""The latest known state. A row is written only when it changes; its age is its scope's."""
+"""The latest known state. Rows are written only on change; the scope has the poll's time."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Pool(Counts):
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="pools", db_index=False)
     name = models.TextField()
     kind = models.CharField(max_length=30)
-    group_name = models.TextField(blank=True)  # its Auto Scaling group, whose activities are its
+    group_name = models.TextField(blank=True)  # its Auto Scaling group; links its activities
     unit = models.CharField(max_length=20, default="instances")
     instance_type = models.TextField(blank=True)  # the first that it lists
     in_reservation = models.IntegerField(null=True)  # instances that occupy a reserved slot
@@ -61,7 +61,7 @@ class Pool(Counts):
     intended = models.IntegerField(null=True)  # set by an operator; wins over the tag
     gap_since = models.DateTimeField(null=True)
     first_seen_at = models.DateTimeField()
-    missing_since = models.DateTimeField(null=True)  # absent once, which is not yet deleted
+    missing_since = models.DateTimeField(null=True)  # absent from one poll; gone after two
     gone_at = models.DateTimeField(null=True)
 
     digest = models.CharField(max_length=32, blank=True)

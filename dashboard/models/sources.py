@@ -1,4 +1,4 @@
-"""What is watched, and how each reading of it went."""
+"""The watched accounts and regions, and the outcome of each poll."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ class Scope(models.Model):
     coverage_json = models.JSONField(default=dict)
     not_checked_json = models.JSONField(default=list)  # the entries that concern every subject
     pending = models.JSONField(default=dict)  # subject -> PendingError
-    reconstructed = models.BooleanField(default=False)  # the time before the first poll
+    reconstructed = models.BooleanField(default=False)  # history before the first poll is rebuilt
 
     objects = Watched["Scope"]()
     with_removed: ClassVar[models.Manager[Scope]] = models.Manager()

@@ -40,7 +40,7 @@ def _hosts() -> list[str]:
 
 
 def _uses_https() -> bool:
-    """The base URL says. Without one, any host that others can reach is taken to use HTTPS."""
+    """From the base URL's scheme. Without a base URL, any non-loopback host means HTTPS."""
     if base_url := environment.text("NODEGAP_BASE_URL"):
         return base_url.startswith("https://")
     return not all(is_loopback(host.strip("[]")) for host in ALLOWED_HOSTS)

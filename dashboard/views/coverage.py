@@ -1,4 +1,4 @@
-"""Account by region by kind of data: what is fresh, and what stands in the way of the rest."""
+"""The coverage pages: fetch status by account, region and resource type, and its faults."""
 
 from __future__ import annotations
 

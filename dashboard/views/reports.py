@@ -17,7 +17,7 @@ from dashboard.services.incidents import reports
 @require_safe
 @never_cache
 def report(request: HttpRequest, pk: int, format: str) -> HttpResponse:
-    """Always a download: in the site, its policy would strip the HTML file of its styles."""
+    """Always a download, because the site's CSP would block the HTML report's styles."""
     if format not in FORMATS:
         raise Http404(f"A report's format is one of {', '.join(FORMATS)}.")
     incident = get_object_or_404(Incident.objects.select_related("scope__source"), pk=pk)

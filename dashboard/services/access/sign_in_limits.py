@@ -25,7 +25,7 @@ def client_address(request: HttpRequest) -> str | None:
 
 
 def failure_limit(request: HttpRequest, credentials: dict[str, Any] | None) -> int:
-    """For one name from one address. An address that tries many names has none left."""
+    """The limit for one name from one address: zero once the address has failed too often."""
     recent = AccessAttempt.objects.filter(
         ip_address=client_address(request),
         attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME,
@@ -35,7 +35,7 @@ def failure_limit(request: HttpRequest, credentials: dict[str, Any] | None) -> i
 
 
 def is_single_sign_on(request: HttpRequest, credentials: dict[str, Any] | None) -> bool:
-    """The provider limits those, and one person's refusals must not lock out a whole office."""
+    """Exempt from the limit: the provider has its own, and an office may share one address."""
     return "nonce" in (credentials or {})
 
 

@@ -41,7 +41,7 @@ def end_silence(silence: Silence, now: datetime) -> None:
 
 
 def send_test(channel: Channel, author: str) -> DeliveryError | None:
-    """One attempt, at once."""
+    """Send a test message now, without retries."""
     now = timezone.now()
     words = f"{author} sent this from the dashboard. Alerts for this channel will arrive here."
     message = Message(
@@ -59,7 +59,7 @@ def send_test(channel: Channel, author: str) -> DeliveryError | None:
 
 
 def retry_failed(channel: Channel, now: datetime) -> int:
-    """All of them, so that an ending does not arrive without its opening."""
+    """Retry every failed message, so that a resolution does not arrive without its opening."""
     undelivered = channel.deliveries.filter(state=Delivery.State.FAILED)
     return undelivered.update(state=Delivery.State.PENDING, due_at=now)
 
@@ -84,7 +84,7 @@ def save_channel(
 
 @transaction.atomic
 def readdress(channel: Channel, now: datetime) -> None:
-    """After its address or secret has changed: what waits goes to the new place, at once."""
+    """After a change of address or secret, send the waiting messages to the new one at once."""
     channel.threads.update(reply_to="")
     channel.deliveries.exclude(state=Delivery.State.SENT).update(owed=[])
     channel.deliveries.filter(state=Delivery.State.PENDING).update(due_at=now)

@@ -1,4 +1,4 @@
-"""When to speak of an incident: one pure decision from its state, what was said, and the clock."""
+"""Decides whether to notify, from an incident's state, its notification log and the clock."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ class Present:
 
 @dataclass(frozen=True)
 class Told:
-    """What one channel has heard of one incident."""
+    """What one channel has been notified of, for one incident."""
 
     at: datetime
-    rules: tuple[str, ...]  # the latest last
-    gap: int  # the largest
+    rules: tuple[str, ...]  # oldest first
+    gap: int  # the largest gap announced
     ended: bool = False
     relapses: int = 0
-    silenced: bool = False  # a silence has held since
+    silenced: bool = False  # a silence has applied since the last message
 
     @property
     def flapping(self) -> bool:
@@ -65,7 +65,7 @@ def decide(
         return News.UNSILENCED
     if not present.seen:
         return None
-    # Causes that take turns are each named at once, and after that only now and then.
+    # When causes alternate, each is announced once, and later changes are rate-limited.
     settled = present.rule not in told.rules or now - told.at >= SETTLE
     if present.rule != told.rules[-1] and settled:
         return News.CAUSE_CHANGED
@@ -77,7 +77,7 @@ def decide(
 
 
 def remember(present: Present, told: Told | None, news: News | None, now: datetime) -> Told | None:
-    """What the channel has heard once this news, if any, is queued."""
+    """The notification log's entry after this news, if any, is queued."""
     if news is None:
         return told and replace(told, silenced=present.silenced)
     told = told or Told(now, (), 0)

@@ -1,4 +1,4 @@
-"""What a message says of an incident, copied when it is queued so that it stays true to then."""
+"""An incident's data for a message, copied at queueing so that later polls do not change it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pings a URL after each healthy round, so that someone notices when nodegap itself stops."""
+"""Pings a URL while polls succeed, so that a monitor notices when nodegap itself stops."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def beat(now: datetime) -> None:
-    """A round is healthy once every source has been read whole since the last ping."""
+    """Ping once every source has had a complete poll since the last ping."""
     if not settings.HEARTBEAT_URL:
         return
     scopes = polled_scopes()

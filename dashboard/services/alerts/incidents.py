@@ -1,6 +1,6 @@
 """Compares incidents with what each channel has been told, and queues the difference.
 
-It works from state rather than from events, so news that one round misses the next one finds.
+It works from state rather than from events, so news that one tick misses the next one finds.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ def silences_over(incident: Incident, silences: Sequence[Silence]) -> list[Silen
 
 
 class Speaker:
-    """Collects one round's news for one channel, and makes one message of each kind per thread."""
+    """Collects one channel's pending news, and queues one message of each kind per thread."""
 
     def __init__(self, channel: Channel, now: datetime, *, reminders: bool) -> None:
         self.channel, self.now, self.reminders = channel, now, reminders

@@ -1,4 +1,4 @@
-"""Writes to the outbox. Callers hold the lock, in the transaction that made the news."""
+"""Writes to the outbox. Callers hold `lock`, in the transaction that stored the change."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ LATE = timedelta(minutes=5)
 
 
 def lock(now: datetime) -> AlertClock:
-    """Until the transaction ends, so that two schedulers cannot both decide to speak."""
+    """Locks until the transaction ends, so that two schedulers cannot queue the same alert."""
     return AlertClock.objects.select_for_update().get_or_create(pk=1, defaults={"digest_at": now})[
         0
     ]
@@ -48,7 +48,7 @@ def queue_message(
 def queue_news(
     thread: Thread, news: News, incidents: Sequence[Facts], now: datetime, *, gather: bool
 ) -> None:
-    """With `gather`, a thread that has just spoken waits a little for more of the same."""
+    """With `gather`, delay the message if the thread had a recent one, to batch similar news."""
     waiting = thread.deliveries.filter(state=Delivery.State.PENDING, attempts=0)
     if not gather:
         waiting.filter(due_at__gt=now).update(due_at=now)
@@ -75,7 +75,7 @@ def queue_news(
 
 
 def message_of(delivery: Delivery, now: datetime) -> Message:
-    """As it reads at `now`, with the true age of its data."""
+    """The message to send at `now`. A late one says how late it is."""
     if "incidents" in delivery.content:
         incidents = [from_json(Facts, data) for data in delivery.content["incidents"].values()]
         message = about_incidents(News(delivery.kind), incidents, now)
@@ -90,7 +90,7 @@ def message_of(delivery: Delivery, now: datetime) -> Message:
 
 
 def prune(now: datetime) -> None:
-    """Only what has been dealt with."""
+    """Delete old deliveries that were sent or dismissed."""
     old = now - timedelta(days=settings.RETENTION_DAYS)
     done = Q(state__in=[Delivery.State.SENT, Delivery.State.DISMISSED])
     Delivery.objects.filter(done, created_at__lt=old).delete()
@@ -99,7 +99,7 @@ def prune(now: datetime) -> None:
 def _open_for_more(
     waiting: QuerySet[Delivery], news: News, incidents: Sequence[Facts]
 ) -> Delivery | None:
-    """An untried message that these can join without overtaking earlier news of theirs."""
+    """An unsent delivery that can take these incidents without reordering their messages."""
     # The row lock makes a sender's claim wait, or this miss a row that was claimed first.
     latest = waiting.filter(kind=news).select_for_update().order_by("pk").last()
     if latest is None:

@@ -30,7 +30,7 @@ def covers(route: Route, source: str, subject: str, tags: Mapping[str, str]) -> 
 
 
 def channels_in_use() -> QuerySet[Channel]:
-    """A process that lacks a default route's setting leaves that route to one that has it."""
+    """Stored channels, and the default channels that this process has settings for."""
     return Channel.objects.filter(Q(from_settings=False) | Q(kind__in=_default_routes()))
 
 
@@ -56,7 +56,7 @@ def transport_for(channel: Channel, owed: list[str]) -> Transport:
 
 
 def _default_routes() -> dict[str, str]:
-    """Names by kind."""
+    """The names of the channels that settings define, by kind."""
     routes = {}
     if settings.ALERT_EMAILS:
         routes[Channel.Kind.EMAIL.value] = "Default email"

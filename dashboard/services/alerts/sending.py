@@ -1,4 +1,4 @@
-"""Empties the outbox, at least once.
+"""Sends what is in the outbox, each message at least once.
 
 A delivery is claimed with a lease, sent outside any transaction, and marked sent last. Each
 channel has one message in flight at a time, in a thread that touches no database.
@@ -57,7 +57,7 @@ def send_now(delivery: Delivery) -> DeliveryError | None:
 
 
 def back_off(attempts: int) -> float:
-    """Seconds: 0, 1, 3, 7 and so on, so that a passing fault costs one round at most."""
+    """Seconds: 0, 1, 3, 7 and so on, so that a brief fault delays a message by one tick."""
     return float(min(2 ** min(attempts - 1, 16) - 1, LONGEST_BACK_OFF_SECONDS))
 
 

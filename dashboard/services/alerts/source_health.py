@@ -98,7 +98,7 @@ def _track(faults: Faults, scopes: Sequence[Scope], now: datetime) -> list[Outag
 
 
 def _lasting(outages: Sequence[Outage], faults: Faults, now: datetime) -> list[Outage]:
-    """Those that have held long enough, and with them newer ones that failed in the same way."""
+    """Outages past the pending time, and newer outages with the same kind of fault."""
     failing = [x for x in outages if x.clear_since is None]
     ripe = [x for x in failing if (now - x.noticed_at).total_seconds() >= settings.PENDING_SECONDS]
     kinds = {kind for x in ripe if not x.told for kind in _kinds(faults, x)} - {OTHER}
@@ -106,7 +106,7 @@ def _lasting(outages: Sequence[Outage], faults: Faults, now: datetime) -> list[O
 
 
 def _over(outages: Sequence[Outage], now: datetime) -> list[Outage]:
-    """Those that have been clear long enough, and clear ones that were announced with them."""
+    """Outages past the recovery time, and cleared outages that were announced with them."""
     clear = {x: (now - x.clear_since).total_seconds() for x in outages if x.clear_since}
     ripe = [_notices(x) for x, seconds in clear.items() if seconds >= settings.RECOVERY_SECONDS]
     return [x for x in clear if not x.told or _notices(x) in ripe]
@@ -123,7 +123,7 @@ def _kinds(faults: Faults, outage: Outage) -> set[str]:
 def _tell_unreadable(
     channel: Channel, outages: Sequence[Outage], faults: Faults, now: datetime
 ) -> None:
-    """Speaks again only for a new kind of fault, lest a lasting denial hide an expired login."""
+    """Alert again for each new kind of fault, so that a denial cannot hide an expired login."""
     batches: dict[int | None, list[Outage]] = defaultdict(list)
     for outage in outages:
         told = _notices(outage).get(str(channel.pk))

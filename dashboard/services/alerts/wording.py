@@ -1,4 +1,4 @@
-"""The message is the diagnosis: what is said about one incident, or several with one cause."""
+"""Words the alert for one incident, or for several that share a cause."""
 
 from __future__ import annotations
 
@@ -138,7 +138,7 @@ def _listing(group: Sequence[Facts], states: Iterable[str]) -> Section:
 
 
 def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
-    """For several incidents, that of the costliest, and then the list."""
+    """For several incidents: the costliest one's details, then a list of them all."""
     first = group[0]
     finding, fix = first.finding, first.finding.fix
     whose = f" for {finding.subject}" if len(group) > 1 or len(finding.subject) > NAME_LIMIT else ""
@@ -224,7 +224,7 @@ def _cost(group: Sequence[Facts]) -> str:
     total = sum(x.cost or 0 for x in group)
     if all(x.cost_complete for x in group):
         return f"cost {dollars(total)}"
-    # When most of it came before the first poll, the total alone would make it look cheap.
+    # If most of the incident preceded the first poll, the total alone understates the cost.
     if hourly and total < 1:
         return f"cost {dollars(hourly)}/h"
     return f"cost at least {dollars(total)}" + (f" ({dollars(hourly)}/h)" if hourly else "")

@@ -29,7 +29,7 @@ class Idle:
 
 
 def pools(freshness: Freshness) -> QuerySet[Pool]:
-    """Each with its `state`: its health, except that old data never counts as good news."""
+    """Pools annotated with `state`, which is their health unless stale data shows them healthy."""
     calm = Q(health__in=CALM)
     state = Case(
         When(calm & Q(scope__in=freshness.stale_ids), then=Value(STALE)), default=F("health")

@@ -1,4 +1,4 @@
-"""What one pool's page, or its incident's, says beside the chart."""
+"""The funnel and the instance type table of the pool and incident pages."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:
 
 
 def _with_losses(stages: list[Stage]) -> list[Stage]:
-    """Ready follows from In service: a node outside its reservation may be Ready all the same."""
+    """Ready is compared with In service, since a node outside a reservation can be Ready."""
     marked, before = [], None
     for stage in stages:
         comparable = stage.count is not None and stage.whole is not None
@@ -65,7 +65,7 @@ def _launched(pool: pools.Pool) -> int:
 
 
 def type_use(pool: pools.Pool) -> list[TypeUse]:
-    """The ordered type list against what came."""
+    """Each listed or running instance type, with its number of running instances."""
     alive = [instance for instance in pool.instances if instance.alive]
     running = Counter[str | None](instance.instance_type for instance in alive) or Counter(
         member.instance_type for member in pool.members

@@ -1,4 +1,4 @@
-"""Step series for charts: cut to a range, blank where nobody looked, and thinned."""
+"""Step series for charts: cut to a range, blank where unobserved, and downsampled."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Spans = Sequence[tuple[datetime, datetime]]
 
 
 class Sample(NamedTuple):
-    """Holds until the next one. The first value is what was wanted, the second what was had."""
+    """Holds until the next sample. The first value is the demand, the second the supply."""
 
     at: datetime
     values: tuple[int | None, ...] | None  # None: not observed
@@ -30,7 +30,7 @@ class Series(NamedTuple):
     start: datetime
     end: datetime
     samples: Sequence[Sample]
-    failures: Sequence[tuple[datetime, int]] = ()  # failed launches, counted where they crowd
+    failures: Sequence[tuple[datetime, int]] = ()  # failed launches; close ones are merged
 
 
 def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
@@ -67,7 +67,7 @@ def incident_series(incident: Incident, now: datetime) -> Series:
 
 
 def _steps_in(steps: QuerySet[Any], start: datetime, end: datetime, *columns: str) -> list[Any]:
-    """Those in the range, after the one that was in force at its start."""
+    """The steps in the range, preceded by the step in force at its start."""
     rows = steps.values_list("at", *columns)
     within = rows.filter(at__gt=start, at__lte=end).order_by("at", "pk")
     # For a busy pool, Django's conversion of each value takes longer than the rest of the page.

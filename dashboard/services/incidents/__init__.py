@@ -1,4 +1,4 @@
-"""What people do to an incident."""
+"""Acknowledges incidents and adds notes to them."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ class Impact:
     end: datetime
     node_hours: float
     gpu_hours: float
-    usd: float | None  # None: not known, for want of a rate or of an observed time
+    usd: float | None  # None: there is no rate, or no observed time
     usd_complete: bool  # False: some of the time has no known cost, so `usd` is "at least"
     unobserved: list[tuple[datetime, datetime]]  # these count for nothing in the totals
 

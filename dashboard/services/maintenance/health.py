@@ -1,4 +1,4 @@
-"""Whether this process can serve pages. AWS is left out: a blind dashboard must still say so."""
+"""Whether this process can serve pages. AWS is not checked: pages must load when it fails."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def why_not_ready() -> str:
-    """Empty when ready. Strangers read it, so the details go to the log."""
+    """Empty when ready. The answer is public, so the details go to the log."""
     try:
         applied = MigrationRecorder(connection).applied_migrations()
     except Error as error:

@@ -40,7 +40,7 @@ class Claim:
         return bool(self._row().update(lease_until=timezone.now() + lease()))
 
     def confirm(self) -> None:
-        """First in the transaction that stores: it locks the row, so the claim holds to the end."""
+        """Call first in the storing transaction: the row lock keeps the claim until commit."""
         if connection.vendor == "postgresql":  # a host that dies now must not keep the lock
             with connection.cursor() as cursor:
                 cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '90s'")
@@ -100,12 +100,12 @@ def holding(claim: Claim) -> Iterator[None]:
     finally:
         done.set()
         _held.discard(claim)
-        with suppress(Error):  # then it runs out by itself
+        with suppress(Error):  # the lease then expires
             claim.release()
 
 
 def release_all() -> None:
-    """On stopping: what this process was polling is due again at once."""
+    """At shutdown, make the scopes that this process was polling due again."""
     for claim in list(_held):
         with suppress(Error):
             claim.release(next_poll_at=timezone.now())

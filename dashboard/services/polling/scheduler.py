@@ -1,4 +1,4 @@
-"""Does without Celery what beat and the workers do, on threads of this process.
+"""Schedules polls and alerts on threads of this process, in place of Celery.
 
 The threads are daemons, so a call that hangs never holds up an exit.
 """
@@ -24,7 +24,7 @@ from dashboard.services.polling import claims, poller
 
 TICK_SECONDS = 5
 PRUNE_SECONDS = 3600
-PATIENCE_SECONDS = 300  # with another process that is polling the same scope
+PATIENCE_SECONDS = 300  # how long to wait for another process's poll of the same scope
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ def _spawn(work: Callable[[], object]) -> Thread:
 
 @contextmanager
 def _contained() -> Iterator[None]:
-    """A fault costs this turn only, and the next one starts with a new connection."""
+    """Log an error instead of ending the thread, and close the database connection."""
     try:
         yield
     except Error as error:

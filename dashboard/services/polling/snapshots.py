@@ -17,7 +17,7 @@ from dashboard.stored.records import CollectionHeader
 
 
 def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot | None:
-    """What the latest poll that read anything saw, with config files added."""
+    """The snapshot of the latest poll that read any data, with config files added."""
     lines = _unpack(scope, "documents")
     if not lines or scope.observed_at is None:
         return None
@@ -33,7 +33,7 @@ def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot |
 
 
 def documents(scope: Scope) -> list[Document]:
-    """Those of the latest poll that read anything."""
+    """The documents of the latest poll that read any data."""
     return [Document(*document) for document in _unpack(scope, "documents")[1:]]
 
 

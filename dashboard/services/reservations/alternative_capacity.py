@@ -98,7 +98,7 @@ def _launch_line(launch: Success) -> str:
 
 
 def _idle_slots(pool: Pool, scopes: list[Scope]) -> list[IdleSlots]:
-    """Those that already serve the pool are its incident's subject, and no way out."""
+    """Skips reservations that already serve the pool, since they are no alternative."""
     rows = Reservation.objects.filter(
         scope__in=scopes,
         gone_at=None,

@@ -42,7 +42,7 @@ class Candidate:
 
 
 def each_once() -> QuerySet[Reservation]:
-    """In the owner's view where we have that. `size` outlasts AWS's zero for one that has ended."""
+    """One row per reservation, the owner's if watched. `size` stays after AWS reports zero."""
     best = Reservation.objects.filter(aws_id=OuterRef("aws_id")).order_by(*_BEST_VIEW)
     booked = Booking.objects.filter(aws_id=OuterRef("aws_id")).values("size")
     ending = ReservationStep.objects.filter(reservation=OuterRef("pk"), state__in=ENDED)
@@ -57,13 +57,13 @@ def each_once() -> QuerySet[Reservation]:
 
 
 def views_of(aws_id: str) -> list[Reservation]:
-    """Every account's row for it, the one that counts first."""
+    """Every account's row for the reservation, the authoritative one first."""
     rows = Reservation.objects.filter(aws_id=aws_id).select_related("scope__source")
     return list(rows.order_by(*_BEST_VIEW))
 
 
 def keys_of(aws_ids: list[str]) -> dict[str, int]:
-    """A row of each, for a link to its page."""
+    """One row's primary key for each reservation, for links to its page."""
     return dict(Reservation.objects.filter(aws_id__in=aws_ids).values_list("aws_id", "pk"))
 
 
@@ -113,7 +113,7 @@ def candidates(views: list[Reservation]) -> tuple[list[Candidate], int]:
 
 
 def _compare(pool: Pool, view: Reservation) -> Comparison:
-    """That it has yet to start is no fault of the pool's."""
+    """Compares an upcoming reservation as if it were active."""
     comparison = matching.explain(pool.core, view.core)
     if view.state not in UPCOMING:
         return comparison

@@ -28,7 +28,7 @@ TONES = {Verdict.GO: Tone.GOOD, Verdict.UNKNOWN: Tone.WARNING, Verdict.NO_GO: To
 
 @dataclass(frozen=True)
 class Standing:
-    """A reservation's list, from the account whose view of it decides."""
+    """A reservation's checklist, from the account with the most informative view."""
 
     row: Readiness
     checklist: Checklist
@@ -86,7 +86,7 @@ def _just_started(reservation: resources.Reservation, now: datetime) -> bool:
 
 
 def _keep(row: Readiness, checklist: Checklist, at: datetime) -> None:
-    """A line that is unknown for a while and then no-go again has not turned."""
+    """A check that goes from no-go to unknown and back does not count as newly failing."""
     if (detail := to_json(checklist)) == row.detail:
         return
     no_go = {check.title for check in checklist.having(Verdict.NO_GO)}
@@ -127,7 +127,7 @@ Notice = tuple[str, Verdict, str, list[str]]  # its occasion, tone, headline and
 def _checklist_message(
     standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, start: datetime
 ) -> Notice | None:
-    """The occasion changes with each notice and each turn, so two at once make one message."""
+    """The occasion is the deduplication key, so a notice and a new no-go make one message."""
     row, checklist = standing.row, standing.checklist
     notice = next((name for name, lead in NOTICES.items() if start - snapshot.at <= lead), "")
     if not core.awaits_start(reservation, snapshot.at):

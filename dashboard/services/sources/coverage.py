@@ -1,4 +1,4 @@
-"""What can be seen of each account and region, kind by kind."""
+"""Source health: the fetch status of each resource type in each account and region."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class ScopeHealth:
 
     @property
     def overdue(self) -> bool:
-        """Nothing has tried to read it lately, so even its faults are old news."""
+        """No recent poll was attempted, so the stored statuses are out of date."""
         return self.now - (self.scope.polled_at or self.scope.created_at) > Scope.longest_silence()
 
     @cached_property
@@ -73,7 +73,7 @@ class ScopeHealth:
 
     @property
     def lacking(self) -> list[str]:
-        """The optional kinds that were asked for in vain."""
+        """The optional resource types that could not be read."""
         return [cell.label for cell in self.cells if cell.optional and cell.faulty]
 
     def cell(self, kind: ResourceType) -> Cell:
@@ -85,7 +85,7 @@ class ScopeHealth:
 
 @dataclass(frozen=True)
 class Fault:
-    """One cause in one source, with every region and kind of data that it costs."""
+    """One cause of failure in one source, with the regions and resource types it affects."""
 
     state: str
     hits: list[tuple[Scope, Cell]]
@@ -136,7 +136,7 @@ def survey(rows: Iterable[Scope], now: datetime) -> list[ScopeHealth]:
 
 
 def faults(surveyed: Iterable[ScopeHealth]) -> list[Fault]:
-    """Those that cost a diagnosis come first."""
+    """Faults that affect required data come first."""
     hits = defaultdict(list)
     for health in surveyed:
         for cell in (cell for cell in health.cells if cell.faulty):
@@ -146,7 +146,7 @@ def faults(surveyed: Iterable[ScopeHealth]) -> list[Fault]:
 
 
 def _cause(cell: Cell) -> str:
-    """Denials are mended together, in one policy. Failures differ if their words do."""
+    """Denials are grouped, since one policy fixes them. Other failures go by their text."""
     if cell.kind in BEYOND_AWS:
         return f"{cell.kind}: {cell.reading.detail}"
     return cell.reading.detail if cell.state in (Status.FAILED, Status.PARTIAL) else ""

@@ -38,7 +38,7 @@ class Freshness:
 
     @cached_property
     def counted(self) -> Freshness:
-        """What totals add up: each account and region once, and imports only by themselves."""
+        """The scopes in totals: each account and region once; imports only if nothing is polled."""
         polled = [scope for scope in self.scopes if scope.source.kind != Source.Kind.IMPORT]
         by_trust = sorted(polled or self.scopes, key=lambda scope: scope not in self.troubled)
         once = {(s.source.account_id or s.source.name, s.region): s for s in by_trust}
@@ -50,7 +50,7 @@ class Freshness:
 
 
 def horizon(scope: Scope, now: datetime) -> datetime:
-    """Where a chart of it ends. Imported files describe one moment, however long ago."""
+    """Where the scope's charts end: for imported files, at the time of their data."""
     imported = scope.source.kind == Source.Kind.IMPORT
     return scope.observed_at if imported and scope.observed_at else now
 

@@ -38,7 +38,7 @@ def on_their_own(loaded: Loaded, at: datetime | None = None) -> Result:
 
 
 def against(scope: Scope, loaded: Loaded) -> Result:
-    """What the files bring to a source's latest state, without what already holds there."""
+    """Diagnose the files with a source's latest state, leaving out its existing findings."""
     if dump := next(filter(aws.recognises, loaded.documents), None):
         raise InputError(dump.origin, "it is AWS output, which cannot be mixed with a source's")
     assemble(loaded.documents, None)  # refuses input that no reader knows

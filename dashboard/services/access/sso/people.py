@@ -1,4 +1,4 @@
-"""Who may enter through the provider, and as what. Nobody does unless a setting names them."""
+"""Maps single sign-on users to roles. Only those whom a setting names may sign in."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def _name(claims: Claims) -> str:
 
 
 def _free_name(claims: Claims) -> str:
-    """A user who has the same name is someone else, until proven otherwise."""
+    """A local user with the same name is not assumed to be this person."""
     wanted = _name(claims)
     return next(
         name

@@ -30,7 +30,7 @@ from dashboard.services.reservations import alternative_capacity, ledger, rates,
 
 
 class OutOfOrder(Exception):
-    """History only grows forwards."""
+    """The data is older than what the scope already holds."""
 
 
 def store_collection(scope: Scope, collection: Collection, *, continuous: bool = False) -> PollRun:
@@ -49,7 +49,7 @@ def store_snapshot(scope: Scope, snapshot: Snapshot, *, continuous: bool = False
 
 
 def examine(scope: Scope, snapshot: Snapshot) -> Diagnosis:
-    """Diagnose with what the dashboard knows besides. It only reads, so it holds no lock."""
+    """Diagnose, adding stored history and operators' settings. Takes no lock."""
     scope.refresh_from_db()
     pools.recall(scope, snapshot)
     reservations.recall(snapshot)

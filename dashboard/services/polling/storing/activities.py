@@ -1,4 +1,4 @@
-"""Stores the scaling activities that are new, or have moved on."""
+"""Stores the scaling activities that are new, or whose status has changed."""
 
 from __future__ import annotations
 

@@ -40,7 +40,7 @@ class Series:
     def without_error(self, incident: Incident, at: datetime, pool: Pool | None) -> None:
         step = IncidentStep(incident=incident, at=at, usd_per_hour=0, **_pick(pool, COUNTS))
         if incident.clear_since is None:
-            step.nodes_missing = _nodes(incident, step)  # they are on their way, and not yet here
+            step.nodes_missing = _nodes(incident, step)  # the missing nodes are still launching
         self._add(step)
 
     def reprice(self, incident: Incident, *, was_unexplained: bool) -> None:
@@ -48,7 +48,7 @@ class Series:
         if incident.rate is None:
             return
         steps = incident.steps.all()
-        if was_unexplained:  # as in `_copy`: today's idle slots stood for the nodes missing then
+        if was_unexplained:  # as in `_copy`, assume that the missing nodes left today's slots idle
             unpriced = steps.filter(usd_per_hour=None, at__gte=_paid_from(incident))
             unpriced.update(idle_slots=Least("nodes_missing", Value(incident.idle_slots)))
         cost = Round(F("idle_slots") * incident.rate.usd_per_hour * 100) / 100
@@ -97,7 +97,7 @@ def _copy(
         copy.usd_per_hour, copy.idle_slots = incident.usd_per_hour, incident.idle_slots
         copy.nodes_missing = copy.nodes_missing or incident.nodes_missing * (not incident.gap)
     elif incident.rate and incident.idle_slots and incident.gap and at >= _paid_from(incident):
-        # No poll showed the cause yet. We assume that today's idle slots stood for these nodes.
+        # No poll covers this time, so assume that the missing nodes left today's slots idle.
         copy.idle_slots = min(copy.nodes_missing, incident.idle_slots)
         copy.usd_per_hour = round(copy.idle_slots * incident.rate.usd_per_hour, 2)
     return copy

@@ -66,7 +66,7 @@ class Tracker:
             return self._at
         since = from_json(PendingError, entry).since
         unwatched = self._at - (self._scope.observed_at or since) > self._timing.longest_silence
-        # After a long break, evidence may show that this is a new trouble, and not the old one.
+        # After a gap in polling, the evidence may date the error later than we first saw it.
         return min(max(since, cause.since), self._at) if unwatched and cause.since else since
 
     def _may_persist(self, subject: str, rule: str) -> bool:
@@ -126,7 +126,7 @@ class Tracker:
             self._note(incident, change)
 
     def _ending(self, incident: Incident) -> str:
-        """A pool that got its nodes has recovered, whatever is done with it afterwards."""
+        """A pool that got its nodes has recovered, even if it is then scaled down or deleted."""
         if incident.likely_ending == Ending.RECOVERED:
             return Ending.RECOVERED
         resource, pool = self._resource(incident.subject), self._live.get(incident.subject)

@@ -1,4 +1,4 @@
-"""Rebuilds, from scaling activities, the time before we were looking. It alerts on none of it."""
+"""Rebuilds the history before the first poll from scaling activities, without alerting."""
 
 from __future__ import annotations
 

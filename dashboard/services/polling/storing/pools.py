@@ -29,7 +29,7 @@ UNSEEN = dict.fromkeys((*COUNTS, "in_reservation", "usd_per_hour")) | {
     "summary": "",
     "digest": "",
 }
-# Beside groups and instances, what must not have failed for a pool's absence to mean anything.
+# Data, besides groups and instances, that must be readable before a pool counts as deleted.
 LISTED_BY = {
     core.PoolKind.EKS_NODE_GROUP.value: {ResourceType.CLUSTERS, ResourceType.NODE_GROUPS},
     core.PoolKind.KARPENTER.value: {ResourceType.KUBERNETES},

@@ -1,4 +1,4 @@
-"""How a poll went, and which time it lets us call observed."""
+"""Records a poll's outcome and coverage, and extends the observed spans."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ SPANS = {
 
 
 def faults(snapshot: Snapshot) -> Coverage:
-    """What was asked for and did not come whole."""
+    """The resource types whose fetch failed or was partial."""
     return {
         kind: reading
         for kind, reading in snapshot.coverage.items()
@@ -71,7 +71,7 @@ def record(scope: Scope, diagnosis: Diagnosis, seconds: float) -> PollRun:
 def extend_spans(
     scope: Scope, snapshot: Snapshot, longest_silence: timedelta
 ) -> dict[str, datetime]:
-    """Returns the previous observation of each kind that this one joins on to."""
+    """Returns, for each span that this poll extends, the time at which it ended before."""
     joined: dict[str, datetime] = {}
     for of, kind in SPANS.items():
         if not snapshot.has(kind):

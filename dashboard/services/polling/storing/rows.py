@@ -48,7 +48,7 @@ def update(rows: Sequence[M], **fields: object) -> None:
 
 
 def note_absence(rows: Sequence[Any], at: datetime) -> list[Any]:
-    """AWS's lists are eventually consistent, so it takes two whole ones to show a row gone."""
+    """AWS's lists are eventually consistent, so a row is gone only after two complete polls."""
     gone = [row for row in rows if row.missing_since and row.missing_since < at]
     update([row for row in rows if row.missing_since is None], missing_since=at, digest="")
     update(gone, gone_at=at)

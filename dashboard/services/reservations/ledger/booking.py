@@ -55,7 +55,7 @@ def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | N
 
 
 def _last_read(scope: Scope, at: datetime) -> datetime:
-    """The ledger begins when watching does: what came before is of unknown size."""
+    """The ledger starts at the first poll, since the earlier size is unknown."""
     spans = scope.spans.filter(of=ObservedSpan.Of.RESERVATIONS, end__lt=at).order_by("-start")
     return spans.values_list("end", flat=True).first() or at
 
@@ -72,7 +72,7 @@ def _locked(scope: Scope, listed: dict[str, Reservation], last_read: datetime) -
 
 
 def _speaks_for(scope: Scope, booking: Booking, seen: Reservation | None, at: datetime) -> bool:
-    """The owner's view counts. Another stands in while we lack it."""
+    """Use the owner's view, or another account's while the owner's is unavailable."""
     if at < booking.seen_at:
         return False
     if booking.keeper_id == scope.pk:
@@ -144,7 +144,7 @@ def _wanted(snapshot: Snapshot, reservation: Reservation) -> int:
 
 
 class _Closed:
-    """Stretches that have ended, on their way into the sums of their months."""
+    """Collects ended stretches, and adds them to their months' sums."""
 
     def __init__(self) -> None:
         self._sums: dict[tuple[int, date, float], Counter[str]] = defaultdict(Counter)

@@ -82,7 +82,7 @@ class Tally:
 
 
 def data_freshness(now: datetime) -> freshness.Freshness:
-    """How well the scopes that feed the ledger are seen."""
+    """The freshness of the scopes that feed the ledger."""
     scopes = freshness.everywhere(now).scopes
     return freshness.Freshness([s for s in scopes if s.source.kind != Source.Kind.IMPORT], now)
 
