@@ -118,7 +118,7 @@ class Outage(models.Model):
 
     source = models.OneToOneField(Source, models.CASCADE, related_name="outage")
     since = models.DateTimeField()
-    noticed_at = models.DateTimeField(default=timezone.now)  # later, if nodegap was not running
+    noticed_at = models.DateTimeField(default=timezone.now)  # when a tick first saw it
     clear_since = models.DateTimeField(null=True)
     told = models.JSONField(default=dict)  # channel id -> OutageNotice
 

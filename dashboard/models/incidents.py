@@ -35,10 +35,10 @@ class Incident(Counts):
     opened_at = models.DateTimeField()
     last_seen_at = models.DateTimeField()  # the latest data that showed the error
     checked_at = models.DateTimeField()  # the latest data that showed it, or showed it gone
-    frozen_since = models.DateTimeField(null=True)  # it cannot be checked
+    frozen_since = models.DateTimeField(null=True)  # its data is unreadable
     clear_since = models.DateTimeField(null=True)  # the error is gone; once resolved, its end
     clear_seconds = models.FloatField(default=0)  # the observed part of the time since then
-    likely_ending = models.CharField(max_length=20, blank=True)  # as seen when it first cleared
+    likely_ending = models.CharField(max_length=20, blank=True)  # as judged when it cleared
     resolved_at = models.DateTimeField(null=True)
     ending = models.CharField(max_length=20, choices=Ending, blank=True)
     acknowledged_at = models.DateTimeField(null=True)
@@ -125,7 +125,7 @@ class IncidentStep(Counts):
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="steps")
     at = models.DateTimeField()
-    observed = models.BooleanField(default=True)  # False: nobody was looking, and all is None
+    observed = models.BooleanField(default=True)  # False: no poll, so the counts are None
     reconstructed = models.BooleanField(default=False)
     nodes_missing = models.IntegerField(default=0)
     idle_slots = models.IntegerField(default=0)

@@ -65,7 +65,7 @@ class Pool(Counts):
     gone_at = models.DateTimeField(null=True)
 
     digest = models.CharField(max_length=32, blank=True)
-    not_checked_json = models.JSONField(default=list)  # its own; the scope has the rest
+    not_checked_json = models.JSONField(default=list)  # for this pool only
     detail = models.JSONField(default=dict)  # the core Pool, without its launch history
 
     objects: ClassVar[PoolManager] = PoolManager()

@@ -48,11 +48,12 @@ class CollectionHeader:
     coverage: Coverage
 
 
-_POOL_HISTORY = dict.fromkeys(("activities", "attempts", "terminations"), True)
+# Launch history has its own table or is rebuilt by each poll, and traits come from the launcher.
+_DERIVED = dict.fromkeys(("activities", "attempts", "terminations", "traits"), True)
 
 # In the form of pydantic's `exclude`. These fields read back as their defaults.
 NOT_STORED: dict[type, Any] = {
     # Instance tags are most of a pool's size, and the pool has the same tags.
-    Pool: {**_POOL_HISTORY, "instances": {"__all__": {"tags"}}},
-    IncidentEvidence: {"pool": {**_POOL_HISTORY, "members": True, "instances": True}},
+    Pool: {**_DERIVED, "instances": {"__all__": {"tags"}}},
+    IncidentEvidence: {"pool": {**_DERIVED, "members": True, "instances": True}},
 }

@@ -77,7 +77,9 @@ def test_a_queued_alert_of_the_first_release_keeps_its_alternative_capacity():
 def test_a_pool_is_stored_without_its_history():
     pool = from_json(Pool, next(examples(FIRST, "pool")))
     data = to_json(pool)
-    assert pool.activities and not data.keys() & {"activities", "attempts", "terminations"}
+    assert pool.activities and data.keys().isdisjoint(
+        {"activities", "attempts", "terminations", "traits"}
+    )
     instances = [replace(instance, tags={}) for instance in pool.instances]
     assert from_json(Pool, data) == replace(pool, activities=[], instances=instances)
 

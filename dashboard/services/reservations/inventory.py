@@ -9,14 +9,14 @@ from django.db.models.functions import Coalesce, NullIf
 
 from capacity.analysis import matching
 from capacity.core.findings import Comparison
+from capacity.core.resources import UPCOMING_STATES
 from dashboard.models import Booking, Pool, Reservation, ReservationStep, Source
 from dashboard.services.reservations import explaining
 
 POOLS_COMPARED = 12
-UPCOMING = ("scheduled", "pending", "assessing", "delayed", "payment-pending")
 ENDED = ("expired", "cancelled", "gone")
 PRESENT = Q(gone_at=None, state__in=("active", "cancelling"))
-SCHEDULED = Q(gone_at=None, state__in=UPCOMING)
+SCHEDULED = Q(gone_at=None, state__in=UPCOMING_STATES)
 STANDBY = Q(standby=True) | Q(detail__standby=True)
 _BEST_VIEW = (
     Case(
@@ -115,7 +115,7 @@ def candidates(views: list[Reservation]) -> tuple[list[Candidate], int]:
 def _compare(pool: Pool, view: Reservation) -> Comparison:
     """Compares an upcoming reservation as if it were active."""
     comparison = matching.explain(pool.core, view.core)
-    if view.state not in UPCOMING:
+    if view.state not in UPCOMING_STATES:
         return comparison
     rows = tuple(row for row in comparison.attributes if row.name != matching.STATE)
     return Comparison(comparison.subject, comparison.reservation_id, rows)

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from capacity.core.resources import UPCOMING_STATES
 from dashboard import charts
 from dashboard.models import Booking, OwnRate, Reservation
 from dashboard.services import fleet
@@ -56,7 +57,7 @@ class Entry:
 
 def _bar(row: Reservation, start: datetime, end: datetime) -> tuple[str, str] | None:
     begins = row.starts_at or row.first_seen_at
-    going = not row.gone_at and row.state in ("active", "cancelling", *inventory.UPCOMING)
+    going = not row.gone_at and row.state in ("active", "cancelling", *UPCOMING_STATES)
     # AWS may give one that was cancelled no end, or the end that was planned.
     stopped = None if going else getattr(row, "stopped_at", None) or row.gone_at or begins
     ends = min((moment for moment in (row.ends_at, stopped) if moment), default=end)
@@ -102,7 +103,7 @@ def reservation(request: HttpRequest, pk: int) -> HttpResponse:
     row, span = views[0], chosen_range(request, "7d")
     history = series.reservation_series(row, span.start, span.end)
     booking = Booking.objects.filter(aws_id=row.aws_id).first()
-    upcoming = not row.gone_at and row.state in inventory.UPCOMING
+    upcoming = not row.gone_at and row.state in UPCOMING_STATES
     live = upcoming or (not row.gone_at and row.state == "active")
     candidates, pools_in_all = inventory.candidates(views) if live else ([], 0)
     standings = readiness.standings([] if row.state == "active" else [row.aws_id], span.end)

@@ -80,5 +80,5 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
         if not isinstance(details, dict) or details.get("sub") != payload["sub"]:
             raise SuspiciousOperation("The user info is about someone else than the ID token.")
         if details.get("email", payload.get("email")) != payload.get("email"):
-            payload = payload | {"email_verified": False}  # it spoke of another address
+            payload = payload | {"email_verified": False}  # for another address
         return people.admit(issuer, payload | details)

@@ -20,7 +20,7 @@ def reconstruct(scope: Scope, snapshot: Snapshot, known: Mapping[str, Pool], new
     if not snapshot.has(ResourceType.GROUPS, ResourceType.ACTIVITIES):
         return
     by_group = snapshot.activities
-    if scope.polled_at and not scope.reconstructed:  # the six weeks came once, in an earlier poll
+    if scope.polled_at and not scope.reconstructed:  # an earlier poll fetched the activities
         by_group = activities.stored(scope)
     steps: list[PoolStep] = []
     for pool in snapshot.pools:
