@@ -115,7 +115,7 @@ class Tracker:
             rows.update([incident], **changed)
 
         if incident.rate != rate_before:
-            self._series.reprice(incident, was_unexplained=before.rule == unexplained_shortfall.id)
+            self._series.reprice(incident, was_unexplained=before.rule == UNEXPLAINED)
         if seen.signal is Signal.UNKNOWN or not lifecycle.joins_on(before, self._at, self._timing):
             self._series.unobserved(incident, before.checked_at)
         if seen.signal is Signal.ERROR:

@@ -89,10 +89,10 @@ class _View:
         self._list_prices = replace(self._snapshot, own_rates={})
         self._claims: dict[str | None, list[tuple[str, int]]] = defaultdict(list)
         for finding in diagnosis.findings:
-            if finding.idle_slots and finding.rule != reservation_idle.id:
+            if finding.idle_slots and finding.rule != IDLE:
                 self._claims[finding.reservation_id].append((finding.rule, finding.idle_slots))
-        self._doubted = {e.subject for e in diagnosis.not_checked if e.rule == reservation_idle.id}
-        if reservation_idle.id in diagnosis.blind_rules:
+        self._doubted = {e.subject for e in diagnosis.not_checked if e.rule == IDLE}
+        if IDLE in diagnosis.blind_rules:
             self._doubted.add(None)
         if any(reservation.free for reservation in self._snapshot.reservations.values()):
             self._hear_other_accounts()
@@ -105,7 +105,7 @@ class _View:
         seeing = others.filter(outcome=PollRun.Outcome.WHOLE, observed_at__gte=recently)
         claims = models.Finding.objects.filter(scope__in=seeing, idle_slots__gt=0)
         for aws_id, rule, slots in (
-            claims.exclude(rule=reservation_idle.id)
+            claims.exclude(rule=IDLE)
             .order_by("severity", "pk")
             .values_list("reservation_aws_id", "rule", "idle_slots")
         ):
