@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
+from capacity.core.changes import Change, Inspection
 from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
 from capacity.core.pools import Tool
@@ -52,6 +53,10 @@ class Fix:
     language: str = "shell"  # or "yaml", "hcl"
     tool: Tool = Tool.AWS_CLI
     replaces_nodes: bool = False
+    # A rule gives a summary and one of these. The pool's launcher then fills in the fields above.
+    change: Change | None = None
+    inspection: Inspection | None = None
+    hint: str = ""  # ends the summary, after whatever the launcher adds
 
 
 @dataclass(frozen=True)

@@ -216,6 +216,10 @@ class Pool:
         return max(0, self.requested - self.obtained)
 
     @property
+    def has_nodes(self) -> bool:
+        return bool(self.obtained or any(instance.alive for instance in self.instances))
+
+    @property
     def instance_types(self) -> list[str]:
         return list(dict.fromkeys(x.instance_type for x in self.launches if x.instance_type))
 

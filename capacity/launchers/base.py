@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+from capacity.core.changes import Topic
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
+from capacity.launchers.wording import Edit, Wording
 from capacity.readers.aws import AwsAccount
 
 _CLUSTER_TAG_PREFIX = "kubernetes.io/cluster/"
@@ -36,6 +38,14 @@ class Launcher:
 
     def finish(self, snapshot: Snapshot) -> None:
         """Work out its pools' launch attempts and demand, once all input has been read."""
+
+    def word(self, edit: Edit) -> Wording:
+        """A change to one of its pools, in the tool that the edit names."""
+        return Wording(replaces_nodes=edit.pool.has_nodes)
+
+    def inspect(self, snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
+        """A command that prints the pool's launch settings, or its latest launches."""
+        return Wording()
 
     def pools(self, snapshot: Snapshot) -> list[Pool]:
         return [pool for pool in snapshot.pools if pool.live and pool.kind is self.kind]

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from capacity.core.changes import Topic
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
+from capacity.launchers.autoscaling import fixes
 from capacity.launchers.autoscaling.activities import read_activities
 from capacity.launchers.autoscaling.groups import group_pool, scheduled_action
 from capacity.launchers.base import Launcher, Origin, cluster_in
+from capacity.launchers.wording import Edit, Wording
 from capacity.readers.aws import AwsAccount
 
 GROUP_TAG = "aws:autoscaling:groupName"
@@ -44,3 +47,9 @@ class AutoScaling(Launcher):
         for pool in snapshot.pools:
             if pool.group_name:
                 read_activities(pool, snapshot.activities.get(pool.group_name, []))
+
+    def word(self, edit: Edit) -> Wording:
+        return fixes.word(edit)
+
+    def inspect(self, snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
+        return fixes.inspect(snapshot, pool, topic)

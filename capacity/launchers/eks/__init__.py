@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from capacity.core.changes import Topic
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import NodeSettings, Pool, PoolKind
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
 from capacity.launchers.autoscaling import GROUP_TAG
 from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.eks import fixes
 from capacity.launchers.eks.health_issues import failed_launches
 from capacity.launchers.eks.node_groups import NODE_GROUP_LABEL, NodeGroups
+from capacity.launchers.wording import Edit, Wording
 from capacity.readers.aws import AwsAccount
 
 
@@ -37,6 +40,12 @@ class ManagedNodeGroups(Launcher):
     def finish(self, snapshot: Snapshot) -> None:
         for pool in self.pools(snapshot):
             pool.attempts += failed_launches(snapshot, pool)
+
+    def word(self, edit: Edit) -> Wording:
+        return fixes.word(edit)
+
+    def inspect(self, snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
+        return fixes.inspect(snapshot, pool, topic)
 
     def _named_by(self, tags: Mapping[str, str], group: str) -> Pool | None:
         cluster, name = tags.get("eks:cluster-name"), tags.get("eks:nodegroup-name")

@@ -8,6 +8,8 @@ from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
 from capacity.launchers.base import Launcher, Origin, cluster_in
+from capacity.launchers.karpenter import fixes
+from capacity.launchers.wording import Edit, Wording
 from capacity.readers.kubernetes.karpenter import pool_name
 
 _POOL_TAGS = (
@@ -46,6 +48,9 @@ class Karpenter(Launcher):
                 message=claim.message,
             )
             pools[claim.pool].attempts.append(classified(attempt))
+
+    def word(self, edit: Edit) -> Wording:
+        return fixes.word(edit)
 
     def _pool(self, name: str, cluster: str | None) -> Pool:
         node = NodeSettings(labels_complete=False, kubelet_known=False)

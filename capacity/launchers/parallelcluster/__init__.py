@@ -5,6 +5,8 @@ from __future__ import annotations
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.traits import Traits
 from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.parallelcluster import fixes
+from capacity.launchers.wording import Edit, Wording
 
 _NAME_TAGS = ("cluster-name", "queue-name", "compute-resource-name")
 
@@ -19,3 +21,6 @@ class ParallelCluster(Launcher):
             return None
         parts = [origin.tags.get(f"parallelcluster:{key}", "unknown") for key in _NAME_TAGS]
         return Pool("/".join(parts), self.kind, cluster=parts[0])
+
+    def word(self, edit: Edit) -> Wording:
+        return fixes.word(edit)

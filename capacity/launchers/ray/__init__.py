@@ -5,6 +5,8 @@ from __future__ import annotations
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.traits import Traits
 from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.ray import fixes
+from capacity.launchers.wording import Edit, Wording
 
 
 class Ray(Launcher):
@@ -17,3 +19,6 @@ class Ray(Launcher):
         if not cluster or node_type is None:
             return None
         return Pool(f"{cluster}/{node_type}", self.kind, cluster=cluster)
+
+    def word(self, edit: Edit) -> Wording:
+        return fixes.word(edit)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import QUOTAS
 from capacity.analysis.reservation_matches import in_account, matches_of
 from capacity.analysis.shortfall import shortfall_of
@@ -16,7 +17,6 @@ from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResul
 from capacity.core.pools import Pool
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.commands import aws
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 
 # Prefixes, the family's name, and its On-Demand and Spot quota codes, from the EC2 User Guide.

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from shlex import join
 
 from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
 from capacity.core.findings import (
@@ -21,9 +20,10 @@ from capacity.core.findings import (
 )
 from capacity.core.kubernetes.quantities import CPU, MEMORY, MIB, describe, spell, total
 from capacity.core.kubernetes.state import NodePool, Workload
-from capacity.core.pools import Pool, PoolKind, Tool
+from capacity.core.pools import Pool
 from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
 from capacity.rules.kubernetes.node_supply import FIT_DATA, scheduler_message, unseen_supply
 from capacity.wording import counted, few
 
@@ -187,20 +187,6 @@ def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> F
         whole = (info.memory_mib or 0) * MIB if info and resource == MEMORY else 0
         each = whole or _one_more(snapshot, fit, resource)
         limit = spell(resource, node_pool.limits[resource] + more * each)
-        return Fix(summary, f'spec:\n  limits:\n    {resource}: "{limit}"', "yaml", Tool.KARPENTER)
+        return fixes.change_pool(pool, summary, limit=(resource, limit))
     size = (pool.max_size or 0) + more * (snapshot.units_of(pool, fit.offer.instance_type) or 1)
-    group = pool.name.rpartition("/")[2]
-    if pool.tool in (Tool.TERRAFORM, Tool.TERRAFORM_EKS_MODULE):
-        return Fix(summary, f"max_size = {size}", "hcl", pool.tool)
-    if pool.tool is Tool.CLOUDFORMATION:
-        return Fix(summary, f"MaxSize: {size}", "yaml", pool.tool)
-    if pool.tool is Tool.EKSCTL:
-        return Fix(summary, f"maxSize: {size}", "yaml", pool.tool)
-    if pool.kind is PoolKind.EKS_NODE_GROUP:
-        command = ["eks", "update-nodegroup-config", "--cluster-name", pool.cluster or "CLUSTER"]
-        command += ["--nodegroup-name", group, "--scaling-config", f"maxSize={size}"]
-    else:
-        command = ["autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name"]
-        command += [pool.group_name or group, "--max-size", str(size)]
-    region = ["--region", snapshot.region] if snapshot.region else []
-    return Fix(summary, join(["aws", *command, *region]))
+    return fixes.change_pool(pool, summary, max_size=size)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import error_type
 from capacity.analysis.shortfall import Shortfall, shortfall_of
 from capacity.core.attempts import ErrorType, Outcome, Termination, TerminationReason
@@ -25,7 +26,6 @@ from capacity.core.resources import Instance
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.commands import aws
 from capacity.rules.evidence import counts, quotes
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import listed, utc

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import error_type
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
@@ -22,7 +23,6 @@ from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.commands import aws
 from capacity.rules.evidence import setting
 from capacity.rules.launch.scaling import LOOP_REPLACEMENTS, killed_at_boot
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors

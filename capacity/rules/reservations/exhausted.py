@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from capacity.analysis import matching
+from capacity.analysis.aws_cli import aws
 from capacity.analysis.costs import charged
 from capacity.analysis.matching import PHYSICAL
 from capacity.analysis.reservation_matches import (
@@ -33,7 +34,6 @@ from capacity.core.resources import Reservation
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.commands import aws
 from capacity.rules.evidence import about
 from capacity.rules.not_checked import not_comparable, target_unread
 from capacity.rules.pool_findings import pool_finding

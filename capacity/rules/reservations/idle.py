@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from capacity.analysis import matching
+from capacity.analysis.aws_cli import aws
 from capacity.analysis.costs import charged
 from capacity.analysis.reservation_matches import (
     ReservationMatches,
@@ -27,7 +28,6 @@ from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import concluding_rule, lacking
 from capacity.core.snapshot import Snapshot
-from capacity.rules.commands import aws
 from capacity.rules.evidence import about
 from capacity.wording import counted
 

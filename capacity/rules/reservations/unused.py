@@ -233,7 +233,7 @@ def _finding(snapshot: Snapshot, match: ReservationMatch, miss: Miss) -> Finding
             *([paying(miss.on_demand_instances)] if miss.on_demand_instances else []),
             *(quotes(shortfall_of(snapshot, pool)) if short else []),
         ),
-        fix=replace(miss.fix, summary=f"{miss.fix.summary} {fixes.standby_hint(reservation)}"),
+        fix=replace(miss.fix, hint=fixes.standby_hint(reservation)),
         comparison=match.explained(snapshot),
         location=pool.locate("reservation"),
         explains=CausePriority.CIRCUMSTANCE if cause else CausePriority.NOTHING,

@@ -4,11 +4,49 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from capacity.core.pools import Tool
+from capacity.launchers.wording import PLAIN_WORD, Edit, Wording
 
 Snippet = Callable[[Sequence[str]], str]
 HCL_TOOLS = (Tool.TERRAFORM, Tool.TERRAFORM_EKS_MODULE)
+FULL_FAILS = "With a target by id, launches fail once the reservation is full."
+
+
+def in_config(edit: Edit, prefix: str = "") -> Wording | None:
+    """None where the tool has no snippet for the change."""
+    name, values = _name_and_values(edit)
+    snippet = (SNIPPETS.get(name, {}) | SNIPPETS.get(prefix + name, {})).get(edit.tool)
+    if snippet is None:
+        return None
+    # Ids, types and addresses are plain words. Anything else has no place in a snippet.
+    if not all(PLAIN_WORD.fullmatch(value) for value in values):
+        return Wording()
+    return Wording(snippet(values), "hcl" if edit.tool in HCL_TOOLS else "yaml")
+
+
+def from_table(edit: Edit) -> Wording:
+    if edit.change.desired is not None:
+        return Wording()
+    wording = in_config(edit) or Wording(tool=Tool.AWS_CLI)
+    note = FULL_FAILS if edit.change.reservation_id else ""
+    return replace(wording, note=note, replaces_nodes=edit.pool.has_nodes)
+
+
+def _name_and_values(edit: Edit) -> tuple[str, Sequence[str]]:
+    change = edit.change
+    if change.placement_group is not None:
+        return "drop-placement-group", edit.launch.policy.reservation_ids
+    if change.reservation_id:
+        return "target-reservation", [change.reservation_id]
+    if change.market:
+        return "no-market" if change.market == "on-demand" else "market", [change.market]
+    if change.instance_types is not None:
+        return "types", change.instance_types
+    if change.subnets is not None:
+        return "subnets", change.subnets
+    return "max-size", [str(change.max_size)]
 
 
 def _fixed(text: str) -> Snippet:
@@ -153,6 +191,12 @@ SNIPPETS: dict[str, dict[Tool, Snippet]] = {
         Tool.CLOUDFORMATION: _all("Subnets: VALUES"),
         Tool.KARPENTER: _each("subnetSelectorTerms:", "  - id: VALUE"),
         Tool.PARALLELCLUSTER: _all("Networking:\n  SubnetIds: VALUES"),
+    },
+    "max-size": {
+        Tool.EKSCTL: _one("maxSize: VALUE"),
+        Tool.TERRAFORM: _one("max_size = VALUE"),
+        Tool.TERRAFORM_EKS_MODULE: _one("max_size = VALUE"),
+        Tool.CLOUDFORMATION: _one("MaxSize: VALUE"),
     },
     "group-subnets": {
         Tool.TERRAFORM: _all("vpc_zone_identifier = VALUES"),

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import re
+import json
 from shlex import join
 
+from capacity.analysis.aws_cli import aws
 from capacity.core.pools import LaunchSpec, Pool, PoolKind
 from capacity.core.snapshot import Snapshot
+from capacity.launchers.wording import PLAIN_WORD, Edit
 
-PLAIN_WORD = re.compile(r"[\w./:@-]*", re.ASCII)
 _NODE_GROUP_SETTINGS = (
     "clusterName, scalingConfig, diskSize, subnets, instanceTypes, amiType, nodeRole, labels, "
     "taints, tags, capacityType, launchTemplate"
 )
-
-
-def aws(snapshot: Snapshot, *words: object) -> str:
-    region = ["--region", snapshot.region] if snapshot.region else []
-    return join(["aws", *map(str, words), *region])
 
 
 def on_node_group(snapshot: Snapshot, pool: Pool, action: str, *options: object) -> str:
@@ -66,7 +62,21 @@ def copy_node_group(snapshot: Snapshot, pool: Pool, edit: str) -> str:
     return f'copy=$({read} | {join(["jq", program])}) &&\n{create} --cli-input-json "$copy"'
 
 
-def new_template_version(snapshot: Snapshot, pool: Pool, launch: LaunchSpec, edit: str) -> str:
+def edit_template(edit: Edit) -> str:
+    change, steps = edit.change, []
+    if change.placement_group is not None:
+        steps.append("del(.Placement.GroupName, .Placement.GroupId)")
+    if change.reservation_id:
+        target = {"CapacityReservationTarget": {"CapacityReservationId": change.reservation_id}}
+        steps.append(f".CapacityReservationSpecification = {json.dumps(target)}")
+    if change.market == "on-demand":
+        steps.append("del(.InstanceMarketOptions)")
+    elif change.market:
+        steps.append(f".InstanceMarketOptions = {json.dumps({'MarketType': change.market})}")
+    return _new_version(edit.snapshot, edit.pool, edit.launch, " | ".join(steps))
+
+
+def _new_version(snapshot: Snapshot, pool: Pool, launch: LaunchSpec, edit: str) -> str:
     """Copy the template with one jq edit, and move the pool to the copy."""
     managed = pool.kind is PoolKind.EKS_NODE_GROUP
     template_id = pool.source_template if managed else launch.template and launch.template.id
