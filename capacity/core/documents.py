@@ -12,6 +12,7 @@ from capacity.core.coverage import Coverage
 
 KeyPath = tuple[str | int, ...]
 # A whole pod or template may stand on one line, which is then not to be quoted.
+_LONGEST_QUOTED_LINE = 1000
 _MAY_HOLD_SECRETS = re.compile(r"""\b(env|user_?data)\\?["']?\s*[:=]""", re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ class Document:
 
     def at_line(self, line: int) -> Location:
         text = self.source_lines[line - 1] if 0 < line <= len(self.source_lines) else ""
-        if _MAY_HOLD_SECRETS.search(text):
+        if len(text) > _LONGEST_QUOTED_LINE or _MAY_HOLD_SECRETS.search(text):
             text = ""
         return Location(self.origin, line, text.rstrip()[:200])
 

@@ -9,10 +9,11 @@ from capacity.core.documents import Document
 from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind, Tool
 from capacity.core.resources import PlacementGroup, SubnetOrZone
 from capacity.core.snapshot import Snapshot, UnknownOption
-from capacity.readers.declared.groups import add_unresolved, distribute
+from capacity.readers.budget import charge, shared_reserve
+from capacity.readers.declared.groups import add_unresolved, distribute, within_budget
 from capacity.readers.declared.launches import Stack, Template, platform_of, region_name, type_name
 from capacity.readers.declared.nodes import ami_family, managed_labels, node_settings
-from capacity.readers.declared.values import Setting, Unknown, first_unknown, located
+from capacity.readers.declared.values import Setting, Unknown, first_unknown, length_of, located
 
 DEFAULT_TYPE, DEFAULT_SIZE = "m5.large", 2
 
@@ -52,14 +53,20 @@ def recognises(document: Document) -> bool:
     )
 
 
+@shared_reserve()
 def read(documents: list[Document], snapshot: Snapshot) -> None:
     for document in documents:
-        config = Setting(located(document, document.data), document.locate())
-        stack = Stack(snapshot, Tool.EKSCTL, region_name(config.get("metadata").get("region")))
-        for section in ("nodeGroups", "managedNodeGroups"):
-            for number, group in enumerate(config.get(section).items()):
-                group = Setting(group.value, document.locate(section, number))
-                _add_group(stack, config, group, section, number)
+        with within_budget(snapshot, Tool.EKSCTL, document.origin, length_of(document)):
+            _add_cluster(document, snapshot)
+
+
+def _add_cluster(document: Document, snapshot: Snapshot) -> None:
+    config = Setting(located(document, document.data), document.locate())
+    stack = Stack(snapshot, Tool.EKSCTL, region_name(config.get("metadata").get("region")))
+    for section in ("nodeGroups", "managedNodeGroups"):
+        for number, group in enumerate(config.get(section).items()):
+            group = Setting(group.value, document.locate(section, number))
+            _add_group(stack, config, group, section, number)
 
 
 def _add_group(stack: Stack, config: Setting, group: Setting, section: str, number: int) -> None:
@@ -234,6 +241,7 @@ def _check_keys(snapshot: Snapshot, subject: str, block: Setting, section: str) 
             if lowered[key.lower()] in _KEYS:
                 _check_keys(snapshot, subject, setting, lowered[key.lower()])
         elif key.replace("-", "_").isidentifier():
+            charge(100 + len(key))
             nearest = get_close_matches(key.lower(), lowered, n=1)
             snapshot.unknown_options.append(
                 UnknownOption(

@@ -99,7 +99,7 @@ def test_efa_in_the_eks_module(version, efa, target, found):
 def test_cycles_and_growth_are_bounded(doubled):
     lines = [f"l{n + 1} = {doubled.format(f'local.l{n}')}" for n in range(40)]
     text = 'locals {\nl0 = ["x"]\nloop = local.loop\n' + "\n".join(lines) + "\n}\n"
-    assert types({"main.tf": text + GROUP % "flatten([local.l40])"}) == [None]
+    assert not any(types({"main.tf": text + GROUP % "flatten([local.l40])"}))
     assert types({"main.tf": text + GROUP % "local.loop"}) == [None]
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from capacity.core.documents import Document
 from capacity.core.pools import Tool
 from capacity.core.snapshot import Snapshot
+from capacity.readers.budget import shared_reserve
 from capacity.readers.cloudformation.intrinsics import Template, section
-from capacity.readers.declared.groups import add_groups
+from capacity.readers.declared.groups import add_groups, within_budget
 from capacity.readers.declared.launches import Stack
 from capacity.readers.declared.names import add_names
-from capacity.readers.declared.values import Unknown, as_text, literal
+from capacity.readers.declared.values import Unknown, as_text, length_of, literal
 
 
 def recognises(document: Document) -> bool:
@@ -48,14 +49,16 @@ def _given(template: Document, files: list[dict[str, Any]]) -> dict[str, Any]:
     return given
 
 
+@shared_reserve()
 def read(documents: list[Document], snapshot: Snapshot) -> None:
-    from capacity.readers.cloudformation.patterns import admitted_faults
+    from capacity.readers.cloudformation.patterns import add_admitted_faults
 
     files = [_parameters(document) for document in documents]
     for document in filter(_is_template, documents):
-        template = Template(document, _given(document, files), snapshot.region)
-        existing = [r for r in template.resources.values() if template.exists(r)]
-        stack = Stack(snapshot, Tool.CLOUDFORMATION, None, existing)
-        add_groups(stack)
-        add_names(stack)
-        snapshot.derived_names += admitted_faults(template)
+        with within_budget(snapshot, Tool.CLOUDFORMATION, document.origin, length_of(document)):
+            template = Template(document, _given(document, files), snapshot.region)
+            existing = [r for r in template.resources.values() if template.exists(r)]
+            stack = Stack(snapshot, Tool.CLOUDFORMATION, None, existing)
+            add_groups(stack)
+            add_names(stack)
+            add_admitted_faults(template, snapshot)

@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath
+from capacity.readers.budget import OverBudget, charge
 from capacity.readers.declared.kinds import BY_CLOUDFORMATION_TYPE
 from capacity.readers.declared.names import ACCOUNT, REGION
 from capacity.readers.declared.values import (
+    TOO_LARGE,
     Block,
     Reference,
     Resource,
@@ -33,11 +35,13 @@ def section(data: Any, *keys: str) -> dict[Any, Any]:
 
 class Template:
     def __init__(self, document: Document, given: dict[str, Any], region: str | None) -> None:
+        charge(items=len(section(document.data, "Resources")) + len(given))
         self.document, self.given, self.region = document, given, region
         self._known: dict[tuple[str, str], Any] = {}
         self.resources: dict[str, Resource] = {}
         for name, body in section(document.data, "Resources").items():
             if kind := BY_CLOUDFORMATION_TYPE.get(str(section(body).get("Type"))):
+                charge(2)
                 location = document.locate("Resources", name)
                 settings = partial(self._properties, name, body)
                 self.resources[name] = Resource(kind, str(name), location, settings)
@@ -58,11 +62,14 @@ class Template:
             self._known[kind, name] = Unknown(f"{name}, which refers to itself")
             try:
                 self._known[kind, name] = work()
+            except OverBudget:
+                self._known[kind, name] = TOO_LARGE
             except RecursionError:
                 self._known[kind, name] = Unknown(f"{name}, which is nested too deeply")
         return self._known[kind, name]
 
     def _value(self, value: Any, path: KeyPath) -> Any:
+        charge(1, items=len(path))
         if isinstance(value, str):
             return literal(value, self.document.locate(*path))
         if isinstance(value, list):
@@ -111,6 +118,7 @@ class Template:
                 decisive = name == "Or"
                 return decisive if any(x is decisive for x in values) else unknown or not decisive
             case "Join", [glue, list(items)]:
+                charge(items=len(items))
                 parts = [part for item in items for part in (glue, item)][1:]
                 return joined(parts, self.document.locate(*path))
             case _ if unknown:
@@ -122,6 +130,7 @@ class Template:
             case "Select", [index, list(items)]:
                 return items[int(index)]
             case "Split", [glue, text]:
+                charge(items=text.count(glue), characters=len(text))
                 return [Text(part, getattr(text, "location", None)) for part in text.split(glue)]
             case "FindInMap", [*keys]:
                 return self._mapped(keys)
@@ -131,6 +140,7 @@ class Template:
         value: Any = section(self.document.data, "Mappings")
         path: KeyPath = ("Mappings",)
         for wanted in keys[:3]:
+            charge(items=len(value))
             key = next((key for key in value if as_text(key) == as_text(wanted)), None)
             if key is None:
                 return keys[3]["DefaultValue"]
@@ -145,6 +155,7 @@ class Template:
 
     def _sub(self, argument: Any, path: KeyPath) -> Any:
         text, own = (argument, {}) if isinstance(argument, str) else argument
+        charge(text.count("${"), characters=len(text))
         bound = {key: self._value(item, (*path, 1, key)) for key, item in own.items()}
         location, parts = self.document.locate(*path), []
         for number, piece in enumerate(re.split(r"\$\{([^!{}][^{}]*)\}", text)):
@@ -155,6 +166,7 @@ class Template:
         return Unknown("a dynamic reference") if "{{" in text else joined(parts, location)
 
     def _ref(self, name: str) -> Any:
+        charge(1, characters=len(name))
         pseudo = {
             "AWS::NoValue": None,
             "AWS::AccountId": ACCOUNT,
@@ -180,5 +192,6 @@ class Template:
         if value is None or kind.startswith("AWS::SSM::Parameter::Value"):
             return Unknown(f"the parameter {name}, which has no value here")
         if "List" in kind and isinstance(value, Text):
+            charge(items=value.count(","))
             return [Text(part.strip(), value.location) for part in value.split(",")]
         return value

@@ -5,20 +5,24 @@ Each value is tried on the template itself, so a warning always has an example t
 
 from __future__ import annotations
 
+import re
 import string
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-import regex
-
 from capacity.core.derived_names import GAP, NAME_LIMITS, Admitted, DerivedName
+from capacity.core.findings import NotChecked
 from capacity.core.pools import Tool
+from capacity.core.snapshot import Snapshot
+from capacity.readers.budget import OverBudget, charge
 from capacity.readers.cloudformation.intrinsics import Template, section
+from capacity.readers.cloudformation.java_regex import Pattern, Unusable
 from capacity.readers.declared.names import name_of
 from capacity.readers.declared.values import Setting, Text, as_text
 
 LONGEST_TRIED = 260  # more than any limit that we know
-_MATCH_SECONDS = 0.5
+_NAMING = re.compile(r"^Fn::|(name|prefix|bucket)$", re.IGNORECASE)
 _ODD_CHARACTERS = "A_. /:@"
 _ALPHABET = string.ascii_lowercase + string.digits + "-" + string.ascii_uppercase + "_."
 
@@ -30,21 +34,24 @@ class Constraints:
         self.longest = Setting(declared.get("MaxLength")).number() or LONGEST_TRIED
         self._shortest = Setting(declared.get("MinLength")).number() or 0
         self.pattern = as_text(declared.get("AllowedPattern"))
+        self._matcher = Pattern(self.pattern or ".*")
         self.keys = [k for k in ("AllowedValues", "AllowedPattern", "MaxLength") if k in declared]
 
     def __str__(self) -> str:
+        charge(len(self.values))
         return " and ".join(f"{key} {self._declared[key]}"[:200] for key in self.keys)
 
     def admits(self, value: str, partial: bool = False) -> bool:
+        charge(items=1, characters=len(value))
         if len(value) > self.longest or (len(value) < self._shortest and not partial):
             return False
-        pattern = self.pattern or ".*"
-        return bool(regex.fullmatch(pattern, value, partial=partial, timeout=_MATCH_SECONDS))
+        return self._matcher.matches(value, partial)
 
     def examples(self) -> list[str]:
         """The longest plain value, and one with each kind of character that names refuse."""
         if self.values:
             return [value for value in self.values if self.admits(value)]
+        charge(characters=self._shortest)
         seeds = [as_text(self._declared.get("Default")) or "", "a" * max(3, self._shortest)]
         seed = next((s for s in seeds if s and self.admits(s)), None) or self._grown()
         if not seed:
@@ -71,20 +78,41 @@ def _swapped(seed: str, spots: list[int], character: str) -> Any:
     return (seed[:n] + character + seed[n + 1 :] for n in spots)
 
 
-def admitted_faults(template: Template) -> Iterator[DerivedName]:
+def add_admitted_faults(template: Template, snapshot: Snapshot) -> None:
+    template = _names_only(template)
     for parameter, declared in section(template.document.data, "Parameters").items():
-        constraints = Constraints(section(declared))
-        if not constraints.keys or section(declared).get("Type") != "String":
-            continue
-        # A short, plain value shows which names depend on it, and which are broken anyway.
-        base = _names(template, parameter, "aaa")
-        if base == _names(template, parameter, "aaaa") and not constraints.values:
-            continue
         try:
-            examples = constraints.examples()
-        except (regex.error, TimeoutError, RecursionError):
-            continue  # Java's syntax, or a pattern that backtracks without end
-        yield from _faults(template, parameter, constraints, examples, base)
+            snapshot.derived_names += list(_admitted_faults(template, parameter, section(declared)))
+        except (OverBudget, Unusable):
+            reason = "its constraints are too costly to try, or use syntax that only Java has"
+            where = template.document.locate("Parameters", parameter)
+            subject = f"parameter {parameter}"
+            entry = NotChecked("derived-name-invalid", reason, subject, location=where)
+            snapshot.unresolved.append(entry)
+
+
+def _names_only(template: Template) -> Template:
+    """Each trial evaluates the template anew, so policies and the like are left out."""
+    data = section(template.document.data)
+    resources = {}
+    for name in template.resources:
+        written = section(data, "Resources", name, "Properties")
+        naming = {key: value for key, value in written.items() if _NAMING.search(key)}
+        resources[name] = section(data, "Resources", name) | {"Properties": naming}
+    document = replace(template.document, data=data | {"Resources": resources})
+    return Template(document, template.given, template.region)
+
+
+def _admitted_faults(
+    template: Template, parameter: str, declared: dict[str, Any]
+) -> Iterator[DerivedName]:
+    constraints = Constraints(declared)
+    if not constraints.keys or declared.get("Type") != "String":
+        return
+    # A short, plain value shows which names depend on it, and which are broken anyway.
+    base = _names(template, parameter, "aaa")
+    if base != _names(template, parameter, "aaaa") or constraints.values:
+        yield from _faults(template, parameter, constraints, constraints.examples(), base)
 
 
 def _names(template: Template, parameter: str, value: str) -> dict[str, str]:

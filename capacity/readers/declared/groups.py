@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind
+from capacity.core.documents import Location
+from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind, Tool
+from capacity.core.snapshot import Snapshot
+from capacity.readers.budget import OverBudget, allowance
 from capacity.readers.declared.launches import Stack, Template, platform_of
 from capacity.readers.declared.nodes import ami_family, managed_labels, node_settings
-from capacity.readers.declared.values import Reference, Setting, Unknown
+from capacity.readers.declared.values import TOO_LARGE, Reference, Setting, Unknown
 
 EKS_DEFAULT_TYPE = "t3.medium"
 _CLUSTER_TAG = "kubernetes.io/cluster/"
@@ -33,6 +38,20 @@ def add_unresolved(stack: Stack, name: str, group: Setting) -> None:
     stack.not_checked("type-not-offered", name, "the group", group)
     node = NodeSettings(labels_complete=False, kubelet_known=False)
     stack.add(Pool(name, PoolKind.EKS_NODE_GROUP, stack.tool, node=node, location=group.location))
+
+
+@contextmanager
+def within_budget(snapshot: Snapshot, tool: Tool, origin: str, characters: int) -> Iterator[None]:
+    """Pools that were read before the budget ran out stay. The rest is one unresolved pool."""
+    stack, rest = Stack(snapshot, tool, None), Setting(TOO_LARGE, Location(origin))
+    try:
+        with allowance(characters) as spent:
+            yield
+    except OverBudget:
+        add_unresolved(stack, origin, rest)
+    else:
+        if spent.refused:
+            stack.not_checked("input", origin, "a part of it", rest)
 
 
 def node_group(stack: Stack, address: str, group: Setting, template: Template) -> Pool:

@@ -18,8 +18,10 @@ from capacity.core.resources import (
 )
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.resources import find_placement_group
+from capacity.readers.budget import charge
 from capacity.readers.declared.values import Reference, Resource, Setting, Unknown
 
+_STEPS_PER_POOL, _STEPS_PER_TYPE = 100, 40  # for what the rules will do with each
 _TYPE = re.compile(r"[a-z][a-z0-9-]*\.[a-z0-9-]+")
 _ZONE = re.compile(r"([a-z]{2,4}(?:-[a-z]+)+-\d+)(?:[a-z]|-[a-z0-9-]+)")
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")
@@ -60,6 +62,7 @@ class Stack:
         self._reservation_ids: dict[Resource, str] = {}
 
     def of_kind(self, kind: str) -> list[Resource]:
+        charge(items=len(self.resources))
         return [resource for resource in self.resources if resource.kind == kind]
 
     def find(self, kind: str, name: Setting) -> Resource | None:
@@ -74,7 +77,7 @@ class Stack:
 
     def not_checked(self, rule: str, subject: str, what: str, setting: Setting) -> None:
         why = setting.value.why if isinstance(setting.value, Unknown) else "a value we cannot read"
-        reason = f"{what} could not be resolved: it depends on {why}"
+        reason = f"{what} could not be resolved: it depends on {why[:300]}"
         self.snapshot.unresolved.append(NotChecked(rule, reason, subject, (), setting.location))
 
     def zone(self, name: Setting, zone_id: str | None = None) -> SubnetOrZone:
@@ -238,6 +241,7 @@ class Stack:
         return Setting(data, version.location)
 
     def typed(self, pool: Pool, launch: LaunchSpec, instance_type: Setting) -> LaunchSpec:
+        charge(_STEPS_PER_TYPE, characters=len(pool.name))
         if type_name(instance_type) is None:
             self.not_checked("type-not-offered", pool.name, "an instance type", instance_type)
         if instance_type.origin:
@@ -247,6 +251,9 @@ class Stack:
         )
 
     def add(self, pool: Pool) -> None:
+        types = len(pool.launches)  # rules compare each type with each place, and with each other
+        ordered = "prioritized" in f"{pool.on_demand_strategy}{pool.spot_strategy}"
+        charge(_STEPS_PER_POOL + types * (len(pool.places) + types * ordered))
         zones = (_ZONE.fullmatch(place.zone or "") for place in pool.places)
         pool.region = self.region or next((zone[1] for zone in zones if zone), None)
         self.snapshot.pools.append(pool)

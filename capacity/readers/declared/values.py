@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +11,9 @@ from typing import Any, Self
 
 from capacity.core.derived_names import GAP
 from capacity.core.documents import Document, KeyPath, Location
+from capacity.readers.budget import TOO_COSTLY, charge
 
-MAX_ITEMS = 20_000
-MAX_TEXT = 200_000
+_LONGEST_KEY = 100
 # ${VAR}, $VAR, $(command), {{ value }}, <NAME>, __NAME__, %NAME%, cr-xxxxxxxx and the like.
 _PLACEHOLDER = re.compile(
     r"\$[{(]|\$(?!Latest|Default)[A-Za-z_]|\{\{|<[\w .-]{1,80}>|^__\w+__$|^%\w+%$"
@@ -26,7 +27,7 @@ class Unknown:
     sketch: str = GAP  # as much of the text as is certain, with GAP for the rest
 
 
-TOO_LARGE = Unknown("a value too large to work out")
+TOO_LARGE = Unknown(TOO_COSTLY)
 
 
 @dataclass(eq=False)
@@ -54,6 +55,7 @@ class Text(str):
     location: Location | None
 
     def __new__(cls, value: str, location: Location | None = None) -> Self:
+        charge(1, characters=len(value))
         text = super().__new__(cls, value)
         text.location = location
         return text
@@ -70,12 +72,22 @@ class Block(dict[str, Any]):
     def merged(cls, *mappings: dict[str, Any]) -> Block:
         block = cls()
         for mapping in mappings:
+            charge_entries(mapping)
             block.update(mapping)
             block.locations.update(getattr(mapping, "locations", {}))
         return block
 
 
+def charge_entries(value: Any) -> None:
+    """Pay for one pass over a value that leaves what is nested in it alone."""
+    if isinstance(value, list | dict | str):
+        charge(items=len(value))
+    if isinstance(value, dict):
+        charge(characters=sum(map(len, value)))
+
+
 def literal(text: str, location: Location | None) -> Text | Unknown:
+    charge(characters=len(text))
     if _PLACEHOLDER.search(text):
         return Unknown(f"the placeholder {text[:60]}")
     return Text(text, location)
@@ -96,43 +108,46 @@ def located(document: Document, value: Any, path: KeyPath = ()) -> Any:
     return block
 
 
+def length_of(document: Document) -> int:
+    """In characters. A file too large to keep its lines gets the largest allowance."""
+    return sum(map(len, document.source_lines)) or sys.maxsize
+
+
 def as_text(value: Any) -> str | None:
+    if isinstance(value, str):
+        charge(characters=len(value))
+        return value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return value if isinstance(value, str) else str(value) if type(value) in (int, float) else None
+    return str(value) if type(value) in (int, float) else None
 
 
 def joined(parts: Iterable[Any], location: Location | None = None) -> Text | Unknown:
     """Concatenate. With an unknown part, the result still keeps what is certain."""
-    pieces, why, size = [], None, 0
+    pieces, why = [], None
     for part in parts:
         text = as_text(part)
         if text is None:
             unknown = part if isinstance(part, Unknown) else Unknown("a value that is not text")
             text, why = unknown.sketch, why or unknown.why
-        size += len(text)
-        if size > MAX_TEXT:
-            return Unknown("a text too long to work out")
+        charge(items=1, characters=len(text))
         pieces.append(text)
     return Unknown(why, "".join(pieces)) if why else Text("".join(pieces), location)
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    """The scalars in a value. One that is too large to walk ends with an Unknown."""
+    """The scalars in a value. Walking them pays for any work that is linear in its size."""
     waiting = [value]
-    for _ in range(MAX_ITEMS):
-        if not waiting:
-            return
+    while waiting:
         item = waiting.pop()
         if isinstance(item, dict | list):
+            charge_entries(item)
             waiting.extend(item.values() if isinstance(item, dict) else item)
         else:
+            charge(items=1, characters=len(item) if isinstance(item, str) else 0)
             yield item
-        if len(waiting) > MAX_ITEMS:
-            break
-    yield TOO_LARGE
 
 
 def first_unknown(value: Any) -> Unknown | None:
@@ -159,7 +174,8 @@ class Setting:
             return Setting(value, self.location)
         if not isinstance(value, dict):
             return Setting(Unknown("a value of an unexpected shape"), self.location)
-        keys = {_plain(key): key for key in value}
+        charge(1, items=len(value) // 4)
+        keys = {_plain(key): key for key in value if len(key) < _LONGEST_KEY}
         for key in (keys.get(_plain(name)) for name in names):
             if key is not None and value[key] not in (None, "", [], {}):
                 return Setting(value[key], getattr(value, "locations", {}).get(key, self.location))
@@ -186,7 +202,7 @@ class Setting:
     @property
     def text(self) -> str | None:
         text = as_text(self.value)
-        return None if text is None else "".join(text)  # a plain str, for the model
+        return None if text is None else str.__str__(text)  # a plain str, for the model
 
     @property
     def flag(self) -> bool:
@@ -200,11 +216,14 @@ class Setting:
     def items(self) -> list[Setting]:
         """The entries of a list. An unknown list gives one unknown entry."""
         values = self.value if isinstance(self.value, list) else [self.value]
+        charge(len(values))
         return [Setting(value, self.location) for value in values if value is not None]
 
     def entries(self) -> dict[str, Setting]:
         if not isinstance(self.value, dict):
             return {}
+        charge(len(self.value))
+        charge_entries(self.value)
         locations = getattr(self.value, "locations", {})
         return {k: Setting(v, locations.get(k, self.location)) for k, v in self.value.items()}
 

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 
 from capacity.core.documents import Document, InputError
 from capacity.readers import aws
+from capacity.readers.budget import shared_reserve
 from capacity.readers.load import sniff
 from capacity.readers.load.content import (
     DATA,
@@ -35,6 +36,7 @@ _PROSE_AND_CODE = (
 )
 
 
+@shared_reserve()
 def load_paths(paths: Iterable[str | os.PathLike[str]]) -> Loaded:
     """Read files, folders and `-`. A file that is named must parse; a folder may hold anything."""
     loaded, reading = Loaded(), Reading()

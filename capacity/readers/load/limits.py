@@ -6,7 +6,6 @@ MAX_TOTAL_BYTES = 2048 * MIB
 MAX_YAML_CHARACTERS = 128 * MIB
 MAX_FILES = 50_000
 MAX_DEPTH = 100
-MAX_ALIASED_VALUES = 1_000_000
 MAX_CHARACTERS_WITH_LINES = 4 * MIB  # larger files are machine output: findings name no line
 
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep, which is the limit"

@@ -14,6 +14,7 @@ import yaml
 
 from capacity.core.documents import Document, InputError, KeyPath
 from capacity.readers.aws.records import LISTINGS
+from capacity.readers.budget import CHARACTERS_PER_STEP, OverBudget, allowance, charge
 from capacity.readers.load import limits
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -23,6 +24,7 @@ _WORDS: dict[str, bool | None] = {
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
+_STEPS_PER_VALUE = 8  # an alias is free to load, but readers and rules walk each copy
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 
 
@@ -31,7 +33,8 @@ def parse_yaml(origin: str, text: str) -> list[Document]:
         most = limits.MAX_YAML_CHARACTERS // limits.MIB
         raise InputError(origin, f"it is over the limit of {most} MiB for YAML: use --output json")
     try:
-        return list(_Builder(origin, text).documents())
+        with allowance(len(text)):
+            return list(_Builder(origin, text).documents())
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may notice first
             raise InputError(origin, limits.TOO_DEEP) from error
@@ -70,8 +73,8 @@ class _Builder:
         small = len(text) <= limits.MAX_CHARACTERS_WITH_LINES
         self._source = text.split("\n") if small else []
         self._lines: dict[KeyPath, int] = {}
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, size, depth
-        self._values = self._aliased = self._deepest = 0
+        self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, size in steps, depth
+        self._size = self._deepest = 0
         self._earlier_outputs: list[dict[str, Any]] = []
 
     def documents(self) -> Iterator[Document]:
@@ -92,10 +95,11 @@ class _Builder:
             return self._alias(event, path)
         if len(path) > limits.MAX_DEPTH:
             raise self._refusal(limits.TOO_DEEP, event)
-        before, deepest, self._deepest = self._values, self._deepest, len(path)
-        self._values += 1
+        before, deepest, self._deepest = self._size, self._deepest, len(path)
+        self._size += _STEPS_PER_VALUE
         tag = event.tag or ""
         if isinstance(event, yaml.ScalarEvent):
+            self._size += len(event.value) // CHARACTERS_PER_STEP
             typed = tag.endswith((":int", ":float", ":bool", ":null")) or not (tag or event.style)
             value = _plain(event.value) if typed else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -105,7 +109,7 @@ class _Builder:
         if tag.startswith("!") and tag != "!":
             value = _long_form(tag, value)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._values - before, self._deepest - len(path)
+            self._anchors[event.anchor] = value, self._size - before, self._deepest - len(path)
         self._deepest = max(deepest, self._deepest)
         return value
 
@@ -113,14 +117,14 @@ class _Builder:
         if event.anchor not in self._anchors:
             raise self._refusal(f"the alias *{event.anchor} names no finished anchor", event)
         value, size, depth = self._anchors[event.anchor]
-        self._values += size
-        self._aliased += size
+        self._size += size
         self._deepest = max(self._deepest, len(path) + depth)
         if self._deepest > limits.MAX_DEPTH:
             raise self._refusal(limits.TOO_DEEP, event)
-        if self._aliased > limits.MAX_ALIASED_VALUES:
-            cause = f"its aliases expand past the limit of {limits.MAX_ALIASED_VALUES:,} values"
-            raise self._refusal(cause, event)
+        try:
+            charge(size)
+        except OverBudget:
+            raise self._refusal("its aliases expand past the limit on evaluation", event) from None
         return value
 
     def _sequence(self, path: KeyPath) -> list[Any]:
@@ -155,5 +159,6 @@ class _Builder:
         if isinstance(event, yaml.CollectionStartEvent):
             raise self._refusal("a key is a list or a mapping, where a name belongs", event)
         if isinstance(event, yaml.ScalarEvent) and not event.anchor:
+            self._size += len(event.value) // CHARACTERS_PER_STEP
             return str(event.value)
         return str(self._value(event, path))

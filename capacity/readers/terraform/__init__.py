@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
@@ -12,13 +11,13 @@ from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
 from capacity.core.pools import Tool
 from capacity.core.snapshot import Snapshot
-from capacity.readers.declared.groups import add_groups, add_unresolved
+from capacity.readers.budget import shared_reserve
+from capacity.readers.declared.groups import add_groups, add_unresolved, within_budget
 from capacity.readers.declared.kinds import KINDS
 from capacity.readers.declared.launches import Stack, region_name
 from capacity.readers.declared.names import add_names
-from capacity.readers.declared.values import Resource, Setting, Unknown
+from capacity.readers.declared.values import Resource, Setting, Unknown, length_of
 from capacity.readers.terraform.eks_module import add_module, is_eks_module
-from capacity.readers.terraform.expressions import Budget
 from capacity.readers.terraform.modules import Instance, Module, Source, source_of
 from capacity.readers.terraform.shown import Shown, is_shown
 from capacity.readers.terraform.syntax import parse
@@ -31,41 +30,65 @@ def recognises(document: Document) -> bool:
     return document.format == "hcl" or is_tfvars(document) or is_shown(document)
 
 
+@shared_reserve()
 def read(documents: list[Document], snapshot: Snapshot) -> None:
     for document in filter(is_shown, documents):
-        shown = Shown(document, KINDS)
-        _add_stacks(snapshot, [(r, shown.region(r)) for r in shown.resources], [])
-    for root in _roots([document for document in documents if not is_shown(document)]):
-        found = list(root.walk(KINDS))
-        resources = [(i.resource, i.region()) for i in found if i.body.kind == "resource"]
-        _add_stacks(snapshot, resources, [i for i in found if i.body.kind == "module"])
+        with within_budget(snapshot, Tool.TERRAFORM, document.origin, length_of(document)):
+            shown = Shown(document, KINDS)
+            _add_stacks(snapshot, [(r, shown.region(r)) for r in shown.resources], [])
+    sources = _sources([d for d in documents if not is_shown(d) and not is_tfvars(d)])
+    tfvars = _by_home(list(filter(is_tfvars, documents)), sources)
+    for root in _roots(sources):
+        given = tfvars[root.directory]
+        length = _length_with_modules(root, sources) + sum(map(length_of, given))
+        with within_budget(snapshot, Tool.TERRAFORM, root.directory, length):
+            found = list(Module(root, sources, assigned(given)).walk(KINDS))
+            resources = [(i.resource, i.region()) for i in found if i.body.kind == "resource"]
+            _add_stacks(snapshot, resources, [i for i in found if i.body.kind == "module"])
 
 
 def _directory(document: Document) -> str:
     return os.path.normpath(PurePath(document.origin).parent)
 
 
-def _roots(documents: list[Document]) -> Iterator[Module]:
-    """One module for each directory that no other calls."""
+def _sources(documents: list[Document]) -> dict[str, Source]:
     sources: dict[str, Source] = {}
-    code = [(d.origin.endswith("override.tf"), d) for d in documents if not is_tfvars(d)]
+    code = [(d.origin.endswith("override.tf"), d) for d in documents]
     for overrides, document in sorted(code, key=lambda pair: (pair[0], pair[1].origin)):
-        directory = _directory(document)
-        sources.setdefault(directory, Source(directory)).add(parse(document), overrides)
-    tfvars = defaultdict(list)
-    for document in filter(is_tfvars, documents):
+        source = sources.setdefault(_directory(document), Source(_directory(document)))
+        source.add(parse(document), overrides)
+        source.length += len(document.data)
+    return sources
+
+
+def _by_home(tfvars: list[Document], sources: dict[str, Source]) -> dict[str, list[Document]]:
+    homed = defaultdict(list)
+    for document in tfvars:
         folder = PurePath(_directory(document))
         homes = (str(path) for path in (folder, *folder.parents) if str(path) in sources)
-        tfvars[next(homes, "")].append(document)
+        homed[next(homes, "")].append(document)
+    return homed
+
+
+def _roots(sources: dict[str, Source]) -> list[Source]:
+    """The directories that no other calls."""
     called = {
         source.called(call)
         for source in sources.values()
         for call in source.of_kind("module", 1)
         if source.called(call) != source.directory
     }
-    for directory, source in sources.items():
-        if directory not in called:
-            yield Module(source, sources, assigned(tfvars[directory]), Budget())
+    return [source for directory, source in sources.items() if directory not in called]
+
+
+def _length_with_modules(root: Source, sources: dict[str, Source]) -> int:
+    reached, waiting = {root.directory}, [root]
+    while waiting:
+        source = waiting.pop()
+        called = {source.called(call) or "" for call in source.of_kind("module", 1)}
+        waiting += [sources[path] for path in called - reached if path in sources]
+        reached |= called
+    return sum(sources[path].length for path in reached if path in sources)
 
 
 def _add_stacks(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from capacity.core.documents import Document
+from capacity.readers.budget import charge
 from capacity.readers.declared.values import (
     TOO_LARGE,
     Block,
@@ -17,6 +18,7 @@ from capacity.readers.declared.values import (
     Text,
     Unknown,
     as_text,
+    charge_entries,
     first_unknown,
     joined,
     literal,
@@ -24,7 +26,6 @@ from capacity.readers.declared.values import (
 from capacity.readers.terraform.functions import Failure, Members, call
 from capacity.readers.terraform.syntax import Tree, bare, subtrees, tokens, word
 
-MAX_STEPS = 1_000_000  # for one root module
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -46,13 +47,9 @@ class Lazy(Unknown):
     attribute: Callable[[str], Any] = Unknown
 
 
-@dataclass
-class Budget:
-    steps: int = MAX_STEPS
-
-
 def pairs(collection: Any) -> list[tuple[Any, Any]] | Unknown:
     """The keys and values that `for` and `for_each` walk."""
+    charge_entries(collection)
     if isinstance(collection, Members):
         return [(item, item) for item in collection]
     if isinstance(collection, list):
@@ -94,10 +91,10 @@ def _equal(left: Any, right: Any) -> bool | Unknown:
 
 
 def _arithmetic(symbol: str, left: Any, right: Any) -> Any:
+    unknown = first_unknown([left, right])
     try:
         result = _OPERATORS[symbol](float(left), float(right))
     except (ArithmeticError, TypeError, ValueError):
-        unknown = first_unknown([left, right])
         return Unknown(unknown.why if unknown else "arithmetic that fails")
     return int(result) if isinstance(result, float) and result.is_integer() else result
 
@@ -107,12 +104,9 @@ class Evaluator:
     resolve: Callable[[str], Any]  # gives `var`, `local`, a resource type and so on
     names: dict[str, Any]  # `each`, `count` and the variables of loops
     document: Document
-    budget: Budget
 
     def value(self, tree: Tree) -> Any:
-        self.budget.steps -= 1
-        if self.budget.steps < 0:
-            return TOO_LARGE
+        charge(1)
         method = getattr(self, f"_{tree.data}", None)
         return method(tree) if method else Unknown("an expression that we do not evaluate")
 
@@ -138,6 +132,7 @@ class Evaluator:
         location, parts = self.document.at_line(tree.meta.line), []
         for part in (child.children[0] for child in subtrees(tree)):
             if isinstance(part, str):
+                charge(part.count("\\"), characters=len(part))
                 text = re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), part)
                 parts.append(literal(text, location))
             elif part.data == "interpolation":
@@ -147,7 +142,9 @@ class Evaluator:
         return parts[0] if len(parts) == 1 else joined(parts, location)
 
     def _heredoc_template(self, tree: Tree) -> Any:
-        text = "".join(word(tree).splitlines(keepends=True)[1:-1])
+        written = word(tree)
+        charge(items=written.count("\n"))
+        text = "".join(written.splitlines(keepends=True)[1:-1])
         return Unknown("a heredoc template") if re.search(r"[$%]\{", text) else Text(text)
 
     _heredoc_template_trim = _heredoc_template
@@ -216,7 +213,7 @@ class Evaluator:
                 for rest in steps[number:]:  # after `.*`, an index is into the whole list
                     items = self._step(items, rest)
                 break
-            self.budget.steps -= len(items)
+            charge(len(items))
             items = [self._step(item, step) for item in items]
         return items
 
@@ -232,8 +229,8 @@ class Evaluator:
         if listed and "..." in tokens(parts[-1]):
             if not isinstance(arguments[-1], list):
                 return Unknown(f"the arguments of {name}()")
+            charge(len(arguments[-1]))
             arguments[-1:] = arguments[-1]
-        self.budget.steps -= sum(len(a) for a in arguments if isinstance(a, list)) // 10
         result = call(name, arguments)
         if type(result) is str:
             return Text(result, self.document.at_line(tree.meta.line))
@@ -260,9 +257,10 @@ class Evaluator:
             yield walked
             return
         for pair in walked:
+            charge(2, items=len(self.names))
             bound = dict(zip(map(word, reversed(names)), reversed(pair), strict=False))
             inner = replace(self, names=self.names | bound)
-            keep: bool | Unknown = TOO_LARGE if self.budget.steps < 0 else True
+            keep: bool | Unknown = True
             if rest[-1].data == "for_cond":
                 keep = _truth(inner.value(subtrees(rest[-1])[0]))
             if keep:

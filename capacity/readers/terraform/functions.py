@@ -8,17 +8,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from capacity.readers.budget import charge
 from capacity.readers.declared.values import (
-    MAX_ITEMS,
-    MAX_TEXT,
-    TOO_LARGE,
     Block,
     Text,
     Unknown,
     as_text,
+    charge_entries,
     first_unknown,
     joined,
-    leaves,
 )
 
 
@@ -33,6 +31,7 @@ class Members(list[Any]):
 def to_set(items: list[Any]) -> Members | Unknown:
     if not all(isinstance(item, str) for item in items):
         return Unknown("the order of a set")
+    charge(len(items), characters=sum(map(len, items)))
     return Members(sorted(set(items)))
 
 
@@ -50,7 +49,7 @@ def _lookup(mapping: dict[str, Any], key: Any, *default: Any) -> Any:
 def _element(items: list[Any], index: int) -> Any:
     if not items:
         raise Failure("an element of an empty list")
-    return items[int(index) % len(items)]
+    return items[int(_number(index)) % len(items)]
 
 
 def _length(value: Any) -> int:
@@ -60,18 +59,20 @@ def _length(value: Any) -> int:
 
 
 def _flatten(items: list[Any]) -> Any:
-    if TOO_LARGE in leaves(items):
-        return TOO_LARGE
-    return [x for item in items for x in (_flatten(item) if isinstance(item, list) else [item])]
+    charge(1, items=len(items))
+    parts = [_flatten(item) if isinstance(item, list) else [item] for item in items]
+    charge(items=sum(map(len, parts)))
+    return [item for part in parts for item in part]
 
 
 def _format(pattern: str, *values: Any) -> Any:
-    waiting, parts = list(values), []
+    charge(1 + pattern.count("%"), characters=len(pattern))
+    waiting, parts = list(reversed(values)), []
     for piece in re.split(r"(%[^a-zA-Z%]*[a-zA-Z%])", pattern):
         if piece in ("%s", "%d", "%v"):
-            parts.append(waiting.pop(0))
+            parts.append(waiting.pop())
         elif re.fullmatch(r"%0?\d{1,2}d", piece):
-            parts.append(piece % int(waiting.pop(0)))
+            parts.append(piece % _number(waiting.pop()))
         elif piece.startswith("%") and piece != "%%":
             raise ValueError(piece)
         else:
@@ -80,12 +81,35 @@ def _format(pattern: str, *values: Any) -> Any:
 
 
 def _replace(text: str, old: str, new: str) -> str:
-    if (len(old) > 1 and old[0] == old[-1] == "/") or text.count(old) * len(new) > MAX_TEXT:
+    if len(old) > 1 and old[0] == old[-1] == "/":
         raise ValueError(old)
+    charge(characters=text.count(old) * len(new))
     return text.replace(old, new)
 
 
+def _number(value: Any) -> Any:
+    if isinstance(value, str) and len(value) >= 20:
+        raise ValueError(value)
+    return int(value) if isinstance(value, str) else value
+
+
+def _range(*bounds: int) -> list[int]:
+    charge(len(range(*bounds)))
+    return list(range(*bounds))
+
+
+def _split(glue: str, text: str) -> list[Text]:
+    charge(items=text.count(glue))
+    return [Text(part, getattr(text, "location", None)) for part in text.split(glue)]
+
+
+def _trim(text: str, characters: str) -> str:
+    charge(characters=len(text) * len(characters) // 100)
+    return text.strip(characters)
+
+
 def _distinct(items: list[Any]) -> list[Any]:
+    charge(len(items))
     firsts: dict[str, Any] = {}
     for item in items:
         firsts.setdefault(json.dumps(item, sort_keys=True), item)
@@ -95,11 +119,9 @@ def _distinct(items: list[Any]) -> list[Any]:
 # These pass on the entries of their arguments, so an unknown entry spoils only itself.
 _SHALLOW: dict[str, Callable[..., Any]] = {
     "concat": lambda *lists: [item for items in lists for item in items[:]],
-    "element": _element,
     "flatten": _flatten,
     "join": lambda glue, items: joined([x for item in items for x in (glue, item)][1:]),
     "keys": lambda mapping: sorted(mapping.keys()),
-    "length": _length,
     "merge": lambda *mappings: Block.merged(*(m for m in mappings if m is not None)),
     "one": lambda items: items[0] if items else None,
     "reverse": lambda items: items[::-1],
@@ -107,8 +129,12 @@ _SHALLOW: dict[str, Callable[..., Any]] = {
     "tolist": lambda items: items and list(items),
     "tomap": lambda mapping: mapping,
     "values": lambda mapping: [mapping[key] for key in sorted(mapping.keys())],
-    "zipmap": lambda keys, values: dict(zip(map(str.__str__, keys), values, strict=True)),
+    "zipmap": lambda keys, values: dict(
+        zip(map(Text, map(str.__str__, keys)), values, strict=True)
+    ),
 }
+# As those, but they take the same time whatever the size of the collection.
+_DIRECT: dict[str, Callable[..., Any]] = {"element": _element, "length": _length, "lookup": _lookup}
 # These deal with an unknown argument themselves.
 _LENIENT: dict[str, Callable[..., Any]] = {
     "coalesce": lambda *values: _first(values, (None, "")),
@@ -132,20 +158,18 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "lower": str.lower,
     "max": max,
     "min": min,
-    "range": lambda *bounds: list(range(*bounds)[: MAX_ITEMS + 1]),
+    "range": _range,
     "replace": _replace,
     "sort": sorted,
-    "split": lambda glue, text: [
-        Text(x, getattr(text, "location", None)) for x in text.split(glue)
-    ],
+    "split": _split,
     "startswith": str.startswith,
     "strcontains": str.__contains__,
     "substr": lambda text, start, length: text[start:] if length < 0 else text[start:][:length],
     "sum": sum,
     "tobool": lambda value: {"true": True, "false": False, None: None}[as_text(value)],
-    "tonumber": lambda value: int(value) if isinstance(value, str) else value,
+    "tonumber": _number,
     "toset": to_set,
-    "trim": str.strip,
+    "trim": _trim,
     "trimprefix": str.removeprefix,
     "trimspace": str.strip,
     "trimsuffix": str.removesuffix,
@@ -153,17 +177,20 @@ _STRICT: dict[str, Callable[..., Any]] = {
 }
 
 
+_FUNCTIONS = _STRICT | _SHALLOW | _DIRECT | _LENIENT
+
+
 def call(name: str, arguments: list[Any]) -> Any:
-    function = _lookup if name == "lookup" else (_STRICT | _SHALLOW | _LENIENT).get(name)
+    function = _FUNCTIONS.get(name)
     if function is None:
         return Unknown(f"the function {name}()")
     needed = arguments[:2] if name == "lookup" else [] if name in _LENIENT else arguments
     unknown = next((value for value in needed if isinstance(value, Unknown)), None)
     if unknown := first_unknown(arguments) if name in _STRICT else unknown:
         return Unknown(unknown.why)
+    for argument in arguments if name in _SHALLOW else ():
+        charge_entries(argument)
     try:
-        result = function(*arguments)
+        return function(*arguments)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         return Unknown(f"this use of {name}()")
-    too_large = isinstance(result, list | dict) and len(result) > MAX_ITEMS
-    return TOO_LARGE if too_large else result

@@ -8,14 +8,24 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from capacity.readers.budget import OverBudget, charge
 from capacity.readers.declared.names import ACCOUNT, REGION
-from capacity.readers.declared.values import TOO_LARGE, Block, Reference, Resource, Setting, Unknown
-from capacity.readers.terraform.expressions import Budget, Evaluator, Lazy, pairs
+from capacity.readers.declared.values import (
+    TOO_LARGE,
+    Block,
+    Reference,
+    Resource,
+    Setting,
+    Unknown,
+    charge_entries,
+)
+from capacity.readers.terraform.expressions import Evaluator, Lazy, pairs
 from capacity.readers.terraform.functions import Failure
 from capacity.readers.terraform.syntax import Attribute, Body, word
 from capacity.readers.terraform.variables import conform
 
-MAX_DEPTH, MAX_INSTANCES, INSTANCE_COST = 8, 1000, 100
+MAX_DEPTH = 8
+_STEPS_PER_INSTANCE = 20
 Names = dict[str, Any]
 
 
@@ -26,6 +36,7 @@ class Source:
     directory: str
     blocks: dict[tuple[str, ...], Body] = field(default_factory=dict)
     locals: dict[str, Attribute] = field(default_factory=dict)
+    length: int = 0  # of its files, in characters
 
     def add(self, file: Body, overrides: bool) -> None:
         for block in file.blocks:
@@ -41,6 +52,7 @@ class Source:
                 self.blocks[key] = block
 
     def of_kind(self, kind: str, labels: int) -> list[Body]:
+        charge(items=len(self.blocks))
         return [b for b in self.blocks.values() if b.kind == kind and len(b.labels) == labels]
 
     def called(self, call: Body) -> str | None:
@@ -64,9 +76,11 @@ class Instance:
     doubt: Unknown | None = None  # set when we cannot tell whether it exists
 
     def __post_init__(self) -> None:
+        charge(len(self.body.attributes), characters=len(self.module.prefix) + len(str(self.key)))
         index = "" if self.key is None else f"[{self.key!r}]".replace("'", '"')
         kind = "module." if self.body.kind == "module" else ""
         self.address = f"{self.module.prefix}{kind}{'.'.join(self.body.labels)}{index}"
+        charge(characters=len(self.address))
         self.resource = Resource(
             self.body.labels[0],
             self.address,
@@ -83,7 +97,7 @@ class Instance:
         if source is None:
             return None
         inputs = {name: partial(self.argument, name) for name in self.body.attributes}
-        return Module(source, parent.sources, inputs, parent.budget, self)
+        return Module(source, parent.sources, inputs, self)
 
     def argument(self, name: str) -> Any:
         return self.module.evaluate(self.body.attributes.get(name), self.names)
@@ -116,7 +130,6 @@ class Module:
     source: Source
     sources: dict[str, Source]
     inputs: dict[str, Any]  # a caller's are functions, called when the value is needed
-    budget: Budget
     caller: Instance | None = None
     _known: dict[str, Any] = field(default_factory=dict)
 
@@ -140,11 +153,13 @@ class Module:
             return self._evaluator(attribute, names).value(attribute.expression)
         except Failure as failure:
             return Unknown(str(failure))
+        except OverBudget:
+            return TOO_LARGE
         except RecursionError:
             return Unknown("values that refer to each other")
 
     def _evaluator(self, attribute: Attribute, names: Names) -> Evaluator:
-        return Evaluator(self._resolve, names, attribute.document, self.budget)
+        return Evaluator(self._resolve, names, attribute.document)
 
     def once(self, name: str, attribute: Attribute | None) -> Any:
         return self._cached(name, partial(self.evaluate, attribute, {}))
@@ -152,7 +167,10 @@ class Module:
     def _cached(self, name: str, work: Callable[[], Any]) -> Any:
         if name not in self._known:
             self._known[name] = Unknown(f"{name}, which refers to itself")
-            self._known[name] = work()
+            try:
+                self._known[name] = work()
+            except OverBudget:
+                self._known[name] = TOO_LARGE
         return self._known[name]
 
     def _resolve(self, name: str) -> Any:
@@ -195,6 +213,7 @@ class Module:
     def _declared(self, *key: str) -> Any:
         body, address = self.source.blocks.get(key), ".".join(key).removeprefix("resource.")
         instances = self.instances(body) if body else []
+        charge(len(instances))
         if body is None or any(instance.doubt for instance in instances):
             return Unknown(address)
         objects = {i.key: Lazy(i.address, attribute=i.attribute) for i in instances}
@@ -212,19 +231,19 @@ class Module:
             count = Setting(self.evaluate(body.attributes["count"], {}))
             if (number := count.number()) is None:
                 return Unknown(count.value.why if count.unknown else "its count")
-            rounds = [(n, {"count": {"index": n}}) for n in range(min(number, MAX_INSTANCES + 1))]
+            charge(number)
+            rounds = [(n, {"count": {"index": n}}) for n in range(number)]
         elif "for_each" in body.attributes:
             walked = pairs(self.evaluate(body.attributes["for_each"], {}))
             if isinstance(walked, Unknown):
                 return walked
             rounds = [(str(k), {"each": {"key": k, "value": v}}) for k, v in walked]
-        self.budget.steps -= INSTANCE_COST * len(rounds)
-        if len(rounds) > MAX_INSTANCES or self.budget.steps < 0:
-            return TOO_LARGE
+        charge(_STEPS_PER_INSTANCE * len(rounds))
         return [Instance(self, body, key, names) for key, names in rounds]
 
     def block(self, body: Body, names: Names) -> Block:
         """A block's settings. Nested blocks become lists, as in `terraform show -json`."""
+        charge(3 + len(body.attributes) + len(body.blocks), items=len(names))
         block = Block()
         for name, attribute in body.attributes.items():
             block[name], block.locations[name] = self.evaluate(attribute, names), attribute.location
@@ -233,6 +252,7 @@ class Module:
             name = nested.labels[0] if dynamic else nested.kind
             made = self._dynamic(nested, names) if dynamic else [self.block(nested, names)]
             earlier = block.get(name)
+            charge_entries(earlier)
             block[name] = [*earlier, *made] if isinstance(earlier, list) else made
             block.locations.setdefault(name, nested.location)
         return block
@@ -241,6 +261,7 @@ class Module:
         walked = pairs(self.evaluate(body.attributes.get("for_each"), names))
         if isinstance(walked, Unknown):
             return [walked]
+        charge(items=len(walked) * (1 + len(body.blocks)))
         iterator = body.attributes.get("iterator")
         name = word(iterator.expression) if iterator else body.labels[0]
         return [

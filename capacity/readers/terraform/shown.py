@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath
+from capacity.readers.budget import charge
 from capacity.readers.declared.values import Reference, Resource, Setting, Unknown, located
 from capacity.readers.nested import dig
 
@@ -104,6 +105,7 @@ class Shown:
 
     def _reference(self, written: Any, module: str, key: str) -> Unknown:
         names = {f"{module}{item.text}" for item in Setting(dig(written, "references")).items()}
+        charge(items=len(self.resources))
         found = [resource for resource in self.resources if resource.address in names]
         if _MODULE_GROUP.search(module) and re.search(r"launch_template(_\w+)?\.(\w+_)?id$", key):
             # A plan omits the source of dynamic blocks, but the module makes only one template.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from capacity.core.documents import Document, InputError, Location
+from capacity.readers.budget import charge
 
 Tree = Any  # lark's, which is imported only when there is Terraform to parse
 
@@ -30,6 +31,7 @@ class Body:
 
 
 def subtrees(tree: Tree) -> list[Tree]:
+    charge(items=len(tree.children) // 2)
     return [c for c in tree.children if getattr(c, "data", "") not in ("", "new_line_or_comment")]
 
 
@@ -39,7 +41,9 @@ def tokens(tree: Tree) -> list[str]:
 
 def word(tree: Tree) -> str:
     """The text of an identifier or a label."""
-    return "".join(tree.scan_values(lambda token: isinstance(token, str))).strip('"')
+    parts = list(tree.scan_values(lambda token: isinstance(token, str)))
+    charge(items=len(parts), characters=sum(map(len, parts)))
+    return "".join(parts).strip('"')
 
 
 def bare(tree: Tree) -> Tree:

@@ -8,8 +8,9 @@ from pathlib import PurePath
 from typing import Any
 
 from capacity.core.documents import Document
+from capacity.readers.budget import charge
 from capacity.readers.declared.values import Block, Unknown, as_text, first_unknown, located
-from capacity.readers.terraform.expressions import Budget, Evaluator
+from capacity.readers.terraform.expressions import Evaluator
 from capacity.readers.terraform.functions import Failure, call, to_set
 from capacity.readers.terraform.syntax import Tree, bare, parse, subtrees, word
 
@@ -48,7 +49,7 @@ def _name(document: Document) -> str:
 def _values(document: Document) -> dict[str, Any]:
     if document.format != "hcl":
         return dict(located(document, document.data)) if isinstance(document.data, dict) else {}
-    evaluator, values = Evaluator(Unknown, {}, document, Budget()), {}
+    evaluator, values = Evaluator(Unknown, {}, document), {}
     for name, attribute in parse(document).attributes.items():
         try:
             values[name] = evaluator.value(attribute.expression)
@@ -59,6 +60,7 @@ def _values(document: Document) -> dict[str, Any]:
 
 def conform(value: Any, kind: Tree, evaluate: Callable[[Tree], Any]) -> Any:
     """Convert a value to its variable's type, which fills in `optional` attributes."""
+    charge(1)
     kind = bare(kind)
     if value is None or isinstance(value, Unknown):
         return value
