@@ -153,16 +153,16 @@ class ReservationMatches:
         demand = self._demand.get(reservation.id, {})
         return max(0, reservation.free - sum(n for key, n in demand.items() if key != id(beside)))
 
-    def unclaimed(self, reservation: Reservation, beside: Pool) -> int:
+    def unwanted(self, reservation: Reservation, beside: Pool) -> int:
         """Free slots beyond those that other pools which name it may grow into."""
-        claimed = 0
+        wanted = 0
         for pool in self.naming.get(reservation.id, ()):
             if pool.live and pool is not beside:
                 if not pool.requested:
                     return 0
                 held = self.holders[reservation.id][pool.name]
-                claimed += max(0, max(pool.max_size or 0, pool.requested) - held)
-        return max(0, min(reservation.free - claimed, self.spare(reservation, beside)))
+                wanted += max(0, max(pool.max_size or 0, pool.requested) - held)
+        return max(0, min(reservation.free - wanted, self.spare(reservation, beside)))
 
 
 def matches_of(snapshot: Snapshot, pool: Pool) -> list[ReservationMatch]:

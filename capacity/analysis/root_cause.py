@@ -64,7 +64,7 @@ def _weighed(
 
 def _is_doubtful(snapshot: Snapshot, pool: Pool | None, finding: Finding, outranked: bool) -> bool:
     """`outranked` says that a rule of higher priority could not be checked on this subject."""
-    if finding.explains in _INFERRED and outranked:
+    if finding.not_seen or (finding.explains in _INFERRED and outranked):
         return True
     if pool is None or finding.location:
         return False

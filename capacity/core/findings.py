@@ -118,8 +118,9 @@ class Finding:
     template_change: TemplateChange | None = None
     location: Location | None = None
     since: datetime | None = None  # when the trouble began, where the evidence shows it
-    shared_cause: str = ""  # equal for findings with one cause, such as a zone running dry
+    shared_cause: str = ""  # equal for findings with one cause, such as a zone out of capacity
     explains: CausePriority = CausePriority.NOTHING
+    not_seen: tuple[str, ...] = ()  # missing data that could overturn it, so it is only possible
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,8 @@ class Rule:
     needs: tuple[ResourceType, ...] = ()
     # What a finding may rest on besides. While one of these fails, its absence clears nothing.
     uses: tuple[ResourceType, ...] = ()
-    # Of two equal claims to be a pool's root cause, the higher priority wins. While a rule is not
-    # checked, a cause that a lower one infers from a vague error is only possible.
+    # Breaks ties between a pool's possible root causes. While a rule is not checked, a cause that
+    # a lower one infers from a vague error is only possible.
     priority: int = 0
     # It sees demand that the pool's own count does not show, so it is an error even at zero.
     about_demand: bool = False

@@ -70,3 +70,10 @@ def paying(instances: Sequence[Instance]) -> Evidence:
         f"{counted(len(instances), 'instance')} of {types} in {zones} outside any reservation, "
         f"at the On-Demand price: {listed((i.id for i in instances), 3)}."
     )
+
+
+def gist(message: str) -> str:
+    """The first sentence of AWS's message that is not Auto Scaling's boilerplate."""
+    framing = ("Could not launch", "You must use a valid", "Launching EC2 instance failed")
+    sentences = (s for s in message.split(". ") if not s.startswith(framing))
+    return " ".join(next(sentences, message).split())[:160].rstrip(".") + "."

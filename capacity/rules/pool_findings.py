@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from capacity.analysis.reservation_matches import has_capacity_errors
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import LaunchAttempt
 from capacity.core.findings import (
@@ -57,6 +58,15 @@ def pool_finding(
         location=pool.locate(setting),
         explains=explains,
     )
+
+
+def cause_priority(snapshot: Snapshot, pool: Pool, *, stops: bool = False) -> CausePriority:
+    """Of a setting that `stops` every launch, or else can only explain capacity errors."""
+    if stops:
+        return CausePriority.CONTRADICTION
+    if has_capacity_errors(snapshot, pool):
+        return CausePriority.CIRCUMSTANCE
+    return CausePriority.NOTHING
 
 
 def ruled_out_by_errors(

@@ -21,6 +21,7 @@ from capacity.core.pools import Tool
 from capacity.core.ray.state import NodeType, RayCluster, amount, describe
 from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
+from capacity.wording import money, unit_price
 
 
 def _judgements(snapshot: Snapshot) -> list[Judgement]:
@@ -202,13 +203,13 @@ def _in_vain(snapshot: Snapshot, judged: Judgement, spare: list[tuple[NodeType, 
         text = f"{count} × {node_type.name} beyond its minimum of {node_type.min_workers}"
         if rate:
             cost += count * rate.usd_per_hour
-            text += f", at ${rate.usd_per_hour:g} an hour each ({rate.source})"
+            text += f", at {unit_price(rate.usd_per_hour)} an hour each ({rate.source})"
         evidence.append(Evidence(text, location=node_type.location))
     status = judged.cluster.status
     unused = status is not None and (status.idle is not None or not any(status.used.values()))
     total = sum(count for _, count in spare)
     nodes = "1 node runs" if total == 1 else f"{total} nodes run"
-    price = f", at ${cost:,.2f} an hour" if all(rates) else ""
+    price = f", at {money(cost)} an hour" if all(rates) else ""
     return Finding(
         nodes_in_vain.id,
         judged.subject,

@@ -36,10 +36,10 @@ from capacity.wording import counted, listed
     evidence="AWS's own words, what was ruled out, and what was not checked.",
     fix="Supply the missing data, and read the group's activities.",
 )
-def unexplained_shortfall(snapshot: Snapshot, answers: list[RuleResult]) -> Iterator[RuleResult]:
+def unexplained_shortfall(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
     by_subject: dict[str | None, list[RuleResult]] = defaultdict(list)
-    for answer in answers:
-        by_subject[answer.subject].append(answer)
+    for result in results:
+        by_subject[result.subject].append(result)
     of_an_account = any(snapshot.reading(kind).status is not Status.ABSENT for kind in POOL_DATA)
     if of_an_account and (
         unread := lacking(snapshot, unexplained_shortfall.id, None, ResourceType.GROUPS)
@@ -55,10 +55,10 @@ def unexplained_shortfall(snapshot: Snapshot, answers: list[RuleResult]) -> Iter
             yield _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
 
 
-def _no_known_cause(snapshot: Snapshot, pool: Pool, answers: list[RuleResult]) -> Finding:
+def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -> Finding:
     shortfall = shortfall_of(snapshot, pool)
-    unchecked = [a.rule for a in answers if isinstance(a, NotChecked)]
-    ruled_out = [a.rule for a in answers if isinstance(a, RuledOut) and a.rule not in unchecked]
+    unchecked = [a.rule for a in results if isinstance(a, NotChecked)]
+    ruled_out = [a.rule for a in results if isinstance(a, RuledOut) and a.rule not in unchecked]
     waiting = [member for member in pool.members if member.booting]
     advice = "Read AWS's words and the group's latest activities."
     if shortfall.errors_of(*VAGUE):

@@ -79,8 +79,8 @@ def test_one_fault_is_the_cause_and_the_other_a_warning(story, cause, demoted):
 def test_the_order_of_the_rules_decides_nothing(story):
     account = Account()
     story(account)
-    diagnosis = account.diagnose()
-    assert engine.run(RULES[::-1], diagnosis.snapshot) == diagnosis
+    snapshot = account.diagnose().snapshot
+    assert engine.run(RULES[::-1], snapshot) == engine.run(RULES, snapshot)
 
 
 def test_no_two_rules_share_a_priority():

@@ -9,7 +9,7 @@ from capacity.analysis.matching import vpcs_of
 from capacity.analysis.reservation_matches import in_account
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import catalogue
-from capacity.core.attempts import ErrorType
+from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -43,56 +43,52 @@ from capacity.wording import listed
 def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.live and not pool.group_name and pool.requested is None:
         return  # what runs is offered
-    region = pool.region or snapshot.region
     offered = {name: _zones_offering(snapshot, pool, name) for name in pool.instance_types}
     known = {name: zones for name, zones in offered.items() if zones is not None}
-    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.TYPE_NOT_OFFERED)
     unknown = [name for name in offered if name not in known]
-    absent = [name for name in unknown if region and catalogue.offered(name, region) is False]
-    absent = [name for name in absent if all(i.instance_type != name for i in pool.instances)]
-    uncatalogued = [name for name in unknown if snapshot.type_info(name) is None]
-
-    if finding := _by_the_account(snapshot, pool, known):
+    if finding := _by_the_account(snapshot, pool, known) or _by_the_errors(snapshot, pool):
         yield finding
-    elif errors:
-        what = listed(f"{f.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in errors)
-        fix = fixes.show_activities(
-            snapshot, pool, "Use a zone that offers the type, or another type."
-        )
-        yield pool_finding(
-            snapshot,
-            pool,
-            type_not_offered.id,
-            f"AWS does not offer {what}.",
-            [],
-            fix,
-            errors=errors,
-        )
-    elif absent:
-        yield _by_the_catalogue(snapshot, pool, absent, str(region))
-    elif uncatalogued and not pool.live:
-        yield _note(pool, uncatalogued)
-    elif (
-        unknown
-        and pool.live
-        and (unread := lacking(snapshot, type_not_offered.id, pool.name, ResourceType.OFFERINGS))
-    ):
-        yield unread
-    elif unknown and not pool.live and snapshot.has(ResourceType.OFFERINGS):
-        reason = f"the offerings that were read do not cover {listed(unknown)}"
-        yield NotChecked(type_not_offered.id, reason, pool.name)
     elif not unknown:
         yield RuledOut(type_not_offered.id, pool.name, "Its types are offered in its zones.")
+    elif result := _without_offerings(snapshot, pool, unknown):
+        yield result
+
+
+def _by_the_errors(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.TYPE_NOT_OFFERED)
+    if not errors:
+        return None
+    what = listed(f"{f.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in errors)
+    summary = f"AWS does not offer {what}."
+    fix = fixes.show_activities(snapshot, pool, "Use a zone that offers the type, or another type.")
+    return pool_finding(snapshot, pool, type_not_offered.id, summary, [], fix, errors=errors)
+
+
+def _without_offerings(snapshot: Snapshot, pool: Pool, types: list[str]) -> RuleResult | None:
+    """For types that the account's offerings do not cover, ask the bundled catalogue."""
+    region = pool.region or snapshot.region or ""
+    running = {instance.instance_type for instance in pool.instances}
+    absent = [n for n in types if n not in running and catalogue.offered(n, region) is False]
+    if region and absent:
+        return _by_the_catalogue(snapshot, pool, absent, region)
+    if pool.live:
+        return lacking(snapshot, type_not_offered.id, pool.name, ResourceType.OFFERINGS)
+    if uncatalogued := [name for name in types if snapshot.type_info(name) is None]:
+        return _note(pool, uncatalogued)
+    if snapshot.has(ResourceType.OFFERINGS):
+        reason = f"the offerings that were read do not cover {listed(types)}"
+        return NotChecked(type_not_offered.id, reason, pool.name)
+    return None
 
 
 def _zones_offering(snapshot: Snapshot, pool: Pool, name: str) -> set[str] | None:
     """Offerings are often read for a few types only, so a type's absence may mean nothing."""
     if not snapshot.has(ResourceType.OFFERINGS) or not in_account(snapshot, pool):
         return None
-    # Where a type runs, or has run dry, it is offered, whatever a filtered file leaves out.
-    dry = shortfall_of(snapshot, pool).errors_of(ErrorType.NO_CAPACITY)
+    # A type is offered where it runs or is out of capacity, whatever a filtered file leaves out.
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.NO_CAPACITY)
     shown = {i.place.zone for i in pool.instances if i.instance_type == name}
-    shown |= {failed.zone for failed in dry if failed.instance_type in (name, None)}
+    shown |= {failed.zone for failed in errors if failed.instance_type in (name, None)}
     if snapshot.offerings.get(name):
         return snapshot.offerings[name] | {zone for zone in shown if zone}
     listed_nowhere = name in snapshot.offerings  # a poll asked, and no zone answered
@@ -108,43 +104,54 @@ def _read_for(snapshot: Snapshot, pool: Pool) -> bool:
     return len(snapshot.offerings) > 100 or bool(only_ours & snapshot.offerings.keys())
 
 
-def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) -> Finding | None:
-    zones = sorted({place.zone for place in pool.places if place.zone})
+def _gaps(snapshot: Snapshot, zones: list[str], known: dict[str, set[str]]) -> dict[str, list[str]]:
+    """By type, those of `zones` that do not offer it, or the region."""
     gaps = {}
     for name, offering in known.items():
-        by_zone = snapshot.region not in offering and not any("-az" in z for z in offering)
-        lacking_zones = [z for z in zones if by_zone and z not in offering]
-        if lacking_zones or not offering:
-            gaps[name] = lacking_zones if offering else [snapshot.region or "the region"]
+        by_zone_name = snapshot.region not in offering and not any("-az" in z for z in offering)
+        if not offering:
+            gaps[name] = [snapshot.region or "the region"]
+        elif by_zone_name and (missing := [zone for zone in zones if zone not in offering]):
+            gaps[name] = missing
+    return gaps
+
+
+def _deciding_errors(snapshot: Snapshot, pool: Pool, stops: bool) -> list[LaunchAttempt]:
+    shortfall = shortfall_of(snapshot, pool)
+    # Where a zone that offers the type is out of capacity, that is why nodes are missing.
+    if not stops and shortfall.errors_of(ErrorType.NO_CAPACITY, ErrorType.NO_SPOT_CAPACITY):
+        return []
+    return shortfall.errors_of(ErrorType.TYPE_NOT_OFFERED)
+
+
+def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) -> Finding | None:
+    zones = sorted({place.zone for place in pool.places if place.zone})
+    gaps = _gaps(snapshot, zones, known)
     if not gaps:
         return None
     nowhere = [name for name in gaps if not known[name] or gaps[name] == zones]
-    total = len(nowhere) == len(pool.launches)
-    shortfall = shortfall_of(snapshot, pool)
-    # Where another zone offers the type and has run dry, that is why nodes are missing.
-    dry_elsewhere = not total and shortfall.errors_of(
-        ErrorType.NO_CAPACITY, ErrorType.NO_SPOT_CAPACITY
-    )
+    stops = len(nowhere) == len(pool.launches)
+    errors = _deciding_errors(snapshot, pool, stops)
     eks_refuses = pool.traits.refuses_unoffered_type and not all(known.values())
-    every_zone_served = all(any(z in offering for offering in known.values()) for z in zones)
-    errors = [] if dry_elsewhere else shortfall.errors_of(ErrorType.TYPE_NOT_OFFERED)
+    every_zone_served = set(zones) <= set().union(*known.values())
     return pool_finding(
         snapshot,
         pool,
         type_not_offered.id,
         "; ".join(f"{name} is not offered in {listed(gaps[name])}" for name in list(gaps)[:3])
-        + (". Waiting will not help." if total else "."),
-        [
-            Evidence(f"{name} is offered in {listed(sorted(known[name])) or 'no zone here'}.")
-            for name in gaps
-        ],
+        + (". Waiting will not help." if stops else "."),
+        [_offered_in(name, known[name]) for name in gaps],
         _fix(snapshot, pool, known, nowhere),
         errors=errors,
-        explains=CausePriority.CONTRADICTION if total else CausePriority.NOTHING,
-        breaks_config=total or eks_refuses,
+        explains=CausePriority.CONTRADICTION if stops else CausePriority.NOTHING,
+        breaks_config=stops or eks_refuses,
         setting="types",
-        info_only=not (nowhere or errors or pool.buys_on_demand) and every_zone_served,
+        info_only=every_zone_served and not (nowhere or errors or pool.buys_on_demand),
     )
+
+
+def _offered_in(name: str, zones: set[str]) -> Evidence:
+    return Evidence(f"{name} is offered in {listed(sorted(zones)) or 'no zone here'}.")
 
 
 def _fix(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]], nowhere: list[str]) -> Fix:

@@ -128,28 +128,34 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
     return replace(finding, shared_cause=f"{quota_exceeded.id} {snapshot.account} {code}")
 
 
+def _only_quota(snapshot: Snapshot, pool: Pool) -> tuple[str, str] | None:
+    """The quota that all of the pool's launches count against, if it and its use were read."""
+    if 0 < pool.on_demand_percent < 100 or not in_account(snapshot, pool):
+        return None
+    if not snapshot.has(ResourceType.INSTANCES, ResourceType.RESERVATIONS):
+        return None
+    if any(launch.policy.required or not launch.settings_known for launch in pool.launches):
+        return None
+    quotas = {quota_for(name, not pool.buys_on_demand) for name in pool.instance_types}
+    quota = quotas.pop() if len(quotas) == 1 else None
+    return quota if quota and quota[0] in snapshot.quotas else None
+
+
+def _further_vcpus(snapshot: Snapshot, pool: Pool) -> int:
+    """The fewest that the pool needs beyond its running instances and free reserved slots."""
+    running = next((p.obtained for p in snapshot.pools if p.live and p.name == pool.name), 0)
+    reserved = sum(match.reservation.free for match in matches_of(snapshot, pool) if match.usable)
+    units = (pool.requested or 0) - (running or 0) - reserved
+    return min(_needed_vcpus(snapshot, pool, name, units) or 0 for name in pool.instance_types)
+
+
 def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
     """Arithmetic alone: a warning, since the account may use more or less than we can see."""
-    if pool.live and not pool.gap:
+    if (pool.live and not pool.gap) or not (quota := _only_quota(snapshot, pool)):
         return None
-    spot = not pool.buys_on_demand
-    quotas = {quota_for(name, spot) for name in pool.instance_types}
-    quota = quotas.pop() if len(quotas) == 1 else None
-    if quota is None or quota[0] not in snapshot.quotas or not in_account(snapshot, pool):
-        return None
-    if 0 < pool.on_demand_percent < 100 or not snapshot.has(
-        ResourceType.INSTANCES, ResourceType.RESERVATIONS
-    ):
-        return None
-    if any(x.policy.required or not x.settings_known for x in pool.launches):
-        return None
-    running = next((p.obtained for p in snapshot.pools if p.live and p.name == pool.name), 0)
-    units = (pool.requested or 0) - (running or 0)
-    units -= sum(match.reservation.free for match in matches_of(snapshot, pool) if match.usable)
-    needs = [_needed_vcpus(snapshot, pool, name, units) for name in pool.instance_types]
     code, family = quota
     used, limit = snapshot.derived(_usage)[code], snapshot.quotas[code]
-    needed = min(need or 0 for need in needs)
+    needed = _further_vcpus(snapshot, pool)
     if needed <= 0 or used + needed <= limit:
         return None
     finding = pool_finding(

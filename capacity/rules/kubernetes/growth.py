@@ -24,7 +24,7 @@ from capacity.core.pools import Pool
 from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.kubernetes.node_supply import FIT_DATA, scheduler_message, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, other_node_sources, scheduler_message
 from capacity.wording import counted, few
 
 GRACE = timedelta(minutes=5)  # pods wait that long in any rollout
@@ -61,7 +61,9 @@ def pool_at_max(snapshot: Snapshot) -> Iterator[RuleResult]:
         if not fits or "" in ceilings:
             continue  # a pool can still grow for it
         offers = snapshot.derived(Fitter).offers_in(workload.cluster)
-        if doubt := unseen_supply(snapshot, workload.cluster, offers) or _doubt(fits, ceilings):
+        if doubt := other_node_sources(snapshot, workload.cluster, offers) or _doubt(
+            fits, ceilings
+        ):
             yield from (NotChecked(pool_at_max.id, doubt, fit.offer.pool) for fit in fits)
             continue
         for fit, ceiling in zip(fits, ceilings, strict=True):

@@ -1,4 +1,4 @@
-"""Instances that run, and are no use to their cluster."""
+"""Instances that run without a Ready node in their cluster."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from capacity.core.findings import (
 )
 from capacity.core.kubernetes.state import Node
 from capacity.core.pools import HealthIssue, Pool
+from capacity.core.resources import Rate
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.wording import counted, few
@@ -50,27 +51,38 @@ def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
 def nodes_not_joining(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.live or pool.node is None or "delet" in (pool.status or "").lower():
         return
+    rule, running, unready = (
+        nodes_not_joining.id,
+        _running(snapshot, pool),
+        _unready(snapshot, pool),
+    )
+    anonymous = pool.name in snapshot.derived(_pools_with_anonymous_nodes)
+    nodes_known = pool.ready is not None and not anonymous
+    issue, reported = _reported_by_eks(snapshot, pool, unready)
+    overdue = [i for i in unready if nodes_known and _overdue(snapshot, pool, i)]
+    if stuck := sorted({*reported, *overdue}):
+        yield _finding(snapshot, pool, stuck, len(running), issue)
+    elif running and not nodes_known:
+        yield _not_checked(snapshot, pool)
+    elif unread := unready and lacking(snapshot, rule, pool.name, ResourceType.INSTANCES):
+        yield unread
+    elif nodes_known:
+        yield RuledOut(rule, pool.name, "no instance has run 15 minutes without a Ready node")
+
+
+def _unready(snapshot: Snapshot, pool: Pool) -> list[str]:
     nodes = snapshot.derived(_nodes_by_instance)
-    running = _running(snapshot, pool)
-    unready = [i for i in running if i not in nodes or not nodes[i].ready]
+    return [i for i in _running(snapshot, pool) if i not in nodes or not nodes[i].ready]
+
+
+def _reported_by_eks(
+    snapshot: Snapshot, pool: Pool, unready: list[str]
+) -> tuple[HealthIssue | None, list[str]]:
+    nodes = snapshot.derived(_nodes_by_instance)
     issue = next((i for i in pool.health_issues if i.code == "NodeCreationFailure"), None)
     # An instance whose node has since appeared did join, whatever became of it later.
     reported = [i for i in unready if issue and i not in nodes and _named(snapshot, pool, issue, i)]
-    anonymous = pool.name in snapshot.derived(_pools_with_anonymous_nodes)
-    judged = pool.ready is not None and not anonymous
-    overdue = [i for i in unready if judged and _overdue(snapshot, pool, i, nodes.get(i))]
-    if stuck := sorted({*reported, *overdue}):
-        yield _finding(snapshot, pool, stuck, len(running), issue if reported else None)
-    elif running and not judged:
-        yield _not_checked(snapshot, pool)
-    elif unread := unready and lacking(
-        snapshot, nodes_not_joining.id, pool.name, ResourceType.INSTANCES
-    ):
-        yield unread
-    elif judged:
-        yield RuledOut(
-            nodes_not_joining.id, pool.name, "no instance has run 15 minutes without a Ready node"
-        )
+    return issue if reported else None, reported
 
 
 def _running(snapshot: Snapshot, pool: Pool) -> list[str]:
@@ -89,7 +101,7 @@ def _named(snapshot: Snapshot, pool: Pool, issue: HealthIssue, instance: str) ->
     """EKS does not always name instances. Then only a group that never came up is in trouble."""
     if any(resource.startswith("i-") for resource in issue.resource_ids):
         return instance in issue.resource_ids
-    return pool.status == "CREATE_FAILED" and _overdue(snapshot, pool, instance, None)
+    return pool.status == "CREATE_FAILED" and _overdue(snapshot, pool, instance)
 
 
 def _launched_at(snapshot: Snapshot, pool: Pool, instance: str) -> datetime | None:
@@ -98,7 +110,8 @@ def _launched_at(snapshot: Snapshot, pool: Pool, instance: str) -> datetime | No
     return next((a.at for a in pool.attempts if instance in a.instance_ids), None)
 
 
-def _overdue(snapshot: Snapshot, pool: Pool, instance: str, node: Node | None) -> bool:
+def _overdue(snapshot: Snapshot, pool: Pool, instance: str) -> bool:
+    node = snapshot.derived(_nodes_by_instance).get(instance)
     launched = _launched_at(snapshot, pool, instance)
     if launched is None:
         return False
@@ -117,41 +130,55 @@ def _finding(
 ) -> Finding:
     nodes = snapshot.derived(_nodes_by_instance)
     absent = [instance for instance in stuck if instance not in nodes]
-    evidence = []
-    if issue:
-        evidence.append(Evidence(f"{issue.code}: {issue.message}", quoted=True, ref=pool.name))
-    if absent:
-        how = "Still running" if pool.ready is None else "Running, with no node in the cluster"
-        evidence.append(Evidence(f"{how}: {few(absent)}"))
-    for node in [nodes[instance] for instance in stuck if instance in nodes][:3]:
-        words = node.message or f"Node {node.name} is not Ready"
-        evidence.append(Evidence(words, quoted=bool(node.message), at=node.since, ref=node.name))
-
-    instances = [snapshot.instances[i] for i in stuck if i in snapshot.instances]
-    rates = [
-        snapshot.type_rate(i.instance_type, i.platform) for i in instances if i.market != "spot"
-    ]
-    priced = [rate for rate in rates if rate]
-    whole_cost = len(priced) == len(stuck)
+    not_ready = [nodes[instance] for instance in stuck if instance in nodes]
     waiting = {member.instance_id for member in pool.members if not member.in_service}
-    starts = [
-        (nodes[i].since if i in nodes else None) or _launched_at(snapshot, pool, i) for i in stuck
-    ]
     trusted = issue or not absent or not pool.traits.may_not_join
     outcome = "failed to join the cluster" if issue else "had no Ready node for 15 minutes or more"
+    usd_per_hour, rate = _cost(snapshot, stuck)
     return Finding(
         rule=nodes_not_joining.id,
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED if trusted else Confidence.LIKELY,
         summary=f"{len(stuck)} of {counted(running, 'running instance')} {outcome}",
-        evidence=tuple(evidence),
-        fix=_look_into(snapshot, absent[0]) if absent else _describe(nodes[stuck[0]]),
-        usd_per_hour=round(sum(rate.usd_per_hour for rate in priced), 2) if whole_cost else None,
-        rate=priced[0] if whole_cost else None,
-        since=min(filter(None, starts), default=None),
+        evidence=tuple(_evidence(pool, issue, absent, not_ready)),
+        fix=_look_into(snapshot, absent[0]) if absent else _describe(not_ready[0]),
+        usd_per_hour=usd_per_hour,
+        rate=rate,
+        since=_since(snapshot, pool, stuck),
         explains=CausePriority.SYMPTOM if waiting & {*stuck} else CausePriority.NOTHING,
     )
+
+
+def _evidence(
+    pool: Pool, issue: HealthIssue | None, absent: list[str], not_ready: list[Node]
+) -> Iterator[Evidence]:
+    if issue:
+        yield Evidence(f"{issue.code}: {issue.message}", quoted=True, ref=pool.name)
+    if absent:
+        how = "Still running" if pool.ready is None else "Running, with no node in the cluster"
+        yield Evidence(f"{how}: {few(absent)}")
+    for node in not_ready[:3]:
+        words = node.message or f"Node {node.name} is not Ready"
+        yield Evidence(words, quoted=bool(node.message), at=node.since, ref=node.name)
+
+
+def _cost(snapshot: Snapshot, stuck: list[str]) -> tuple[float | None, Rate | None]:
+    """Unknown unless every instance has a price, which Spot instances do not."""
+    instances = [snapshot.instances[i] for i in stuck if i in snapshot.instances]
+    on_demand = (instance for instance in instances if instance.market != "spot")
+    rates = [rate for i in on_demand if (rate := snapshot.type_rate(i.instance_type, i.platform))]
+    if len(rates) < len(stuck):
+        return None, None
+    return round(sum(rate.usd_per_hour for rate in rates), 2), rates[0]
+
+
+def _since(snapshot: Snapshot, pool: Pool, stuck: list[str]) -> datetime | None:
+    nodes = snapshot.derived(_nodes_by_instance)
+    starts = (
+        (nodes[i].since if i in nodes else None) or _launched_at(snapshot, pool, i) for i in stuck
+    )
+    return min(filter(None, starts), default=None)
 
 
 def _look_into(snapshot: Snapshot, instance: str) -> Fix:

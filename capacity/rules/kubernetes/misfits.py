@@ -111,7 +111,7 @@ def shut_out(workload: Workload, shape: PodShape, judgement: Judgement) -> Findi
 
 
 def _nearest_by_pool(fits: list[Fit], shape: PodShape) -> list[Fit]:
-    """Each pool's roomiest node for this pod, the nearest miss first."""
+    """Each pool's roomiest node for this pod, the closest to fitting first."""
 
     def shares(fit: Fit) -> list[float]:
         bands = ((r, fit.room.bands.get(r)) for r in fit.tight)

@@ -20,7 +20,7 @@ FIT_DATA = (
 )
 
 
-def unseen_supply(
+def other_node_sources(
     snapshot: Snapshot, cluster: str | None, offers: list[NodeTemplate]
 ) -> str | None:
     """Why the cluster may get nodes that `offers` do not show."""

@@ -24,7 +24,7 @@ from capacity.core.kubernetes.state import ClusterQueue, Quota, Workload
 from capacity.core.pools import Tool
 from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.kubernetes.node_supply import FIT_DATA, scheduler_message, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, other_node_sources, scheduler_message
 
 
 class _Unknown(Exception):
@@ -45,18 +45,18 @@ def queue_oversold(snapshot: Snapshot) -> Iterator[RuleResult]:
     sharing: dict[tuple[str | None, str, str], dict[str, Quota]] = defaultdict(dict)
     for queue in snapshot.kubernetes.cluster_queues:
         for quota in () if queue.remote else queue.quotas:
-            if answer := _judge_quota(
+            if result := _judge_quota(
                 snapshot, queue.cluster, f"clusterqueue/{queue.name}", [quota]
             ):
-                yield answer
+                yield result
             else:
                 sharing[queue.cluster, quota.flavor, quota.resource][queue.name] = quota
     for (cluster, flavor, _), quotas in sharing.items():
         name = f"resourceflavor/{flavor}"
         if len(quotas) > 1 and (
-            answer := _judge_quota(snapshot, cluster, name, [*quotas.values()])
+            result := _judge_quota(snapshot, cluster, name, [*quotas.values()])
         ):
-            yield answer
+            yield result
 
 
 def _judge_quota(
@@ -90,7 +90,7 @@ def _capacities(
             by_pool[offer.pool].append(offer)
     if not by_pool:
         raise _Unknown(f"no pool in the input has the labels of flavor {flavor.name}")
-    if reason := unseen_supply(snapshot, cluster, offers):
+    if reason := other_node_sources(snapshot, cluster, offers):
         raise _Unknown(reason)
     return {
         pool: max(

@@ -12,7 +12,7 @@ from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes import misfits
 from capacity.rules.kubernetes.misfits import EXCEEDS, NEAR
-from capacity.rules.kubernetes.node_supply import FIT_DATA, only_nodes, unseen_supply
+from capacity.rules.kubernetes.node_supply import FIT_DATA, only_nodes, other_node_sources
 from capacity.wording import few
 
 _NO_POOLS = (
@@ -21,26 +21,26 @@ _NO_POOLS = (
 )
 
 
-def _answers(snapshot: Snapshot) -> list[RuleResult]:
-    """One for each subject, however many pods it has: the gravest."""
-    answers: dict[tuple[str | None, str], RuleResult] = {}
+def _results(snapshot: Snapshot) -> list[RuleResult]:
+    """One for each subject, however many pods it has: the most severe."""
+    results: dict[tuple[str | None, str], RuleResult] = {}
     workloads = sorted(snapshot.kubernetes.workloads, key=lambda w: not w.unschedulable)
     stuck = {workload.subject for workload in workloads if workload.unschedulable}
     for workload in workloads:
         queue = snapshot.kubernetes.queue_of(workload)
         for shape in () if queue and queue.remote else workload.shapes:
-            if answer := _judge(snapshot, workload, shape):
+            if result := _judge(snapshot, workload, shape):
                 # Files for several environments may each define the same name.
                 apart = (
-                    workload.location if answer.subject and answer.subject not in stuck else None
+                    workload.location if result.subject and result.subject not in stuck else None
                 )
-                key = (answer.subject, apart.file if apart else "")
-                answers[key] = min(answers.get(key, answer), answer, key=_gravity)
-    return list(answers.values())
+                key = (result.subject, apart.file if apart else "")
+                results[key] = min(results.get(key, result), result, key=_severity_rank)
+    return list(results.values())
 
 
-def _gravity(answer: RuleResult) -> int:
-    return list(Severity).index(answer.severity) if isinstance(answer, Finding) else len(Severity)
+def _severity_rank(result: RuleResult) -> int:
+    return list(Severity).index(result.severity) if isinstance(result, Finding) else len(Severity)
 
 
 def _judge(snapshot: Snapshot, workload: Workload, shape: PodShape) -> RuleResult | None:
@@ -51,7 +51,7 @@ def _judge(snapshot: Snapshot, workload: Workload, shape: PodShape) -> RuleResul
     judgement = fitter.judge(workload, shape)
     if judgement.verdict is Verdict.FITS:
         return None
-    doubt = _unknown(judgement) or unseen_supply(snapshot, workload.cluster, offers)
+    doubt = _unknown(judgement) or other_node_sources(snapshot, workload.cluster, offers)
     from_nodes = only_nodes(snapshot, offers)
     if not doubt and not judgement.fits:
         doubt = _may_be_elsewhere(workload, shape, judgement, from_nodes)
@@ -110,7 +110,7 @@ def _may_be_elsewhere(
     fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
 )
 def request_exceeds_node(snapshot: Snapshot) -> Iterator[RuleResult]:
-    return (answer for answer in snapshot.derived(_answers) if answer.rule == EXCEEDS)
+    return (result for result in snapshot.derived(_results) if result.rule == EXCEEDS)
 
 
 @snapshot_rule(
@@ -124,4 +124,4 @@ def request_exceeds_node(snapshot: Snapshot) -> Iterator[RuleResult]:
     fix="Ask for no more than the largest safe request, or add a real node to the input.",
 )
 def request_near_limit(snapshot: Snapshot) -> Iterator[RuleResult]:
-    return (answer for answer in snapshot.derived(_answers) if answer.rule == NEAR)
+    return (result for result in snapshot.derived(_results) if result.rule == NEAR)

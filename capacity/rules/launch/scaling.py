@@ -1,4 +1,4 @@
-"""Groups whose counts mislead: they churn, have stopped trying, or no longer ask."""
+"""Pools whose counts mislead: instances are replaced, launches are suspended, or desired is low."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ LOOP_REPLACEMENTS = 3
 
 
 def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
-    """Instances of the last hour whose end points to their volume's key."""
+    """Instances of the last hour whose termination reason suggests an unusable KMS key."""
     return [
         instance
         for instance in pool.instances
@@ -60,43 +60,47 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not pool.group_name or len(killed_at_boot(snapshot, pool)) >= LOOP_REPLACEMENTS:
         return  # a loop with a known cause is reported as that cause
-    born = {i.id: i.launched_at for i in pool.instances}
-    born |= {i: attempt.at for attempt in pool.attempts for i in attempt.instance_ids}
-    deaths = [
-        t for t in pool.terminations if _died_young(snapshot, pool, t, born.get(t.instance_id))
+    launched = {i.id: i.launched_at for i in pool.instances}
+    launched |= {i: attempt.at for attempt in pool.attempts for i in attempt.instance_ids}
+    replaced = [
+        t
+        for t in pool.terminations
+        if _replaced_early(snapshot, pool, t, launched.get(t.instance_id))
     ]
-    if len(deaths) < LOOP_REPLACEMENTS:
+    if len(replaced) < LOOP_REPLACEMENTS:
         yield RuledOut(
             launch_loop.id, pool.name, "Health checks are not replacing young instances."
         )
         return
-    last = deaths[0]
+    last = replaced[0]
     yield Finding(
         rule=launch_loop.id,
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED,
-        summary=f"Health checks replaced {len(deaths)} instances within an hour, each under "
+        summary=f"Health checks replaced {len(replaced)} instances within an hour, each under "
         "15 minutes old.",
         evidence=(
             counts(pool),
             Evidence(last.message, quoted=True, at=last.at, ref=last.ref),
-            Evidence(f"Replaced: {listed((t.instance_id for t in deaths), 4)}."),
+            Evidence(f"Replaced: {listed((t.instance_id for t in replaced), 4)}."),
         ),
         fix=Fix(
             "Find out why they fail the check. If they only start slowly, lengthen the group's "
             "health check grace period.",
             aws(snapshot, "ec2", "get-console-output", "--instance-id", last.instance_id),
         ),
-        since=deaths[-1].at,
+        since=replaced[-1].at,
         explains=CausePriority.NOTHING
         if shortfall_of(snapshot, pool).latest
         else CausePriority.CIRCUMSTANCE,
     )
 
 
-def _died_young(snapshot: Snapshot, pool: Pool, end: Termination, born: datetime | None) -> bool:
-    if born is None or snapshot.at - end.at > HOUR or end.at - born >= YOUNG:
+def _replaced_early(
+    snapshot: Snapshot, pool: Pool, end: Termination, launched: datetime | None
+) -> bool:
+    if launched is None or snapshot.at - end.at > HOUR or end.at - launched >= YOUNG:
         return False
     if end.reason is not TerminationReason.FOUND_STOPPED:
         return True

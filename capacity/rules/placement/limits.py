@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from capacity.analysis import matching
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
-    has_capacity_errors,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
+    Finding,
     NotChecked,
     RuledOut,
     RuleResult,
@@ -25,7 +25,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.not_checked import settings_unread
 from capacity.rules.placement.reservations import grouped_launches, launches_into
-from capacity.rules.pool_findings import pool_finding
+from capacity.rules.pool_findings import cause_priority, pool_finding
 from capacity.wording import listed
 
 SPREAD_PER_ZONE = 7
@@ -41,43 +41,42 @@ SPREAD_PER_ZONE = 7
     fix="Keep only the subnets of the group's zone.",
 )
 def spans_zones(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE)
-    zones = list(dict.fromkeys(p.zone or p.zone_id for p in pool.places if p.zone or p.zone_id))
+    rule, zones = spans_zones.id, _zones(pool)
     groups = [group for _, group in grouped_launches(pool)]
     cluster = next((group for group in groups if group.strategy == "cluster"), None)
-    if not errors and not (cluster and len(zones) > 1):
-        if len(zones) > 1 and any(group.strategy is None for group in groups):
-            yield _no_strategy(snapshot, spans_zones.id, pool)
-        elif cluster and len(pool.places) > 1 and not zones:
-            yield lacking(snapshot, spans_zones.id, pool.name, ResourceType.SUBNETS) or NotChecked(
-                spans_zones.id, "the zones of its subnets are not known", pool.name
-            )
-        else:
-            reason = "It has no cluster placement group over several zones."
-            yield settings_unread(snapshot, spans_zones.id, pool) or RuledOut(
-                spans_zones.id, pool.name, reason
-            )
-        return
-    group = cluster or next(iter(groups), PlacementGroup())
-    held = next((i.place.zone for i in pool.instances if i.alive), None) or next(iter(zones), None)
-    keep = [place.subnet_id for place in pool.places if place.zone == held and place.subnet_id]
-    several = f"subnets in {listed(zones)}" if len(zones) > 1 else "none in that zone"
-    yield pool_finding(
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE)
+    if errors or (cluster and len(zones) > 1):
+        yield _in_one_zone(snapshot, pool, cluster or next(iter(groups), PlacementGroup()))
+    elif len(zones) > 1 and any(group.strategy is None for group in groups):
+        yield _no_strategy(snapshot, rule, pool)
+    elif cluster and len(pool.places) > 1 and not zones:
+        unknown = NotChecked(rule, "the zones of its subnets are not known", pool.name)
+        yield lacking(snapshot, rule, pool.name, ResourceType.SUBNETS) or unknown
+    else:
+        reason = "It has no cluster placement group over several zones."
+        yield settings_unread(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)
+
+
+def _zones(pool: Pool) -> list[str]:
+    return list(dict.fromkeys(filter(None, (place.zone or place.zone_id for place in pool.places))))
+
+
+def _in_one_zone(snapshot: Snapshot, pool: Pool, group: PlacementGroup) -> Finding:
+    zones = _zones(pool)
+    keep, has = [], "none in that zone"
+    if len(zones) > 1:
+        zone = next((i.place.zone for i in pool.instances if i.alive), None) or zones[0]
+        keep = [place.subnet_id for place in pool.places if place.zone == zone and place.subnet_id]
+        has = f"subnets in {listed(zones)}"
+    return pool_finding(
         snapshot,
         pool,
         spans_zones.id,
-        f"The cluster placement group {group.label} lives in one zone, and the pool has {several}.",
+        f"The cluster placement group {group.label} lives in one zone, and the pool has {has}.",
         [launches_into(pool, group)],
-        fixes.set_subnets(
-            snapshot,
-            pool,
-            keep * (len(zones) > 1),
-            "Keep only subnets in the placement group's zone.",
-        ),
-        errors=errors,
-        explains=CausePriority.CIRCUMSTANCE
-        if has_capacity_errors(snapshot, pool)
-        else CausePriority.NOTHING,
+        fixes.set_subnets(snapshot, pool, keep, "Keep only subnets in the placement group's zone."),
+        errors=shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE),
+        explains=cause_priority(snapshot, pool),
         breaks_config=True,
         setting="places",
         info_only=bool(group.unless),
@@ -112,18 +111,18 @@ def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     refused = [x.instance_type for x, its_group in grouped if _refuses(snapshot, x, its_group)]
     room = _spread_room(snapshot, pool, group)
     if room is not None and pool.requested is not None and pool.requested > room:
-        total = not pool.live or (pool.obtained or 0) >= room
+        stops = not pool.live or (pool.obtained or 0) >= room
         summary = (
             f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in "
             f"each zone, which leaves room for {room} of the {pool.requested} requested."
         )
     elif refused:
-        total = len(refused) == len(pool.launches)
+        stops = len(refused) == len(pool.launches)
         summary = (
             f"{listed(refused)} cannot join the {group.strategy} placement group {group.label}."
         )
     elif errors:
-        total, summary = True, f"The placement group {group.label} refuses further instances."
+        stops, summary = True, f"The placement group {group.label} refuses further instances."
     else:
         reason = "Its types and its size suit its placement group."
         yield (
@@ -143,8 +142,8 @@ def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         [launches_into(pool, group)],
         fixes.drop_placement_group(snapshot, pool, launch, advice),
         errors=errors,
-        explains=CausePriority.CONTRADICTION if total else CausePriority.NOTHING,
-        breaks_config=total,
+        explains=CausePriority.CONTRADICTION if stops else CausePriority.NOTHING,
+        breaks_config=stops,
         setting="placement_group",
         info_only=bool(group.unless),
     )

@@ -35,6 +35,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, counts, quotes, setting
 from capacity.rules.not_checked import not_comparable, settings_unread, target_unread
+from capacity.rules.pool_findings import cause_priority
 from capacity.wording import counted, listed
 
 
@@ -73,16 +74,16 @@ def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         if group is None or not match.serves or not reservation.current:
             continue
         verdict = match.comparison.row(matching.PLACEMENT).verdict
-        going_to_waste = reservation.free and not reservation.standby
+        is_idle = reservation.free and not reservation.standby
         if verdict == "unknown":
             yield not_comparable(blocks_reservation.id, match)
         elif verdict == "risk" and not match.differs(*PHYSICAL):
             found.append(_not_held_inside(snapshot, match, group))
-        elif verdict == "mismatch" and (match.named or going_to_waste):
+        elif verdict == "mismatch" and (match.named or is_idle):
             found.append(_cannot_match(snapshot, match, group))
     if found:
         yield max(found, key=lambda finding: (finding.severity is Severity.ERROR, finding.explains))
-    elif added := _new_group(snapshot, pool):
+    elif added := _in_config(snapshot, pool):
         yield added
     else:
         reason = "No reservation that serves it lies outside its placement group."
@@ -145,17 +146,14 @@ def _not_held_inside(snapshot: Snapshot, match: ReservationMatch, group: Placeme
 def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementGroup) -> Finding:
     pool, reservation = match.pool, match.reservation
     shortfall, theirs = shortfall_of(snapshot, pool), reservation.placement_group
-    paying = len(match.in_zone(on_demand_instances(pool)))
+    on_demand = len(match.in_zone(on_demand_instances(pool)))
     summary = f"It launches into the placement group {group.label}, " + (
         f"and reservation {reservation.id} is in {theirs.label}, so the two cannot match."
         if theirs and not reservation.is_block
         else f"which the Capacity Block {reservation.id} does not allow."
     )
     stops = match.launch.policy.required and match.named
-    is_error = match.named or has_capacity_errors(snapshot, pool) or paying > 0
-    explains = (
-        CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
-    )
+    is_error = match.named or has_capacity_errors(snapshot, pool) or on_demand > 0
     finding = Finding(
         rule=blocks_reservation.id,
         subject=pool.name,
@@ -171,42 +169,55 @@ def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementG
         fix=_drop(snapshot, pool, match.launch, group, reservation.id),
         comparison=match.explained(snapshot),
         location=pool.locate("placement_group"),
-        explains=CausePriority.CONTRADICTION if stops else explains,
+        explains=cause_priority(snapshot, pool, stops=stops),
     )
-    kept_out = paying + missing_instances(snapshot, pool, match.launch)
-    return charged(snapshot, finding, reservation, kept_out)
+    unreserved = on_demand + missing_instances(snapshot, pool, match.launch)
+    return charged(snapshot, finding, reservation, unreserved)
 
 
-def _new_group(snapshot: Snapshot, pool: Pool) -> Finding | None:
-    """A group that the config creates is new, so a reservation that we cannot see is not in it."""
-    for launch, group in grouped_launches(pool):
-        policy, block = launch.policy, "capacity-block" in launch.markets
-        unlisted = [i for i in policy.reservation_ids if i not in snapshot.reservations]
-        unseen_slots = unlisted or (
-            not policy.reservation_ids and (policy.required or policy.group_arns)
-        )
-        # Only a group that the file itself creates has a strategy and no ARN.
-        is_new = group.added_by or (group.strategy and not group.arn and not group.id)
-        if pool.live or policy.opted_out or not ((is_new and unseen_slots) or block):
-            continue
-        sure = (group.added_by or block) and not group.unless
-        target = listed(unlisted or policy.group_arns) or "its reservation"
-        outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
-        return Finding(
-            rule=blocks_reservation.id,
-            subject=pool.name,
-            severity=_severity(group, block),
-            confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
-            summary=f"It {'may get' if group.unless else 'gets'} a placement group, {outcome}: "
-            "launches can fail while reserved slots stand idle.",
-            evidence=(
-                launches_into(pool, group),
-                setting(pool, "reservation", f"It targets {target}."),
-            ),
-            fix=_drop(snapshot, pool, launch, group, next(iter(unlisted), "cr-ID")),
-            location=pool.locate("placement_group"),
-        )
+def _in_config(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    """What a config file shows by itself, without the reservation having been read."""
+    for launch, group in () if pool.live else grouped_launches(pool):
+        outside = _is_new(group) and _wants_unread_reservation(snapshot, launch)
+        if not launch.policy.opted_out and (outside or "capacity-block" in launch.markets):
+            return _outside_new_group(snapshot, pool, launch, group)
     return None
+
+
+def _is_new(group: PlacementGroup) -> bool:
+    """The config creates it, so no existing reservation is in it. Such a group has no ARN yet."""
+    return bool(group.added_by or (group.strategy and not group.arn and not group.id))
+
+
+def _wants_unread_reservation(snapshot: Snapshot, launch: LaunchSpec) -> bool:
+    policy = launch.policy
+    if policy.reservation_ids:
+        return any(i not in snapshot.reservations for i in policy.reservation_ids)
+    return bool(policy.required or policy.group_arns)
+
+
+def _outside_new_group(
+    snapshot: Snapshot, pool: Pool, launch: LaunchSpec, group: PlacementGroup
+) -> Finding:
+    block = "capacity-block" in launch.markets
+    unlisted = [i for i in launch.policy.reservation_ids if i not in snapshot.reservations]
+    sure = (group.added_by or block) and not group.unless
+    target = listed(unlisted or launch.policy.group_arns) or "its reservation"
+    outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
+    return Finding(
+        rule=blocks_reservation.id,
+        subject=pool.name,
+        severity=_severity(group, block),
+        confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
+        summary=f"It {'may get' if group.unless else 'gets'} a placement group, {outcome}: "
+        "launches can fail while reserved slots stand idle.",
+        evidence=(
+            launches_into(pool, group),
+            setting(pool, "reservation", f"It targets {target}."),
+        ),
+        fix=_drop(snapshot, pool, launch, group, next(iter(unlisted), "cr-ID")),
+        location=pool.locate("placement_group"),
+    )
 
 
 def _drop(

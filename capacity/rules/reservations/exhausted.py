@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from capacity.analysis import matching
@@ -52,99 +52,118 @@ from capacity.wording import counted, listed
     fix="Enlarge the reservation, free slots, or ask for fewer nodes.",
 )
 def reservation_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if unread := target_unread(snapshot, reservation_exhausted.id, pool):
+    rule = reservation_exhausted.id
+    if unread := target_unread(snapshot, rule, pool):
         yield unread
-        return
-    if not all(launch.policy.required for launch in pool.launches) or not pool.buys_on_demand:
-        yield RuledOut(reservation_exhausted.id, pool.name, "It may buy outside a reservation.")
-        return
-    active = [p for p in matches_of(snapshot, pool) if p.reservation.state == "active"]
-    unsure = [p for p in active if not p.comparison.blockers and not p.serves]
-    usable = list({p.reservation.id: p for p in active if p.usable}.values())
-    unsure += (p for p in usable if pool.live and not p.agrees(*PHYSICAL) and p.reservation.free)
-    unsure += (p for p in active if p.in_doubt and p.reservation.free and not usable)
-    takes_open_only = not any(launch.policy.has_target for launch in pool.launches)
-    if unsure:
-        yield not_comparable(reservation_exhausted.id, unsure[0])
-    elif usable and (finding := _too_few_slots(snapshot, pool, usable)):
-        yield finding
-    elif not usable and takes_open_only and has_capacity_errors(snapshot, pool):
-        summary = "It may launch only into reservations, and no open one matches it."
-        advice = "Create a matching reservation, or let the pool fall back to On-Demand."
-        fix = fixes.show_template(snapshot, pool, advice)
-        yield pool_finding(
-            snapshot,
-            pool,
-            reservation_exhausted.id,
-            summary,
-            [],
-            fix,
-            explains=CausePriority.SYMPTOM,
-        )
-    elif pool.gap and (
-        unread := lacking(snapshot, reservation_exhausted.id, pool.name, pool.attempts_from)
-    ):
-        yield unread
+    elif pool.buys_on_demand and all(launch.policy.required for launch in pool.launches):
+        yield _check_slots(snapshot, pool)
     else:
-        yield RuledOut(
-            reservation_exhausted.id, pool.name, "No matching reservation has too few slots for it."
-        )
+        yield RuledOut(rule, pool.name, "It may buy outside a reservation.")
+
+
+def _check_slots(snapshot: Snapshot, pool: Pool) -> RuleResult:
+    rule = reservation_exhausted.id
+    active = [m for m in matches_of(snapshot, pool) if m.reservation.state == "active"]
+    usable = list({m.reservation.id: m for m in active if m.usable}.values())
+    if unsure := _not_fully_compared(active, usable):
+        return not_comparable(rule, unsure[0])
+    finding = _too_few_slots(snapshot, pool, usable) if usable else _none_open(snapshot, pool)
+    if finding:
+        return finding
+    if pool.gap and (unread := lacking(snapshot, rule, pool.name, pool.attempts_from)):
+        return unread
+    return RuledOut(rule, pool.name, "No matching reservation has too few slots for it.")
+
+
+def _not_fully_compared(
+    active: list[ReservationMatch], usable: list[ReservationMatch]
+) -> list[ReservationMatch]:
+    return [
+        *(m for m in active if not m.comparison.blockers and not m.serves),
+        *(m for m in usable if m.pool.live and not m.agrees(*PHYSICAL) and m.reservation.free),
+        *(m for m in active if m.in_doubt and m.reservation.free and not usable),
+    ]
+
+
+def _none_open(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    has_target = any(launch.policy.has_target for launch in pool.launches)
+    if has_target or not has_capacity_errors(snapshot, pool):
+        return None
+    summary = "It may launch only into reservations, and no open one matches it."
+    advice = "Create a matching reservation, or let the pool fall back to On-Demand."
+    fix = fixes.show_template(snapshot, pool, advice)
+    return pool_finding(
+        snapshot, pool, reservation_exhausted.id, summary, [], fix, explains=CausePriority.SYMPTOM
+    )
+
+
+def _wanted(pool: Pool) -> int | None:
+    # ParallelCluster refuses a MaxCount above the reservation, though it asks for none yet.
+    return pool.max_size if pool.traits.reserves_maximum and not pool.live else pool.requested
+
+
+def _units(
+    snapshot: Snapshot, usable: list[ReservationMatch], slots: Callable[[Reservation], int]
+) -> int:
+    return sum(
+        slots(m.reservation) * (snapshot.units_of(m.pool, m.launch.instance_type) or 1)
+        for m in usable
+    )
+
+
+def _units_lacking(snapshot: Snapshot, pool: Pool, usable: list[ReservationMatch]) -> int:
+    wanted = _wanted(pool)
+    if wanted is None or pool.on_demand_percent < 100:
+        return 0
+    if pool.live:
+        booting = sum(member.units for member in pool.members if member.booting)
+        return pool.gap - booting - _units(snapshot, usable, lambda r: r.free)
+    if not all(match.agrees(matching.TYPE) for match in usable):
+        return 0
+    # A config file may also use the slots that the running pool of the same name holds.
+    holders = snapshot.derived(ReservationMatches).holders
+    return wanted - _units(snapshot, usable, lambda r: r.available + holders[r.id][pool.name])
 
 
 def _too_few_slots(
     snapshot: Snapshot, pool: Pool, usable: list[ReservationMatch]
 ) -> Finding | None:
-    # ParallelCluster refuses a MaxCount above the reservation, though it asks for none yet.
-    by_maximum = pool.traits.reserves_maximum and not pool.live
-    wanted = pool.max_size if by_maximum else pool.requested
-    if wanted is None or pool.on_demand_percent < 100:
+    units = _units_lacking(snapshot, pool, usable)
+    if units <= 0:
         return None
+    reservations, launch = [match.reservation for match in usable], usable[0].launch
+    first, more = reservations[0], snapshot.instances_for(pool, launch.instance_type, units)
     holders = snapshot.derived(ReservationMatches).holders
-
-    def units(slots: dict[str, int]) -> int:
-        return sum(
-            slots[p.reservation.id] * (snapshot.units_of(pool, p.launch.instance_type) or 1)
-            for p in usable
-        )
-
-    reservations = [match.reservation for match in usable]
-    if pool.live:
-        booting = sum(m.units for m in pool.members if m.booting)
-        lacking_units = pool.gap - booting - units({r.id: r.free for r in reservations})
-    else:  # The slots of the running pool of the same name are this file's to use.
-        left = {r.id: r.available + holders[r.id][pool.name] for r in reservations}
-        lacking_units = wanted - units(left)
-    if lacking_units <= 0 or (not pool.live and not all(p.agrees(matching.TYPE) for p in usable)):
-        return None
-    first, launch = reservations[0], usable[0].launch
-    more = snapshot.instances_for(pool, launch.instance_type, lacking_units)
-    ids = listed(r.id for r in reservations)
-    held = [_holders(snapshot, reservation) for reservation in reservations]
     others = [name for r in reservations for name in holders[r.id] if name != pool.name]
-    shortfall = shortfall_of(snapshot, pool)
+    is_cause = has_capacity_errors(snapshot, pool) or not shortfall_of(snapshot, pool).latest
     finding = pool_finding(
         snapshot,
         pool,
         reservation_exhausted.id,
-        f"It must use reservation {ids}, which is {counted(more, 'slot')} too small for it"
+        f"It must use reservation {listed(r.id for r in reservations)}, "
+        f"which is {counted(more, 'slot')} too small for it"
         + (f" while {listed(others)} holds slots." if others else "."),
-        [*map(about, reservations), *(item for item in held if item)],
+        [*map(about, reservations), *filter(None, (_holders(snapshot, r) for r in reservations))],
         _enlarge(snapshot, first, more, others),
-        explains=CausePriority.SYMPTOM
-        if has_capacity_errors(snapshot, pool) or not shortfall.latest
-        else CausePriority.NOTHING,
-        breaks_config=wanted > units({r.id: r.total for r in reservations}),
+        explains=CausePriority.SYMPTOM if is_cause else CausePriority.NOTHING,
+        breaks_config=(_wanted(pool) or 0) > _units(snapshot, usable, lambda r: r.total),
         setting="size",
     )
-    if first.is_block and not first.shared and first.used > holders[first.id].total():
-        note = Evidence("A freed slot of a Capacity Block returns only after several minutes.")
-        finding = replace(
-            finding, confidence=Confidence.POSSIBLE, evidence=(*finding.evidence, note)
-        )
-    elif shortfall.errors_of(ErrorType.RESERVATION_FULL):
-        finding = replace(finding, confidence=Confidence.CONFIRMED)
+    finding = _with_confidence(snapshot, pool, first, finding)
     finding = replace(finding, shared_cause=f"{reservation_exhausted.id} {first.id}")
     return charged(snapshot, finding, first, missing_instances(snapshot, pool, launch))
+
+
+def _with_confidence(
+    snapshot: Snapshot, pool: Pool, reservation: Reservation, finding: Finding
+) -> Finding:
+    held = snapshot.derived(ReservationMatches).holders[reservation.id].total()
+    if reservation.is_block and not reservation.shared and reservation.used > held:
+        note = Evidence("A freed slot of a Capacity Block returns only after several minutes.")
+        return replace(finding, confidence=Confidence.POSSIBLE, evidence=(*finding.evidence, note))
+    if shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_FULL):
+        return replace(finding, confidence=Confidence.CONFIRMED)
+    return finding
 
 
 def _holders(snapshot: Snapshot, reservation: Reservation) -> Evidence | None:

@@ -43,42 +43,52 @@ SETTLING_IN = timedelta(minutes=10)  # a reservation this new has hardly had tim
     evidence="The slots, their cost, and pools that buy the same type On-Demand.",
     fix="Use them, give them back, or mark the reservation as standby.",
 )
-def reservation_idle(snapshot: Snapshot, answers: list[RuleResult]) -> Iterator[RuleResult]:
+def reservation_idle(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
     if not any(reservation.free for reservation in snapshot.reservations.values()):
         return
     if unread := lacking(snapshot, reservation_idle.id, None, ResourceType.GROUPS):
         yield unread  # a group that we cannot see may be asking for the slots
         return
-    accounted: Counter[str | None] = Counter()
-    for answer in answers:
-        if isinstance(answer, Finding) and answer.idle_slots:
+    accounted, unread_types = _slots_accounted_for(snapshot, results), _unread_types(snapshot)
+    for reservation in snapshot.reservations.values():
+        spare = snapshot.derived(ReservationMatches).spare(reservation)
+        slots = min(spare, reservation.free - accounted[reservation.id])
+        if slots <= 0 or not _should_be_in_use(snapshot, reservation):
+            continue
+        if {None, reservation.instance_type} & unread_types:
+            reason = "a short pool's launch template was not read"
+            yield NotChecked(reservation_idle.id, reason, reservation.id)
+        else:
+            yield charged(snapshot, _nobody_asks(snapshot, reservation, slots), reservation, slots)
+
+
+def _should_be_in_use(snapshot: Snapshot, reservation: Reservation) -> bool:
+    is_new = reservation.starts_at and snapshot.at - reservation.starts_at < SETTLING_IN
+    return reservation.billed_to_us and not reservation.standby and not is_new
+
+
+def _slots_accounted_for(snapshot: Snapshot, results: list[RuleResult]) -> Counter[str]:
+    """By reservation: slots that another finding prices, or that a config file is about to use."""
+    accounted: Counter[str] = Counter()
+    for result in results:
+        if isinstance(result, Finding) and result.idle_slots and result.reservation_id:
             # Its evidence gives the cost of all the idle slots, so a second finding adds nothing.
-            accounted[answer.reservation_id] += snapshot.reservations[
-                answer.reservation_id or ""
-            ].free
+            accounted[result.reservation_id] += snapshot.reservations[result.reservation_id].free
     for pool in snapshot.pools:
-        if not pool.live:  # a config file that is about to use the slots asks for them
-            meant = {p.reservation.id for p in matches_of(snapshot, pool) if p.serves}
-            accounted.update(dict.fromkeys(meant, max(pool.requested or 0, pool.max_size or 0)))
-    unseen_demand = {
+        if not pool.live:
+            ids = {match.reservation.id for match in matches_of(snapshot, pool) if match.serves}
+            accounted.update(dict.fromkeys(ids, max(pool.requested or 0, pool.max_size or 0)))
+    return accounted
+
+
+def _unread_types(snapshot: Snapshot) -> set[str | None]:
+    """The types of short pools whose launch settings were not read."""
+    return {
         launch.instance_type
         for pool in snapshot.pools
         if pool.gap and not all(launch.settings_known for launch in pool.launches)
         for launch in pool.launches
     }
-    for reservation in snapshot.reservations.values():
-        if reservation.standby or not reservation.billed_to_us or not reservation.free:
-            continue
-        if reservation.starts_at and snapshot.at - reservation.starts_at < SETTLING_IN:
-            continue
-        spare = snapshot.derived(ReservationMatches).spare(reservation)
-        slots = min(spare, reservation.free - accounted[reservation.id])
-        if slots > 0 and {None, reservation.instance_type} & unseen_demand:
-            yield NotChecked(
-                reservation_idle.id, "a short pool's launch template was not read", reservation.id
-            )
-        elif slots > 0:
-            yield charged(snapshot, _nobody_asks(snapshot, reservation, slots), reservation, slots)
 
 
 def _nobody_asks(snapshot: Snapshot, reservation: Reservation, slots: int) -> Finding:

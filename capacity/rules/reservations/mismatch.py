@@ -1,4 +1,4 @@
-"""A launch and a reservation that were meant for each other, and differ."""
+"""A launch that differs from the reservation that it should use."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, paying
 from capacity.rules.not_checked import failures_unread, not_comparable, target_unread
-from capacity.rules.pool_findings import pool_finding
+from capacity.rules.pool_findings import cause_priority, pool_finding
 
 
 @pool_rule(
@@ -52,57 +52,71 @@ from capacity.rules.pool_findings import pool_finding
     fix="Change the launch, or reserve what it launches. For a zone, a subnet in the right one.",
 )
 def reservation_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    matches = [p for p in matches_of(snapshot, pool) if p.reservation.current]
-    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH)
-    targeted = _nearest_to_each_target(matches)
-    unsure = [match for match in targeted if not match.agrees(*PHYSICAL)]
-    if wrong := next((match for match in targeted if match.differs(*PHYSICAL)), None):
-        yield _wrong_target(snapshot, wrong, matches)
-    elif stray := next(
-        (match for match in matches if match.serves and _has_stray_zone(match, matches)), None
-    ):
-        yield _stray_zone(snapshot, stray)
-    elif near := next((match for match in matches if _just_misses(snapshot, match)), None):
-        yield _near_miss(snapshot, near)
-    elif errors:
+    rule = reservation_mismatch.id
+    matches = [match for match in matches_of(snapshot, pool) if match.reservation.current]
+    if finding := _difference(snapshot, matches):
+        yield finding
+    elif errors := shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH):
         summary = "AWS says that the launch and its reservation differ."
         fix = fixes.show_template(snapshot, pool, "Correct the attribute that AWS names.")
-        yield pool_finding(snapshot, pool, reservation_mismatch.id, summary, [], fix, errors=errors)
-    elif unsure := unsure or [match for match in matches if _may_just_miss(match)]:
-        yield not_comparable(reservation_mismatch.id, unsure[0])
+        yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=errors)
+    elif unsure := _not_fully_compared(matches):
+        yield not_comparable(rule, unsure[0])
     else:
         reason = "No reservation that it should use differs in type, zone, platform or tenancy."
         yield (
-            target_unread(snapshot, reservation_mismatch.id, pool)
-            or failures_unread(snapshot, reservation_mismatch.id, pool)
-            or RuledOut(reservation_mismatch.id, pool.name, reason)
+            target_unread(snapshot, rule, pool)
+            or failures_unread(snapshot, rule, pool)
+            or RuledOut(rule, pool.name, reason)
         )
+
+
+def _difference(snapshot: Snapshot, matches: list[ReservationMatch]) -> Finding | None:
+    for match in _nearest_to_each_target(matches):
+        if match.differs(*PHYSICAL):
+            return _wrong_target(snapshot, match, matches)
+    for match in matches:
+        if match.serves and _has_unreserved_zone(match, matches):
+            return _unreserved_zone(snapshot, match)
+    for match in matches:
+        if _only_platform_or_tenancy_differs(snapshot, match):
+            return _wrong_platform_or_tenancy(snapshot, match)
+    return None
+
+
+def _not_fully_compared(matches: list[ReservationMatch]) -> list[ReservationMatch]:
+    targets = [match for match in _nearest_to_each_target(matches) if not match.agrees(*PHYSICAL)]
+    return targets or [match for match in matches if _may_differ(match)]
 
 
 def _nearest_to_each_target(matches: list[ReservationMatch]) -> list[ReservationMatch]:
     """Listed types share one template, and it is enough that one of them suits the target."""
     nearest: dict[str, ReservationMatch] = {}
     for match in sorted(
-        matches, key=lambda p: (p.differs(matching.TYPE), len(p.comparison.blockers))
+        matches, key=lambda other: (other.differs(matching.TYPE), len(other.comparison.blockers))
     ):
         if match.by_id:
             nearest.setdefault(match.reservation.id, match)
     return list(nearest.values())
 
 
-def _has_stray_zone(match: ReservationMatch, matches: list[ReservationMatch]) -> bool:
+def _has_unreserved_zone(match: ReservationMatch, matches: list[ReservationMatch]) -> bool:
     """Whether some subnet leaves every launch with neither a reservation nor a fallback."""
     if match.comparison.row(matching.ZONE).verdict != "risk":
         return False
     if not all(launch.policy.required for launch in match.pool.launches):
         return False
     return any(
-        all(matching.same_zone(place, p.reservation.place) is False for p in matches if p.serves)
+        all(
+            matching.same_zone(place, other.reservation.place) is False
+            for other in matches
+            if other.serves
+        )
         for place in match.pool.places
     )
 
 
-def _just_misses(snapshot: Snapshot, match: ReservationMatch) -> bool:
+def _only_platform_or_tenancy_differs(snapshot: Snapshot, match: ReservationMatch) -> bool:
     reservation = match.reservation
     return bool(
         match.differs(matching.PLATFORM, matching.TENANCY)
@@ -110,11 +124,11 @@ def _just_misses(snapshot: Snapshot, match: ReservationMatch) -> bool:
         and match.agrees(matching.TYPE, matching.ZONE, matching.PREFERENCE)
         and not reservation.standby
         and snapshot.derived(ReservationMatches).spare(reservation, match.pool)
-        and (_paying_in_zone(match) or has_capacity_errors(snapshot, match.pool))
+        and (_on_demand_in_zone(match) or has_capacity_errors(snapshot, match.pool))
     )
 
 
-def _may_just_miss(match: ReservationMatch) -> bool:
+def _may_differ(match: ReservationMatch) -> bool:
     return bool(
         match.reservation.free
         and not match.comparison.blockers
@@ -123,7 +137,7 @@ def _may_just_miss(match: ReservationMatch) -> bool:
     )
 
 
-def _paying_in_zone(match: ReservationMatch) -> int:
+def _on_demand_in_zone(match: ReservationMatch) -> int:
     return sum(
         i.instance_type == match.launch.instance_type
         for i in match.in_zone(on_demand_instances(match.pool))
@@ -133,17 +147,18 @@ def _paying_in_zone(match: ReservationMatch) -> int:
 def _wrong_target(
     snapshot: Snapshot, match: ReservationMatch, matches: list[ReservationMatch]
 ) -> Finding:
-    pool = match.pool
     rows = [row for row in match.explained(snapshot).blockers if row.name in PHYSICAL]
-    stops = match.launch.policy.required and not any(p.by_id and p.usable for p in matches)
-    vague = (
-        CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
+    stops = match.launch.policy.required and not any(
+        other.by_id and other.usable for other in matches
     )
-    summary = f"It targets reservation {match.reservation.id}, which differs in {_both(rows)}."
-    return _finding(snapshot, match, summary, rows, CausePriority.CONTRADICTION if stops else vague)
+    summary = (
+        f"It targets reservation {match.reservation.id}, which differs in {_differences(rows)}."
+    )
+    explains = cause_priority(snapshot, match.pool, stops=stops)
+    return _finding(snapshot, match, summary, rows, explains)
 
 
-def _stray_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
+def _unreserved_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
     row = match.explained(snapshot).row(matching.ZONE)
     summary = (
         f"It must use reservation {match.reservation.id} in {row.reserved}, and also has subnets "
@@ -154,19 +169,16 @@ def _stray_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
     return _finding(snapshot, match, summary, [row], explains)
 
 
-def _near_miss(snapshot: Snapshot, match: ReservationMatch) -> Finding:
-    rows = match.comparison.blockers
-    idle = match.reservation.id
-    summary = f"It cannot use the idle reservation {idle}, which differs in {_both(rows)}."
-    explains = (
-        CausePriority.CIRCUMSTANCE
-        if has_capacity_errors(snapshot, match.pool)
-        else CausePriority.NOTHING
+def _wrong_platform_or_tenancy(snapshot: Snapshot, match: ReservationMatch) -> Finding:
+    rows, idle = match.comparison.blockers, match.reservation
+    summary = (
+        f"It cannot use the idle reservation {idle.id}, which differs in {_differences(rows)}."
     )
-    return _finding(snapshot, match, summary, rows, explains, fixes.standby_hint(match.reservation))
+    explains = cause_priority(snapshot, match.pool)
+    return _finding(snapshot, match, summary, rows, explains, fixes.standby_hint(idle))
 
 
-def _both(rows: list[Attribute]) -> str:
+def _differences(rows: list[Attribute]) -> str:
     return " and ".join(
         f"{row.name.lower()} (launch: {row.wanted}; reservation: {row.reserved})" for row in rows
     )
@@ -197,8 +209,8 @@ def _finding(
         setting={matching.ZONE: "places", matching.TYPE: "types"}.get(rows[0].name, "reservation"),
     )
     finding = replace(finding, severity=Severity.ERROR, comparison=match.explained(snapshot))
-    kept_out = len(on_demand_instances(pool)) + missing_instances(snapshot, pool, match.launch)
-    return charged(snapshot, finding, reservation, kept_out)
+    unreserved = len(on_demand_instances(pool)) + missing_instances(snapshot, pool, match.launch)
+    return charged(snapshot, finding, reservation, unreserved)
 
 
 def _fix(snapshot: Snapshot, match: ReservationMatch, rows: list[Attribute], hint: str) -> Fix:

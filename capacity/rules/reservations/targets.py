@@ -1,4 +1,4 @@
-"""A pool targets a reservation that gives it nothing."""
+"""A pool targets a reservation that is inactive, or that takes another market type."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from capacity.analysis import matching
 from capacity.analysis.costs import charged
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
-    has_capacity_errors,
 )
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
-from capacity.core.findings import CausePriority, Evidence, Fix, RuledOut, RuleResult
+from capacity.core.findings import CausePriority, Evidence, Finding, Fix, RuledOut, RuleResult
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import pool_rule
@@ -22,7 +21,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, setting
 from capacity.rules.not_checked import target_unread
-from capacity.rules.pool_findings import pool_finding
+from capacity.rules.pool_findings import cause_priority, pool_finding
 from capacity.wording import listed, utc
 
 
@@ -47,50 +46,44 @@ def reservation_inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
         for target in launch.policy.reservation_ids
         if not launch.policy.opted_out
     }
-    dead = [
-        target for target in targets if _gives_nothing(snapshot, snapshot.reservations.get(target))
+    inactive = [
+        target for target in targets if _is_inactive(snapshot, snapshot.reservations.get(target))
     ]
-    if not dead:
+    if not inactive:
         reason = "Its reservation has not ended." if targets else "It targets no reservation."
         yield RuledOut(reservation_inactive.id, pool.name, reason)
         return
-    launch, reservation = targets[dead[0]], snapshot.reservations.get(dead[0])
-    stops = all(x.policy.required and {*x.policy.reservation_ids} <= {*dead} for x in pool.launches)
+    launch, reservation = targets[inactive[0]], snapshot.reservations.get(inactive[0])
+    stops = all(
+        x.policy.required and {*x.policy.reservation_ids} <= {*inactive} for x in pool.launches
+    )
     state = reservation.state if reservation else "no longer listed"
     if reservation and reservation.upcoming:
         state = f"still {state} after its start at {utc(reservation.starts_at)}"
     outcome = "its launches fail" if launch.policy.required else "it buys On-Demand instead"
-    evidence = [setting(pool, "reservation", f"It targets {listed(dead)}.")]
+    evidence = [setting(pool, "reservation", f"It targets {listed(inactive)}.")]
     if reservation:
         evidence.append(about(reservation))
         if reservation.ends_at and reservation.ends_at <= snapshot.at:
             evidence.append(Evidence(f"It ended at {utc(reservation.ends_at)}."))
     else:
-        evidence.append(Evidence(f"The account's reservations do not include {dead[0]}."))
+        evidence.append(Evidence(f"The account's reservations do not include {inactive[0]}."))
     finding = pool_finding(
         snapshot,
         pool,
         reservation_inactive.id,
-        f"It targets reservation {dead[0]}, which is {state}, so {outcome}.",
+        f"It targets reservation {inactive[0]}, which is {state}, so {outcome}.",
         evidence,
         _replacement(snapshot, pool, launch),
         errors=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_GONE),
-        explains=_cause_priority(snapshot, pool, stops),
+        explains=cause_priority(snapshot, pool, stops=stops),
         breaks_config=stops,
         setting="reservation",
     )
-    yield replace(finding, reservation_id=dead[0])
+    yield replace(finding, reservation_id=inactive[0])
 
 
-def _cause_priority(snapshot: Snapshot, pool: Pool, stops: bool) -> CausePriority:
-    if stops:
-        return CausePriority.CONTRADICTION
-    return (
-        CausePriority.CIRCUMSTANCE if has_capacity_errors(snapshot, pool) else CausePriority.NOTHING
-    )
-
-
-def _gives_nothing(snapshot: Snapshot, reservation: Reservation | None) -> bool:
+def _is_inactive(snapshot: Snapshot, reservation: Reservation | None) -> bool:
     if reservation is None or reservation.is_late(snapshot.at):
         return True
     ended = {"expired", "cancelled", "cancelling", "failed", "unsupported", "unavailable"}
@@ -121,61 +114,54 @@ def _replacement(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Fix:
     fix="Set both the target and the market type.",
 )
 def market_type_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE)
-    for launch in pool.launches:
-        named = [snapshot.reservations.get(i) for i in launch.policy.reservation_ids]
-        special = {"capacity-block", "interruptible-capacity-reservation"} & {*launch.markets}
-        wrong = next((r for r in named if r and r.market not in launch.markets), None)
-        if not launch.settings_known or launch.policy.opted_out:
-            continue
-        if (
-            wrong
-            and (wrong.market != "on-demand" or special)
-            and not _gives_nothing(snapshot, wrong)
-        ):
-            kind = "the Capacity Block" if wrong.is_block else "reservation"
-            summary = (
-                f"It targets {kind} {wrong.id} with the market type {launch.market}, "
-                f"and that takes {wrong.market}."
-            )
-            advice = f"Launch with the market type {wrong.market}."
-            fix = fixes.set_market(snapshot, pool, launch, wrong.market, advice)
-        elif special and not launch.policy.has_target and len(launch.markets) == 1:
-            summary = f"Its market type is {launch.market}, and it targets no reservation."
-            fix = fixes.show_template(snapshot, pool, "Target the reservation by its id.")
-        else:
-            continue
-        evidence = [setting(pool, "market", f"Its market type is {launch.market}.")]
-        finding = pool_finding(
-            snapshot,
-            pool,
-            market_type_mismatch.id,
-            summary,
-            evidence + ([about(wrong)] if wrong else []),
-            fix,
-            errors=errors,
-            explains=CausePriority.CONTRADICTION,
-            breaks_config=True,
-            setting="market",
-        )
-        if wrong:
-            comparison = matching.compare(pool.name, launch, pool.places, wrong)
-            finding = charged(snapshot, replace(finding, comparison=comparison), wrong, pool.gap)
+    rule = market_type_mismatch.id
+    launches = (x for x in pool.launches if x.settings_known and not x.policy.opted_out)
+    if finding := next(filter(None, (_wrong_market(snapshot, pool, x) for x in launches)), None):
         yield finding
-        return
-    if errors:
+    elif errors := shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE):
+        summary = "AWS refuses its market type."
         fix = fixes.show_template(snapshot, pool, "Make the market type suit the reservation.")
-        yield pool_finding(
-            snapshot,
-            pool,
-            market_type_mismatch.id,
-            "AWS refuses its market type.",
-            [],
-            fix,
-            errors=errors,
-        )
+        yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=errors)
     else:
         reason = "Its market type suits what it targets."
-        yield target_unread(snapshot, market_type_mismatch.id, pool) or RuledOut(
-            market_type_mismatch.id, pool.name, reason
+        yield target_unread(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)
+
+
+def _wrong_market(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Finding | None:
+    targets = [snapshot.reservations.get(i) for i in launch.policy.reservation_ids]
+    needs_target = {"capacity-block", "interruptible-capacity-reservation"} & {*launch.markets}
+    wrong = next((r for r in targets if r and r.market not in launch.markets), None)
+    if (
+        wrong
+        and (wrong.market != "on-demand" or needs_target)
+        and not _is_inactive(snapshot, wrong)
+    ):
+        kind = "the Capacity Block" if wrong.is_block else "reservation"
+        summary = (
+            f"It targets {kind} {wrong.id} with the market type {launch.market}, "
+            f"and that takes {wrong.market}."
         )
+        advice = f"Launch with the market type {wrong.market}."
+        fix = fixes.set_market(snapshot, pool, launch, wrong.market, advice)
+    elif needs_target and not launch.policy.has_target and len(launch.markets) == 1:
+        summary = f"Its market type is {launch.market}, and it targets no reservation."
+        fix = fixes.show_template(snapshot, pool, "Target the reservation by its id.")
+    else:
+        return None
+    evidence = [setting(pool, "market", f"Its market type is {launch.market}.")]
+    finding = pool_finding(
+        snapshot,
+        pool,
+        market_type_mismatch.id,
+        summary,
+        evidence + ([about(wrong)] if wrong else []),
+        fix,
+        errors=shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE),
+        explains=CausePriority.CONTRADICTION,
+        breaks_config=True,
+        setting="market",
+    )
+    if wrong is None:
+        return finding
+    comparison = matching.compare(pool.name, launch, pool.places, wrong)
+    return charged(snapshot, replace(finding, comparison=comparison), wrong, pool.gap)

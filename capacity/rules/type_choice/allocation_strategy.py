@@ -1,68 +1,24 @@
-"""What the order of a type list buys, and where it means nothing."""
+"""Instance types listed in a costly order, or under a strategy that ignores order."""
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
 
 from capacity.analysis.reservation_matches import matches_of, on_demand_instances
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult, Severity
 from capacity.core.pools import LaunchSpec, Pool
-from capacity.core.resources import Instance, Rate
+from capacity.core.resources import Instance
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import paying
+from capacity.rules.type_choice.cost_ratio import Ratio, cost_ratio
 from capacity.wording import counted, listed
 
-MUCH_DEARER = 1.5
 ORDERED = ("prioritized", "capacity-optimized-prioritized")
-
-
-@dataclass(frozen=True)
-class Ratio:
-    times: float
-    basis: str
-    rates: tuple[Rate, Rate] | None = None
-
-    @property
-    def large(self) -> bool:
-        return round(self.times, 6) >= MUCH_DEARER
-
-
-def _ratio(snapshot: Snapshot, one: LaunchSpec, other: LaunchSpec) -> Ratio | None:
-    """How many times dearer one type is than another, for each unit of weight."""
-    weights = (other.weight or 1) / (one.weight or 1)
-    ours, theirs = (snapshot.type_rate(x.instance_type, x.platform) for x in (one, other))
-    if ours and theirs and theirs.usd_per_hour:
-        basis = (
-            f"{one.instance_type} costs ${ours.usd_per_hour:g} an hour and "
-            f"{other.instance_type} ${theirs.usd_per_hour:g} ({ours.source})."
-        )
-        return Ratio(ours.usd_per_hour / theirs.usd_per_hour * weights, basis, (ours, theirs))
-    big, small = (snapshot.type_info(x.instance_type) for x in (one, other))
-    if big and small and big.vcpus and small.vcpus and big.memory_mib and small.memory_mib:
-        basis = (
-            f"No prices were read. {big.name} has {big.vcpus} vCPUs and {big.memory_mib / 1024:g} "
-            f"GiB, and {small.name} has {small.vcpus} and {small.memory_mib / 1024:g}."
-        )
-        sizes = [big.vcpus / small.vcpus, big.memory_mib / small.memory_mib]
-        if big.gpus or small.gpus:  # GPUs set the price, so more of the rest proves little
-            sizes.append(big.gpus / small.gpus if big.gpu_name == small.gpu_name else 1)
-        same_family = big.name.split(".")[0] == small.name.split(".")[0]
-        return Ratio((sizes[0] if same_family else min(sizes)) * weights, basis)
-    multiples = [
-        re.fullmatch(r"([\w-]+)\.(\d*)xlarge", x.instance_type or "") for x in (one, other)
-    ]
-    if multiples[0] and multiples[1] and multiples[0][1] == multiples[1][1]:
-        times = int(multiples[0][2] or 1) / (int(multiples[1][2] or 1) or 1)
-        return Ratio(
-            times * weights, "No prices were read, so the sizes in their names are compared."
-        )
-    return None
 
 
 def _strategies_in_use(pool: Pool) -> list[str]:
@@ -92,34 +48,44 @@ def _order(pool: Pool) -> Evidence:
 def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if len(pool.launches) < 2 or not {*ORDERED} & {*_strategies_in_use(pool)}:
         return
-    # Listing a reserved type first is right, whatever its list price.
-    reserved = {p.launch.instance_type for p in matches_of(snapshot, pool) if p.usable}
-    if not pool.live and not snapshot.reservations:
-        reserved |= (
-            {pool.launches[0].instance_type} if pool.launches[0].policy.has_target else set()
-        )
+    reserved = _reserved_types(snapshot, pool)
     dearer = [
         (ratio, earlier, later)
         for earlier, later in combinations(pool.launches, 2)
         if earlier.instance_type not in reserved
-        and (ratio := _ratio(snapshot, earlier, later))
+        and (ratio := cost_ratio(snapshot, earlier, later))
         and ratio.large
     ]
-    if not dearer:
-        return
-    ratio, earlier, later = max(dearer, key=lambda entry: entry[0].times)
-    cheapest_first = sorted(
-        (x for x in pool.launches if x.instance_type),
-        key=lambda x: (
-            x.instance_type not in reserved,
-            (r := _ratio(snapshot, x, later)) is None,
-            r and r.times,
-        ),
-    )
+    if dearer:
+        yield _listed_first(snapshot, pool, *max(dearer, key=lambda entry: entry[0].times))
+
+
+def _reserved_types(snapshot: Snapshot, pool: Pool) -> set[str | None]:
+    """Listing a reserved type first is right, whatever its list price."""
+    first = pool.launches[0]
+    if not pool.live and not snapshot.reservations and first.policy.has_target:
+        return {first.instance_type}
+    return {match.launch.instance_type for match in matches_of(snapshot, pool) if match.usable}
+
+
+def _cheapest_first(snapshot: Snapshot, pool: Pool, baseline: LaunchSpec) -> list[str]:
+    reserved = _reserved_types(snapshot, pool)
+
+    def rank(launch: LaunchSpec) -> tuple[bool, float]:
+        ratio = cost_ratio(snapshot, launch, baseline)
+        return launch.instance_type not in reserved, ratio.times if ratio else math.inf
+
+    return [x.instance_type for x in sorted(pool.launches, key=rank) if x.instance_type]
+
+
+def _listed_first(
+    snapshot: Snapshot, pool: Pool, ratio: Ratio, earlier: LaunchSpec, later: LaunchSpec
+) -> Finding:
     running = [i for i in on_demand_instances(pool) if i.instance_type == earlier.instance_type]
     measure = "costs {:.1f} times as much" if ratio.rates else "is {:.1f} times as large"
     measure += " for each unit of weight" if earlier.weight else ""
-    yield Finding(
+    advice = "List the cheaper type first, if the work fits on it."
+    return Finding(
         rule=order_costly.id,
         subject=pool.name,
         severity=Severity.WARNING,
@@ -127,12 +93,7 @@ def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         summary=f"{earlier.instance_type} is listed before {later.instance_type} and "
         f"{measure.format(ratio.times)}, so it is bought first.",
         evidence=(_order(pool), Evidence(ratio.basis), *([paying(running)] if running else [])),
-        fix=fixes.set_types(
-            snapshot,
-            pool,
-            [str(launch.instance_type) for launch in cheapest_first],
-            "List the cheaper type first, if the work fits on it.",
-        ),
+        fix=fixes.set_types(snapshot, pool, _cheapest_first(snapshot, pool, later), advice),
         usd_per_hour=_extra_cost(ratio, running),
         rate=ratio.rates[0] if ratio.rates and running else None,
         location=pool.locate("types"),
@@ -163,7 +124,7 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         running = [i for i in on_demand_instances(pool) if i.instance_type == later.instance_type]
         if not running or later.instance_type == first.instance_type:
             continue
-        ratio = _ratio(snapshot, later, first)
+        ratio = cost_ratio(snapshot, later, first)
         dearer = f", at {ratio.times:.1f} times the cost" if ratio and ratio.times > 1.05 else ""
         yield Finding(
             rule=type_fallback.id,
@@ -171,8 +132,7 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             severity=Severity.WARNING if ratio and ratio.large else Severity.INFO,
             confidence=Confidence.CONFIRMED,
             summary=f"It runs {counted(len(running), 'instance')} of {later.instance_type} in "
-            "place "
-            f"of its first choice {first.instance_type}{dearer}.",
+            f"place of its first choice {first.instance_type}{dearer}.",
             evidence=(
                 _order(pool),
                 paying(running),

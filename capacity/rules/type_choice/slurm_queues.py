@@ -150,11 +150,11 @@ def _check_resource_subnets(
     pool = resource.pool
     later = {place.subnet_id for place in pool.places[1:]} - {p.subnet_id for p in pool.places[:1]}
     # ParallelCluster uses reservations first, wherever they are.
-    strays = [
+    fallen_back = [
         n for n in resource.nodes or () if n.place.subnet_id in later and not n.reservation_id
     ]
-    if strays:
-        yield _fallback(snapshot, queue, resource, strays)
+    if fallen_back:
+        yield _fallback(snapshot, queue, resource, fallen_back)
     elif not pool.places:
         yield NotChecked(subnet_fallback.id, "SubnetIds are not written out", pool.name)
     elif queue.rival_clusters:
@@ -168,7 +168,7 @@ def _check_resource_subnets(
 
 
 def _fallback(
-    snapshot: Snapshot, queue: SlurmQueue, resource: ComputeResource, strays: list[Instance]
+    snapshot: Snapshot, queue: SlurmQueue, resource: ComputeResource, fallen_back: list[Instance]
 ) -> Finding:
     pool = resource.pool
     first, where = pool.places[0], pool.locate("places")
@@ -181,19 +181,19 @@ def _fallback(
         )
     ]
     for (instance_type, place), count in Counter(
-        (n.instance_type, n.place) for n in strays
+        (n.instance_type, n.place) for n in fallen_back
     ).items():
         text = f"{count} × {instance_type} in {place.subnet_id}, {place.zone_label}"
         rank = subnets.index(place.subnet_id) + 1
         evidence.append(Evidence(f"{text}, choice {rank} of subnet", ref=place.subnet_id or ""))
-    evidence.append(Evidence(_why_not_first(snapshot, pool, strays)))
-    landed = ", ".join(sorted({str(node.place.subnet_id) for node in strays}))
+    evidence.append(Evidence(_why_not_first(snapshot, pool, fallen_back)))
+    landed = ", ".join(sorted({str(node.place.subnet_id) for node in fallen_back}))
     return Finding(
         subnet_fallback.id,
         pool.name,
         Severity.WARNING,
         Confidence.CONFIRMED,
-        f"{len(strays)} of {len(resource.nodes or ())} nodes run in {landed}, "
+        f"{len(fallen_back)} of {len(resource.nodes or ())} nodes run in {landed}, "
         f"not in the first choice {first.subnet_id}",
         tuple(evidence),
         Fix(
@@ -208,14 +208,14 @@ def _fallback(
     )
 
 
-def _why_not_first(snapshot: Snapshot, pool: Pool, strays: list[Instance]) -> str:
+def _why_not_first(snapshot: Snapshot, pool: Pool, fallen_back: list[Instance]) -> str:
     first = pool.places[0]
     subnet = snapshot.subnets.get(first.subnet_id or "")
     if subnet and subnet.free_addresses == 0:
         return f"{subnet.id} has no free addresses"
-    for name in sorted({node.instance_type for node in strays}):
+    for name in sorted({node.instance_type for node in fallen_back}):
         offered = snapshot.offerings.get(name, set())
-        by_zone = any(node.place.zone in offered for node in strays)
+        by_zone = any(node.place.zone in offered for node in fallen_back)
         if (
             snapshot.has(ResourceType.OFFERINGS)
             and by_zone

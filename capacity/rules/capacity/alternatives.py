@@ -1,0 +1,45 @@
+"""Other subnets and instance types that a pool could use."""
+
+from __future__ import annotations
+
+from operator import attrgetter
+
+from capacity.analysis.matching import vpcs_of
+from capacity.core import catalogue
+from capacity.core.pools import Pool
+from capacity.core.resources import Subnet
+from capacity.core.snapshot import Snapshot
+
+
+def other_subnets(snapshot: Snapshot, pool: Pool) -> list[Subnet]:
+    """Subnets in the pool's VPC that it does not use, the roomiest first."""
+    own = {place.subnet_id for place in pool.places}
+    networks = vpcs_of(pool.places, snapshot.subnets.values())
+    others = [s for s in snapshot.subnets.values() if s.vpc_id in networks and s.id not in own]
+    return sorted((s for s in others if s.free_addresses), key=lambda s: -(s.free_addresses or 0))
+
+
+def subnets_elsewhere(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[Subnet]:
+    offered = {zone for name in types for zone in snapshot.offerings.get(name, ())}
+    offered -= {place.zone for place in pool.places}
+    by_zone = {s.place.zone: s for s in reversed(other_subnets(snapshot, pool))}
+    return [by_zone[zone] for zone in sorted(offered) if zone in by_zone]
+
+
+_shape = attrgetter("vcpus", "memory_mib", "gpus", "gpu_maker", "neuron_devices", "architectures")
+
+
+def similar_types(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[str]:
+    """Types with the same processors, memory and GPUs, which the same image can boot."""
+    wanted = snapshot.type_info(next(iter(types), None))
+    if wanted is None:
+        return []
+    similar = [
+        name
+        for name in catalogue.type_names()
+        if name[0] == wanted.name[0]
+        and name not in (*pool.instance_types, *types)
+        and _shape(catalogue.instance_type(name)) == _shape(wanted)
+        and catalogue.offered(name, snapshot.region or "") is not False
+    ]
+    return sorted(similar, key=lambda name: (name[:2] != wanted.name[:2], name))[:4]

@@ -1,0 +1,181 @@
+"""Why a pool does not use an idle reservation that would suit it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from capacity.analysis import matching
+from capacity.analysis.launch_errors import VAGUE
+from capacity.analysis.reservation_matches import (
+    ReservationMatch,
+    ReservationMatches,
+    has_capacity_errors,
+    matches_of,
+    on_demand_instances,
+)
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.findings import (
+    Fix,
+)
+from capacity.core.resources import Instance
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.wording import listed
+
+
+class Obstacle(Enum):
+    OPTED_OUT = auto()
+    NOT_TARGETED = auto()
+    TYPE_NOT_FIRST = auto()
+    ZONE_BALANCE = auto()
+
+
+@dataclass(frozen=True)
+class Reason:
+    """The one reason why a pool leaves a reservation's slots idle."""
+
+    obstacle: Obstacle
+    because: str
+    on_demand_instances: list[Instance]
+    fix: Fix
+    is_error: bool = True
+
+
+def reasons_by_pool(snapshot: Snapshot) -> dict[int, list[tuple[ReservationMatch, Reason | None]]]:
+    """By `id(pool)`: each idle reservation that concerns it, and why it goes unused, if known."""
+    found = {}
+    for pool in snapshot.pools:
+        if on_demand_instances(pool) or pool.gap or not pool.live:
+            idle = (m for m in matches_of(snapshot, pool) if m.reservation.free)
+            found[id(pool)] = [(m, _reason(snapshot, m)) for m in idle if not m.reservation.standby]
+    return found
+
+
+def _reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
+    pool, reservation, index = match.pool, match.reservation, snapshot.derived(ReservationMatches)
+    if match.in_doubt or not match.differs_only_in(matching.PREFERENCE):
+        return None
+    unnamed = reservation.targeted and not match.named
+    if not (index.unwanted if unnamed else index.spare)(reservation, pool):
+        return None
+    if match.launch.policy.opted_out:
+        return _opted_out(snapshot, match)
+    preferred = _preferred_instances(match)
+    if (preferred or _would_prefer_another(match)) and (match.serves or unnamed):
+        return _type_not_first(snapshot, match, preferred)
+    if unnamed:
+        return _not_targeted(snapshot, match)
+    return _zone_balance(snapshot, match) if match.serves else None
+
+
+def _bought_by_launch(match: ReservationMatch) -> list[Instance]:
+    """Without a group, a pool has one launch for each kind of instance that it runs."""
+    if match.pool.group_name:
+        return on_demand_instances(match.pool)
+    return [
+        i
+        for i in match.in_zone(on_demand_instances(match.pool))
+        if match.launch.of_instance(i) == match.launch
+    ]
+
+
+def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
+    pool, reservation = match.pool, match.reservation
+    buying = _bought_by_launch(match)
+    if not buying and not has_capacity_errors(snapshot, pool) and pool.live:
+        return None
+    where = "the group" if match.launch.policy.set_on_group else "its launches"
+    overridden = " That overrides its target." if match.named else ""
+    advice = f"Replace the preference none with a target on {reservation.id}."
+    if buying:
+        advice += " Running instances keep their preference until they are replaced."
+    fix = fixes.target_reservation(snapshot, pool, match.launch, reservation, advice)
+    because = f"the reservation preference is none on {where}.{overridden}"
+    return Reason(Obstacle.OPTED_OUT, because, buying, fix, is_error=pool.live)
+
+
+def _not_targeted(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
+    pool, reservation = match.pool, match.reservation
+    buying, short = _bought_by_launch(match), has_capacity_errors(snapshot, pool)
+    if not buying and not short and (pool.live or match.launch.policy.has_target):
+        return None
+    advice = f"Target {reservation.id}."
+    if buying:
+        advice += " Running instances move into it only when they are replaced."
+    fix = fixes.target_reservation(snapshot, pool, match.launch, reservation, advice)
+    # Slots that someone else pays for, or that another pool names, may be meant for them.
+    ours = reservation.billed_to_us and not any(
+        other.live for other in snapshot.derived(ReservationMatches).naming.get(reservation.id, ())
+    )
+    because = "the reservation is targeted, and the pool does not name it."
+    return Reason(
+        Obstacle.NOT_TARGETED, because, buying, fix, is_error=short or (pool.live and ours)
+    )
+
+
+def _preferred_types(match: ReservationMatch) -> list[str]:
+    """The types that the order or the strategy may prefer to the reserved one."""
+    pool, reserved = match.pool, match.reservation.instance_type
+    types = pool.instance_types
+    if pool.on_demand_strategy is None or reserved not in types:
+        return []
+    if pool.on_demand_strategy == "prioritized":
+        return types[: types.index(reserved)]
+    return [name for name in types if name != reserved]
+
+
+def _preferred_instances(match: ReservationMatch) -> list[Instance]:
+    return [
+        i for i in on_demand_instances(match.pool) if i.instance_type in _preferred_types(match)
+    ]
+
+
+def _would_prefer_another(match: ReservationMatch) -> bool:
+    in_order = not match.pool.live and match.pool.on_demand_strategy == "prioritized"
+    return in_order and not match.launch.policy.required and bool(_preferred_types(match))
+
+
+def _type_not_first(snapshot: Snapshot, match: ReservationMatch, buying: list[Instance]) -> Reason:
+    pool, reserved = match.pool, str(match.reservation.instance_type)
+    order = [reserved, *(name for name in pool.instance_types if name != reserved)]
+    advice = f"List {reserved} first, under the prioritized strategy, and replace the other nodes."
+    if not match.serves:
+        advice += f" Its launches must also target {match.reservation.id}."
+    because = (
+        f"{listed(_preferred_types(match))} stands before {reserved} in its list."
+        if pool.on_demand_strategy == "prioritized"
+        else f"the {pool.on_demand_strategy} strategy prefers another type to {reserved}."
+    )
+    fix = fixes.set_types(snapshot, pool, order, advice)
+    return Reason(Obstacle.TYPE_NOT_FIRST, because, buying, fix, is_error=pool.live)
+
+
+def _zone_balance(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
+    pool, reservation = match.pool, match.reservation
+    if match.launch.policy.required or not pool.traits.is_declared:
+        return None
+    elsewhere = [
+        instance
+        for instance in on_demand_instances(pool)
+        if matching.same_zone(instance.place, reservation.place) is False
+        and (pool.group_name or instance.instance_type == reservation.instance_type)
+    ]
+    failing_in = {failed.zone for failed in shortfall_of(snapshot, pool).errors_of(*VAGUE)}
+    fails_elsewhere = has_capacity_errors(snapshot, pool) and not failing_in & {
+        None,
+        reservation.place.zone,
+    }
+    if not elsewhere and not fails_elsewhere:
+        return None
+    subnet = matching.subnet_in_zone(reservation, pool.places, ())
+    advice = (
+        f"Launch only in {reservation.place.zone_label}, or split the reservation over the zones."
+    )
+    if pool.traits.has_group_strategies:
+        advice += " Or target it, with the zone strategy reservations-then-balanced."
+    fix = fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], advice)
+    because = (
+        f"the pool spreads over zones, and the slots are all in {reservation.place.zone_label}."
+    )
+    return Reason(Obstacle.ZONE_BALANCE, because, elsewhere, fix)
