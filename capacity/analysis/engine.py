@@ -9,7 +9,7 @@ from functools import partial
 
 from capacity.analysis import root_cause
 from capacity.analysis.costs import share_idle_slots
-from capacity.analysis.health import POOL_DATA, health_of_pools
+from capacity.analysis.health import POOL_DATA, health_of_pools, pools_with_unseen_demand
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding, NotChecked, RuledOut, RuleResult, Severity
@@ -40,6 +40,7 @@ def run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
         findings=_in_order(snapshot, (r for r in results if isinstance(r, Finding))),
         not_checked=list(dict.fromkeys(r for r in results if isinstance(r, NotChecked))),
         blind_rules={rule.id for rule in rules if _is_blind(rule, snapshot)},
+        demand_unseen=pools_with_unseen_demand(snapshot),
     )
     diagnosis.ruled_out = _ruled_out(diagnosis, results)
     diagnosis.health = health_of_pools(diagnosis)

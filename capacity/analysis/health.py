@@ -25,7 +25,9 @@ def health_of_pools(diagnosis: Diagnosis) -> dict[str, Health]:
     def of(pool: Pool) -> Health:
         if (pool.name, Severity.ERROR) in severities:
             return Health.ERROR
-        if {pool.name, None} & crashed or not _was_read(snapshot, pool):
+        if {pool.name, None} & crashed or not (
+            _was_read(snapshot, pool) and _launches_seen(snapshot, pool)
+        ):
             return Health.UNKNOWN
         if pool.gap:
             return Health.WAITING
@@ -34,7 +36,18 @@ def health_of_pools(diagnosis: Diagnosis) -> dict[str, Health]:
     return {pool.name: of(pool) for pool in snapshot.pools if pool.live}
 
 
+def pools_with_unseen_demand(snapshot: Snapshot) -> set[str]:
+    """Those of which everything else was read."""
+    live = (pool for pool in snapshot.pools if pool.live and not pool.gap)
+    return {p.name for p in live if _was_read(snapshot, p) and not _launches_seen(snapshot, p)}
+
+
+def _launches_seen(snapshot: Snapshot, pool: Pool) -> bool:
+    return pool.attempts_complete and snapshot.has(pool.attempts_from)
+
+
 def _was_read(snapshot: Snapshot, pool: Pool) -> bool:
-    if pool.requested and not all(launch.settings_known for launch in pool.launches):
+    if pool.obtained is None or not snapshot.has(*POOL_DATA, *pool.traits.needs):
         return False
-    return pool.obtained is not None and snapshot.has(*POOL_DATA, *pool.traits.needs)
+    asks_for_none = not pool.requested or (pool.requested_is_lower_bound and not pool.gap)
+    return asks_for_none or all(launch.settings_known for launch in pool.launches)

@@ -106,13 +106,15 @@ def _credit(before: Progress, at: datetime, timing: Timing) -> timedelta:
     return elapsed if joins_on(before, at, timing) else min(elapsed, timing.interval)
 
 
-def signal_without_error(diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool) -> Signal:
+def signal_without_error(
+    diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool, was_short: bool
+) -> Signal:
     """`whole` says that no required call was denied, failed or cut short."""
     if not whole or _unchecked(diagnosis, subject, rule):
         return Signal.UNKNOWN
     if diagnosis.health.get(subject) is Health.WAITING:
         return Signal.UNSETTLED
-    return Signal.CLEAR if diagnosis.clears(subject, rule) else Signal.UNKNOWN
+    return Signal.CLEAR if diagnosis.clears(subject, rule, was_short=was_short) else Signal.UNKNOWN
 
 
 def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:

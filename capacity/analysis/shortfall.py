@@ -103,6 +103,8 @@ def _is_short(
     failed_at = latest[0].at if latest else None
     if latest and latest[0].died_at_boot and not succeeded_since(pool, failed_at):
         return True  # the instance that boots now is only the next to die
+    if pool.unfilled and latest:
+        return True  # instances that boot are not the ones that failed to launch
     if _booting(snapshot, pool) >= pool.gap:
         return False
     if "Launch" in pool.suspended:
@@ -116,6 +118,8 @@ def _is_short(
 
 
 def _booting(snapshot: Snapshot, pool: Pool) -> int:
+    if not pool.group_name:
+        return sum(instance.state == "pending" for instance in pool.instances)
     units = 0
     for member in pool.members:
         if member.booting:

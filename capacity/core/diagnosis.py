@@ -26,6 +26,8 @@ class Diagnosis:
     ruled_out: dict[str, list[RuledOut]] = field(default_factory=dict)  # for subjects with an error
     health: dict[str, Health] = field(default_factory=dict)  # by the name of each live pool
     blind_rules: set[str] = field(default_factory=set)  # some data that they rest on was unreadable
+    # Pools that are unknown only because their launch requests were not read.
+    demand_unseen: set[str] = field(default_factory=set)
 
     def causes(self) -> dict[str, Finding]:
         """The first error of each subject."""
@@ -35,14 +37,16 @@ class Diagnosis:
     def unchecked_for(self, subject: str) -> list[NotChecked]:
         return [entry for entry in self.not_checked if entry.subject in (None, subject)]
 
-    def clears(self, subject: str, rule: str) -> bool:
+    def clears(self, subject: str, rule: str, *, was_short: bool = True) -> bool:
         """Whether this diagnosis shows, on whole data, that an earlier error is gone.
 
         False while the subject has any error, still waits for nodes, or could not be checked.
+        An error that left no node missing can be seen to be gone without the launch requests.
         """
+        settled = self.health.get(subject) not in (Health.WAITING, Health.UNKNOWN)
         return (
             rule not in self.blind_rules
-            and self.health.get(subject) not in (Health.WAITING, Health.UNKNOWN)
+            and (settled or (not was_short and subject in self.demand_unseen))
             and not any(
                 entry.rule == rule and not self._never_asked(entry)
                 for entry in self.unchecked_for(subject)

@@ -119,6 +119,15 @@ class ScheduledAction:
 
 
 @dataclass(frozen=True)
+class CountStep:
+    """A pool's counts, which hold from `at` until the next step."""
+
+    at: datetime
+    requested: int
+    obtained: int
+
+
+@dataclass(frozen=True)
 class Taint:
     key: str
     value: str = ""
@@ -191,6 +200,10 @@ class Pool:
     gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
     attempts: list[LaunchAttempt] = field(default_factory=list)  # newest first
     attempts_from: ResourceType = ResourceType.ACTIVITIES  # the data that shows its failed launches
+    attempts_complete: bool = True  # False: that data lacks the result of its latest request
+    # Without a desired capacity, a pool requests what it has plus what it is failing to launch.
+    unfilled: int = 0
+    requested_is_lower_bound: bool = False
     terminations: list[Termination] = field(default_factory=list)  # newest first
     unmet_since: datetime | None = None  # when it asked for its present count, if it never got it
     scaled_at: datetime | None = None  # when it last gained or lost an instance
@@ -210,9 +223,14 @@ class Pool:
         return self.group_name is not None and self.obtained is None
 
     @property
+    def demand_unseen(self) -> bool:
+        """It launches by request, and those requests were not read."""
+        return self.requested_is_lower_bound and self.requested is None and not self.unfilled
+
+    @property
     def gap(self) -> int:
         if self.requested is None or self.obtained is None:
-            return 0
+            return self.unfilled
         return max(0, self.requested - self.obtained)
 
     @property

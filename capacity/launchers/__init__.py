@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from capacity.core.coverage import ResourceType
+from capacity.core.pools import CountStep, Pool
 from capacity.core.snapshot import Snapshot
-from capacity.launchers import autoscaling, direct, eks, karpenter, parallelcluster, ray
+from capacity.launchers import autoscaling, direct, eks, karpenter, parallelcluster, ray, skypilot
 from capacity.launchers.base import Launcher
-from capacity.launchers.ownership import assign_instances
+from capacity.launchers.cloudtrail import assign_calls
+from capacity.launchers.ownership import Owners, assign_instances
 from capacity.launchers.provenance import tool_of
 from capacity.readers.aws import AwsAccount
 from capacity.readers.aws.resources import infer_resource_groups
@@ -16,6 +19,7 @@ INTENDED_TAG = "nodegap:intended"
 LAUNCHERS: tuple[Launcher, ...] = (
     direct.Direct(),
     ray.Ray(),
+    skypilot.SkyPilot(),
     parallelcluster.ParallelCluster(),
     karpenter.Karpenter(),
     autoscaling.AutoScaling(),
@@ -29,7 +33,9 @@ def find_pools(account: AwsAccount) -> None:
     snapshot = account.snapshot
     for launcher in LAUNCHERS:
         launcher.find_pools(account)
-    assign_instances(LAUNCHERS, snapshot)
+    owners = Owners(LAUNCHERS, snapshot)
+    assign_instances(owners, snapshot)
+    assign_calls(owners, account)
     infer_resource_groups(snapshot)
     snapshot.pools.sort(key=lambda pool: pool.name)
     for pool in snapshot.pools:
@@ -44,3 +50,21 @@ def finish(snapshot: Snapshot) -> None:
         launcher.finish(snapshot)
     for pool in snapshot.pools:
         pool.traits = BY_KIND[pool.kind].traits
+
+
+def history(snapshot: Snapshot, pool: Pool) -> list[CountStep]:
+    return BY_KIND[pool.kind].history(snapshot, pool)
+
+
+def add_if_scaled_to_zero(snapshot: Snapshot, pool: Pool) -> None:
+    """For an empty pool that only earlier polls know: AWS lists no pool that has no group."""
+    launcher = BY_KIND.get(pool.kind)
+    if (
+        launcher
+        and snapshot.has(ResourceType.INSTANCES)
+        and launcher.outlives_instances(snapshot, pool)
+    ):
+        pool.tool, pool.traits, pool.obtained = launcher.tool or pool.tool, launcher.traits, 0
+        pool.attempts_from, pool.requested_is_lower_bound = ResourceType.LAUNCH_EVENTS, True
+        pool.requested = 0 if snapshot.has(pool.attempts_from) else None
+        snapshot.pools.append(pool)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from capacity.core.changes import Topic
-from capacity.core.pools import Pool, PoolKind, Tool
+from capacity.core.pools import CountStep, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
 from capacity.launchers.wording import Edit, Wording
@@ -22,6 +22,7 @@ class Origin:
 
     tags: Mapping[str, str]
     instance_type: str | None
+    user_agent: str = ""  # of a launch
 
 
 class Launcher:
@@ -36,6 +37,10 @@ class Launcher:
         """The pool, still empty, that started this instance or launch, if this launcher did."""
         return None
 
+    def is_probe(self, origin: Origin) -> bool:
+        """Whether this launch is only the launcher's test of its permissions."""
+        return False
+
     def finish(self, snapshot: Snapshot) -> None:
         """Work out its pools' launch attempts and demand, once all input has been read."""
 
@@ -46,6 +51,14 @@ class Launcher:
     def inspect(self, snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
         """A command that prints the pool's launch settings, or its latest launches."""
         return Wording()
+
+    def history(self, snapshot: Snapshot, pool: Pool) -> list[CountStep]:
+        """The pool's past counts, oldest first, as far as the snapshot shows them."""
+        return []
+
+    def outlives_instances(self, snapshot: Snapshot, pool: Pool) -> bool:
+        """Whether a pool that the snapshot no longer shows has only scaled to zero."""
+        return False
 
     def pools(self, snapshot: Snapshot) -> list[Pool]:
         return [pool for pool in snapshot.pools if pool.live and pool.kind is self.kind]

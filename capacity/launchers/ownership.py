@@ -11,43 +11,53 @@ from capacity.launchers.base import Launcher, Origin
 
 
 class Owners:
-    """Finds the pool of an instance or a launch, and adds it to the snapshot if it is new."""
+    """Finds the pool of an instance or a launch."""
 
     def __init__(self, launchers: Sequence[Launcher], snapshot: Snapshot) -> None:
         self._launchers, self._snapshot = launchers, snapshot
         self._by_name = {pool.name: pool for pool in snapshot.pools}
         self._by_group = {pool.group_name: pool for pool in snapshot.pools if pool.group_name}
 
-    def of(self, origin: Origin) -> Pool:
-        owners = (launcher.owner(origin) for launcher in reversed(self._launchers))
-        named = next(pool for pool in owners if pool)
+    def named_by(self, origin: Origin) -> Pool:
+        """A new, empty pool with the owner's name."""
+        owners = ((launcher, launcher.owner(origin)) for launcher in reversed(self._launchers))
+        launcher, pool = next((launcher, pool) for launcher, pool in owners if pool)
+        pool.traits = launcher.traits
+        return pool
+
+    def is_probe(self, origin: Origin) -> bool:
+        return any(launcher.is_probe(origin) for launcher in self._launchers)
+
+    def add(self, named: Pool) -> Pool:
+        """The snapshot's pool of that name, which is `named` itself if there was none."""
         known = self._by_group.get(named.group_name or "") or self._by_name.get(named.name)
         if known is None:
             known = self._by_name[named.name] = named
             self._snapshot.pools.append(named)
+            # An unlisted group may count in weights, which its instances do not show.
+            if not named.group_name and self._snapshot.has(ResourceType.INSTANCES):
+                named.obtained = 0
         return known
 
 
-def assign_instances(launchers: Sequence[Launcher], snapshot: Snapshot) -> None:
-    owners, listed = Owners(launchers, snapshot), len(snapshot.pools)
+def assign_instances(owners: Owners, snapshot: Snapshot) -> None:
+    listed = len(snapshot.pools)
     claimed = {instance.id for pool in snapshot.pools for instance in pool.instances}
     for instance in snapshot.instances.values():
         if instance.alive and instance.id not in claimed:
-            pool = owners.of(Origin(instance.tags, instance.instance_type))
+            pool = owners.add(owners.named_by(Origin(instance.tags, instance.instance_type)))
             # A counted group lists its members. Others with its tag are warm, or detached.
             if not pool.group_name or pool.obtained is None:
                 pool.instances.append(instance)
     for pool in snapshot.pools[listed:]:
-        _describe_by_instances(pool, snapshot)
+        _describe_by_instances(pool)
 
 
-def _describe_by_instances(pool: Pool, snapshot: Snapshot) -> None:
-    """What it requested stays unknown, which is not zero."""
+def _describe_by_instances(pool: Pool) -> None:
     instances = pool.instances
     pool.launches = sorted({LaunchSpec.of_instance(instance) for instance in instances}, key=repr)
     pool.places = sorted({instance.place for instance in instances}, key=repr)
     shared_tags = set.intersection(*({*instance.tags.items()} for instance in instances))
     pool.tags = dict(sorted(shared_tags))
-    # An unlisted group may count in weights, which its instances do not show.
-    if not pool.group_name and snapshot.has(ResourceType.INSTANCES):
+    if pool.obtained is not None:
         pool.obtained = sum(instance.state == "running" for instance in instances)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from django.db import models
 
 from capacity.core import findings, pools, resources
+from capacity.core.attempts import LaunchAttempt
 from dashboard.models.resources import Counts, Pool
 from dashboard.models.sources import Scope
 from dashboard.stored import from_json
@@ -107,7 +108,7 @@ class Incident(Counts):
         return self.stored_evidence.not_checked
 
     @property
-    def failed_launches(self) -> list[resources.Activity]:
+    def failed_launches(self) -> list[LaunchAttempt]:
         return self.stored_evidence.failed_launches
 
     @property

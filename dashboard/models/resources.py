@@ -88,8 +88,8 @@ class Pool(Counts):
 
     @property
     def activities(self) -> models.QuerySet[Activity]:
-        mine = Activity.objects.filter(scope_id=self.scope_id, group=self.group_name)
-        return mine.order_by("-started_at")
+        mine = Activity.objects.filter(scope_id=self.scope_id, group=self.group_name or self.name)
+        return mine.filter(by_auto_scaling=bool(self.group_name)).order_by("-started_at")
 
 
 class Reservation(models.Model):
@@ -140,7 +140,8 @@ class Reservation(models.Model):
 class Activity(models.Model):
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="activities", db_index=False)
     aws_id = models.CharField(max_length=100)
-    group = models.TextField()
+    group = models.TextField()  # or the name of a pool that no Auto Scaling group backs
+    by_auto_scaling = models.BooleanField(default=True, db_default=True)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
     status = models.TextField()

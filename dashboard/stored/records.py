@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from capacity.core.attempts import LaunchAttempt
 from capacity.core.coverage import Coverage
 from capacity.core.findings import Finding, NotChecked, RuledOut
 from capacity.core.pools import Pool
-from capacity.core.resources import Activity, Rate, Reservation
+from capacity.core.resources import Rate, Reservation
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class IncidentEvidence:
     not_checked: list[NotChecked] = field(default_factory=list)
     rate: Rate | None = None  # the latest that priced any of the incident's causes
     reservation: Reservation | None = None
-    failed_launches: list[Activity] = field(default_factory=list)  # newest first
+    failed_launches: list[LaunchAttempt] = field(default_factory=list)  # newest first
     pool: Pool | None = None
 
 
@@ -30,6 +31,7 @@ class PendingError:
 
     rule: str
     since: datetime
+    short: bool = False  # nodes were missing
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,26 @@ def remove(class_name: str, name: str) -> Step:
     return Step(class_name, lambda record: {k: v for k, v in record.items() if k != name})
 
 
+def _activities_to_attempts(evidence: Record) -> Record:
+    attempts = [
+        {
+            "at": activity["started_at"],
+            "source": "scaling activity",
+            "ref": activity["id"],
+            "outcome": "failed",
+            "message": activity["message"] or activity["description"],
+            "zone": activity["zone"],
+            "subnet_id": activity["subnet_id"],
+        }
+        for activity in evidence.get("failed_launches", ())
+    ]
+    return evidence | {"failed_launches": attempts}
+
+
 # Only append. A new field with a default needs no step.
 STEPS = [
     rename("Facts", "rescue", "alternatives"),
+    Step("IncidentEvidence", _activities_to_attempts),
 ]
 
 _field_types: Callable[[Any], dict[str, Any]] = cache(get_type_hints)

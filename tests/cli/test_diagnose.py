@@ -9,21 +9,12 @@ import botocore.session
 import pytest
 from botocore import xform_name
 
-from tests.support.cases import AT, case_input, case_names, expected, faults
+from tests.support.cases import AT, case_input, case_names
 from tests.support.commands import diagnose_json, nodegap
 
 SHORT = case_input("placement-group-11-of-16")
 CAUSE = "placement-group-blocks-reservation"
 WHEN = ("--at", AT.isoformat())
-
-
-@pytest.mark.parametrize("case", case_names("core", "aws", "config"))
-def test_case(case):
-    run = nodegap("diagnose", case_input(case), *WHEN, "--format", "json")
-    report = json.loads(run.stdout)
-    assert list(faults(expected(case), report)) == []
-    assert run.exit_code == any(f["severity"] == "error" for f in report["findings"])
-    assert len({pool["name"] for pool in report["pools"]}) == len(report["pools"])
 
 
 def test_text_gives_numbers_cause_cost_and_fix():

@@ -200,7 +200,7 @@ def test_the_support_text_has_what_aws_asks_for_and_no_notes(ended):
         "2026-03-02 09:00:24 to 2026-03-02 13:36:00",
         "11 of 16 instances",
         latest.message,
-        f"{latest.id}  2026-03-02 11:59:00",
+        f"{latest.ref}  2026-03-02 11:59:00",
     ):
         assert part in text
     assert "Between us" not in text

@@ -6,12 +6,13 @@ from collections import defaultdict
 
 from capacity.core.changes import Topic
 from capacity.core.coverage import ResourceType
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.pools import CountStep, Pool, PoolKind
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
 from capacity.launchers.autoscaling import fixes
 from capacity.launchers.autoscaling.activities import read_activities
 from capacity.launchers.autoscaling.groups import group_pool, scheduled_action
+from capacity.launchers.autoscaling.history import history_of
 from capacity.launchers.base import Launcher, Origin, cluster_in
 from capacity.launchers.wording import Edit, Wording
 from capacity.readers.aws import AwsAccount
@@ -41,6 +42,9 @@ class AutoScaling(Launcher):
         if group := origin.tags.get(GROUP_TAG):
             return Pool(group, self.kind, cluster=cluster_in(origin.tags), group_name=group)
         return None
+
+    def history(self, snapshot: Snapshot, pool: Pool) -> list[CountStep]:
+        return history_of(snapshot, pool)
 
     def finish(self, snapshot: Snapshot) -> None:
         """For every pool that a group backs, whichever launcher made the group."""

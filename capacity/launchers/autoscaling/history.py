@@ -9,7 +9,9 @@ from datetime import datetime
 from enum import IntEnum
 from itertools import groupby
 
+from capacity.core.pools import CountStep, Pool
 from capacity.core.resources import Activity
+from capacity.core.snapshot import Snapshot
 from capacity.times import parse_time
 
 _SENTENCE = re.compile(r"\bAt (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ) ")
@@ -22,15 +24,6 @@ _DESIRED = re.compile(rf"(?:changing the desired capacity|{_BY_HAND}){_NUMBERS}"
 _AIM = re.compile(rf"desired and actual capacity, (shrinking|increasing) the capacity{_NUMBERS}")
 _JOINS = ("Launching", "Attaching", "Moving EC2 instance out of Standby")
 _LEAVES = ("Terminating", "Detaching", "Moving EC2 instance to", "Moving EC2 instance into")
-
-
-@dataclass(frozen=True)
-class Step:
-    """Counts that hold from `at` until the next step."""
-
-    at: datetime
-    requested: int
-    obtained: int
 
 
 class _Kind(IntEnum):  # in the order in which they happen within one second
@@ -49,6 +42,19 @@ class _Event:
     instance: str = ""
 
 
+def history_of(snapshot: Snapshot, pool: Pool) -> list[CountStep]:
+    if pool.requested is None or pool.obtained is None:
+        return []
+    return reconstruct(
+        pool.activities,
+        pool.requested,
+        pool.obtained,
+        snapshot.at,
+        units={member.instance_id: member.units for member in pool.members},
+        default_units=snapshot.units_of(pool, next(iter(pool.instance_types), None)) or 1,
+    )
+
+
 def reconstruct(
     activities: Iterable[Activity],
     requested_now: int,
@@ -57,7 +63,7 @@ def reconstruct(
     units: Mapping[str, int] | None = None,
     default_units: int = 1,
     deleted: bool = False,
-) -> list[Step]:
+) -> list[CountStep]:
     """Steps of one group, oldest first. The last one has today's counts.
 
     `units` gives the weight of each known instance by id, and `default_units` that of the others.
@@ -70,13 +76,13 @@ def reconstruct(
     if not ordered:
         return []
     end = max(ordered[-1].at, *(min(a.ended_at or a.started_at, at) for a in past))
-    steps = [Step(end if deleted else at, requested_now, obtained_now)]
+    steps = [CountStep(end if deleted else at, requested_now, obtained_now)]
     requested, obtained = requested_now, obtained_now
     for moment, group in groupby(reversed(ordered), key=lambda event: event.at):
         together = list(group)
         after, requested = _requested_around(together, requested)
         if moment < steps[-1].at:
-            steps.append(Step(moment, after, obtained))
+            steps.append(CountStep(moment, after, obtained))
         moved = sum(event.after for event in together if event.kind is _Kind.MEMBER)
         obtained = max(0, obtained - moved)
     same_counts = groupby(reversed(steps), key=lambda step: (step.requested, step.obtained))

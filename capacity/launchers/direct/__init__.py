@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from capacity.core.pools import Pool, PoolKind
 from capacity.core.traits import Traits
-from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.base import Origin
+from capacity.launchers.per_request import PerRequestLauncher
 
 
-class Direct(Launcher):
+class Direct(PerRequestLauncher):
     kind = PoolKind.INSTANCES
     traits = Traits(is_declared=False)
 

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from capacity.core.changes import Topic
 from capacity.core.coverage import ResourceType
-from capacity.core.pools import NodeSettings, Pool, PoolKind
+from capacity.core.pools import CountStep, NodeSettings, Pool, PoolKind
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
 from capacity.launchers.autoscaling import GROUP_TAG
+from capacity.launchers.autoscaling.history import history_of
 from capacity.launchers.base import Launcher, Origin
 from capacity.launchers.eks import fixes
 from capacity.launchers.eks.health_issues import failed_launches
@@ -36,6 +37,9 @@ class ManagedNodeGroups(Launcher):
     def owner(self, origin: Origin) -> Pool | None:
         group = origin.tags.get(GROUP_TAG)
         return self._named_by(origin.tags, group) if group else None
+
+    def history(self, snapshot: Snapshot, pool: Pool) -> list[CountStep]:
+        return history_of(snapshot, pool)
 
     def finish(self, snapshot: Snapshot) -> None:
         for pool in self.pools(snapshot):

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.traits import Traits
-from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.base import Origin
 from capacity.launchers.parallelcluster import fixes
+from capacity.launchers.per_request import PerRequestLauncher
 from capacity.launchers.wording import Edit, Wording
 
 _NAME_TAGS = ("cluster-name", "queue-name", "compute-resource-name")
 
 
-class ParallelCluster(Launcher):
+class ParallelCluster(PerRequestLauncher):
     kind = PoolKind.PARALLELCLUSTER
     tool = Tool.PARALLELCLUSTER
     traits = Traits(hides_settings=True, lists_subnets=True, reserves_maximum=True)

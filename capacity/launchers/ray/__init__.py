@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from capacity.core.pools import Pool, PoolKind, Tool
 from capacity.core.traits import Traits
-from capacity.launchers.base import Launcher, Origin
+from capacity.launchers.base import Origin
+from capacity.launchers.per_request import PerRequestLauncher
 from capacity.launchers.ray import fixes
 from capacity.launchers.wording import Edit, Wording
 
 
-class Ray(Launcher):
+class Ray(PerRequestLauncher):
     kind = PoolKind.RAY
     tool = Tool.RAY
     traits = Traits(hides_settings=True)

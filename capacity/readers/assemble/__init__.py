@@ -20,7 +20,7 @@ from capacity.readers import (
     ray,
     terraform,
 )
-from capacity.readers.assemble.as_of import infer_moment
+from capacity.readers.assemble.as_of import infer_time
 from capacity.readers.assemble.scopes import Scope, join_configs, sort_aws
 from capacity.readers.aws.records import LISTINGS
 from capacity.wording import utc
@@ -164,9 +164,9 @@ def _read_scope(
         snapshot.coverage = _recorded_coverage(manifest, scope.documents)
         if not at:
             snapshot.notes.append(f"Judged as of {utc(moment)}, the capture's time")
+    elif not at and (answers := [d for d in scope.documents if aws.recognises(d)]):
+        infer_time(snapshot, answers, saved_at)
     _run(_AwsReader(), scope.documents, snapshot)
-    if snapshot.coverage and not (at or manifest):
-        infer_moment(snapshot, saved_at)
     snapshot.notes += [
         f"The {kind.replace('-', ' ')} are incomplete: {reading.detail}"
         for kind, reading in sorted(snapshot.coverage.items())

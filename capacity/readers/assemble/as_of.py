@@ -1,19 +1,35 @@
-"""The moment that saved files describe, when nobody says."""
+"""The time that saved files describe, when nobody says."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
+from capacity.core.documents import Document
 from capacity.core.snapshot import Snapshot
+from capacity.times import parse_time
 from capacity.wording import utc
 
 # Copying a file renews its date. Judged days late, a booting node would look stuck.
 TRUSTED_FILE_AGE = timedelta(hours=24)
+# By the key that AWS lists records under, the fields that can only hold a time in the past.
+_PAST_TIMES = {
+    "Activities": ("StartTime", "EndTime"),
+    "Instances": ("LaunchTime",),
+    "AutoScalingGroups": ("CreatedTime",),
+    "nodegroup": ("createdAt", "modifiedAt"),
+    "CapacityReservations": ("StartDate",),
+    "Events": ("EventTime",),
+}
 
 
-def infer_moment(snapshot: Snapshot, saved_at: datetime | None) -> None:
-    """Set `snapshot.at`, which comes in as the present, and say what it rests on."""
-    newest = _newest_event(snapshot)
+def infer_time(
+    snapshot: Snapshot, documents: Iterable[Document], saved_at: datetime | None
+) -> None:
+    """Set `snapshot.at`, which comes in as the present, before anything is judged by it."""
+    newest = max((time for d in documents for time in _past_times(d.data)), default=None)
     saved = saved_at or snapshot.at
     if newest is None or timedelta(0) <= saved - newest <= TRUSTED_FILE_AGE:
         snapshot.at, basis = saved, "when the files were saved" if saved_at else "the present"
@@ -24,11 +40,18 @@ def infer_moment(snapshot: Snapshot, saved_at: datetime | None) -> None:
     )
 
 
-def _newest_event(snapshot: Snapshot) -> datetime | None:
-    times = [
-        *(a.ended_at or a.started_at for group in snapshot.activities.values() for a in group),
-        *(instance.launched_at for instance in snapshot.instances.values()),
-        *(time for pool in snapshot.pools for time in (pool.created_at, pool.modified_at)),
-        *(r.starts_at for r in snapshot.reservations.values() if r.state == "active"),
+def _past_times(answer: dict[str, Any]) -> Iterator[datetime]:
+    for request in _records(answer.get("Reservations")):
+        yield from _past_times(request)
+    for key, fields in _PAST_TIMES.items():
+        for record in _records(answer.get(key)):
+            if key != "CapacityReservations" or record.get("State") == "active":
+                for field in fields:
+                    with suppress(ValueError):  # the reader reports a damaged time
+                        yield parse_time(record.get(field))
+
+
+def _records(value: Any) -> list[dict[str, Any]]:
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)
     ]
-    return max(filter(None, times), default=None)

@@ -10,7 +10,7 @@ from capacity.core.coverage import ResourceType
 from capacity.core.pools import LaunchSpec
 from capacity.core.resources import Instance, TemplateVersion
 from capacity.core.snapshot import Snapshot
-from capacity.readers.aws.records import Record, Records, text_of
+from capacity.readers.aws.records import Record, Records, tags_of, text_of
 from capacity.readers.aws.resources import find_placement_group, template_policy
 from capacity.times import optional_time
 
@@ -21,6 +21,7 @@ class LaunchSpecs:
     def __init__(self, records: Records, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._versions: dict[str, dict[int, LaunchSpec]] = {}  # by template id and by template name
+        self.instance_tags: dict[tuple[str, int], dict[str, str]] = {}  # by template and version
         records.convert(ResourceType.LAUNCH_TEMPLATES, self._add_version)
         for versions in snapshot.templates.values():
             versions.sort(key=lambda version: version.version)
@@ -132,6 +133,8 @@ class LaunchSpecs:
             template=version,
         )
         self._snapshot.templates.setdefault(version.id, []).append(version)
+        tagged = (x for x in data.get("TagSpecifications") or () if _for_instances(x))
+        self.instance_tags[version.id, version.version] = tags_of(next(tagged, {}))
         for key in (version.id, version.name):
             self._versions.setdefault(key, {})[version.version] = launch
 
@@ -142,6 +145,10 @@ class LaunchSpecs:
             tenancy=record.get("PlacementTenancy") or "default",
             market="spot" if record.get("SpotPrice") else "on-demand",
         )
+
+
+def _for_instances(specification: Record) -> bool:
+    return specification.get("ResourceType") == "instance"
 
 
 def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, str]]:

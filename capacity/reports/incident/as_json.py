@@ -6,7 +6,8 @@ import json
 from dataclasses import asdict
 from datetime import datetime
 
-from capacity.core.resources import Activity, Reservation
+from capacity.core.attempts import LaunchAttempt
+from capacity.core.resources import Reservation
 from capacity.reports.diagnosis.as_json import Json, finding_json, time_json
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
@@ -71,8 +72,15 @@ def _reservation(reservation: Reservation) -> Json:
     }
 
 
-def _launch(launch: Activity) -> Json:
-    return {"id": launch.id, "at": time_json(launch.started_at), "message": launch.message}
+def _launch(launch: LaunchAttempt) -> Json:
+    return {
+        "id": launch.ref,
+        "at": time_json(launch.at),
+        "message": launch.text,
+        "source": launch.source,
+        "caller": launch.caller or None,
+        "request_id": launch.request_id or None,
+    }
 
 
 def _event(event: Event) -> Json:

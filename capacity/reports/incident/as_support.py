@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from capacity.core.resources import Activity, Reservation
+from capacity.core.attempts import AttemptSource, LaunchAttempt
+from capacity.core.resources import Reservation
 from capacity.reports.diagnosis.wording import printable
 from capacity.reports.incident import wording
 from capacity.reports.incident.record import Report
@@ -58,21 +59,29 @@ def _reservation(reservation: Reservation) -> str:
 
 
 def _errors(report: Report) -> Iterator[str]:
-    by_message: dict[str, list[Activity]] = defaultdict(list)
+    by_message: dict[str, list[LaunchAttempt]] = defaultdict(list)
     for launch in report.failed_launches:
-        by_message[launch.message or launch.description].append(launch)
+        by_message[launch.text].append(launch)
     total = len(report.failed_launches)
     for message, launches in list(by_message.items())[:MESSAGES_SHOWN]:
         yield f"Error, on {len(launches)} of the latest {total} failed launches:"
         yield f"  {message}"
-        yield "Activity ids, newest first (UTC):"
-        yield from (f"  {x.id}  {wording.clock(x.started_at)}" for x in launches[:IDS_SHOWN])
+        yield from (f"Called by {caller}" for caller in sorted({x.caller for x in launches} - {""}))
+        yield f"{_id_name(launches[0])}, newest first (UTC):"
+        for launch in launches[:IDS_SHOWN]:
+            yield f"  {launch.request_id or launch.ref}  {launch.at and wording.clock(launch.at)}"
     if (more := len(by_message) - MESSAGES_SHOWN) > 0:
         yield f"Older errors left out: {more}."
     for item in report.cause.evidence:
         if item.quoted and not any(item.text in message for message in by_message):
             yield f"Message, at {utc(item.at)}:" if item.at else "Message:"
             yield f"  {item.text}"
+
+
+def _id_name(launch: LaunchAttempt) -> str:
+    if launch.request_id:
+        return "EC2 request ids"
+    return "Activity ids" if launch.source is AttemptSource.SCALING_ACTIVITY else "Ids"
 
 
 def _diagnosis(report: Report) -> Iterator[str]:

@@ -186,11 +186,11 @@ def _timeline(report: Report) -> Iterator[Block]:
     """Retries would drown the rest, so one row stands for all failed launches."""
     events = [event for event in timeline.events(report) if event.kind != timeline.LAUNCH_FAILED]
     if launches := report.failed_launches:
-        text = f"Activity {launches[0].id}."
+        text = f"A launch failed: {timeline.named(launches[0])}."
         if len(launches) > 1:
-            last = utc(launches[0].started_at)
+            last = utc(launches[0].at)
             text = f"{len(launches)} failed launches are on record, from this one to {last}."
-        events.append(Event(launches[-1].started_at, timeline.LAUNCH_FAILED, text))
+        events.append(Event(launches[-1].at or report.start, timeline.LAUNCH_FAILED, text))
     events.sort(key=lambda event: event.at)
     yield Block("heading", "Timeline")
     yield _table({"Time (UTC)": 24, "Event": 17, "Detail": 59}, map(_event_row, events))

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from capacity.core.attempts import LaunchAttempt
 from capacity.core.findings import Finding, NotChecked, RuledOut
-from capacity.core.resources import Activity, Rate, Reservation, SubnetOrZone
+from capacity.core.resources import Rate, Reservation, SubnetOrZone
 
 
 class Basis(StrEnum):
@@ -83,7 +84,7 @@ class Report:
     other_findings: tuple[Finding, ...] = ()
     ruled_out: tuple[RuledOut, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
-    failed_launches: tuple[Activity, ...] = ()  # the latest ones, newest first
+    failed_launches: tuple[LaunchAttempt, ...] = ()  # the latest ones, newest first
     reservation: Reservation | None = None
     instance_types: tuple[str, ...] = ()
     places: tuple[SubnetOrZone, ...] = ()

@@ -71,7 +71,7 @@ def _names_in(report: Report) -> Iterator[str]:
     yield from (name for text in sentences for found in _MENTIONS.findall(text) for name in found)
     yield from (report.source, report.group, *report.placement_groups)
     yield from (event.author for event in report.events)
-    yield from (launch.group for launch in report.failed_launches)
+    yield from (name for x in report.failed_launches for name in x.caller.split("/")[1:])
     for finding in findings:
         places = [finding.location, *(item.location for item in finding.evidence)]
         yield from (PurePath(place.file).name for place in places if place)

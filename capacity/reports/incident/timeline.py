@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from capacity.core.attempts import LaunchAttempt
 from capacity.reports.diagnosis.wording import change_line
 from capacity.reports.incident.record import Event, Report
 
@@ -20,5 +21,8 @@ def _from_evidence(report: Report) -> Iterator[Event]:
     if all(report.start < event.at for event in report.events):
         yield Event(report.start, "began", "The earliest sign of the trouble in the evidence.")
     for launch in reversed(report.failed_launches):
-        words = launch.message or launch.description
-        yield Event(launch.started_at, LAUNCH_FAILED, f"{words} (activity {launch.id})")
+        yield Event(launch.at or report.start, LAUNCH_FAILED, f"{launch.text} ({named(launch)})")
+
+
+def named(launch: LaunchAttempt) -> str:
+    return f"{launch.source.removeprefix('scaling ')} {launch.ref}"

@@ -166,7 +166,8 @@ def _unreadable(faults: Sequence[Fault]) -> Message:
     commands = dict.fromkeys(fault.command for fault in faults if fault.command)
     whole = [scope.whole_at for scope in scopes if scope.whole_at]
     return Message(
-        title=f"Source unreadable: {names(sources[0].name, len(sources))} ({faults[0].brief})",
+        # People filter on the starts of titles, so these stay as released.
+        title=f"Lost sight of {names(sources[0].name, len(sources))}: {faults[0].brief}",
         label="Source unreadable",
         tone=Tone.WARNING,
         place=_place(sources, ", ".join(scope.region for scope in scopes)),
@@ -190,7 +191,7 @@ def _readable(outages: Sequence[Outage], now: datetime) -> Message:
         f"{name}: from {short_utc(start)} to {short_utc(end)}" for name, start, end in spans
     )
     return Message(
-        title=f"Source readable again: {names(sources[0].name, len(sources))}, after {longest}",
+        title=f"Sight restored: {names(sources[0].name, len(sources))}, after {longest}",
         label="Source readable again",
         tone=Tone.GOOD,
         place=_place(sources, ""),

@@ -61,7 +61,7 @@ def incident_series(incident: Incident, now: datetime) -> Series:
     start = samples[0].at if samples else incident.started_at
     end = max(end, samples[-1].at) if samples else end
     failures = _failures(incident.pool.activities, start, end) if incident.pool else []
-    kept = sorted(launch.started_at for launch in incident.failed_launches)
+    kept = sorted(launch.at for launch in incident.failed_launches if launch.at)
     failures = failures or crowd([at for at in kept if start <= at <= end], start, end)
     return Series(start, end, thin(samples, start, end), failures)
 

@@ -65,7 +65,7 @@ def build(incident: Incident, now: datetime) -> Report:
         failed_launches=tuple(
             launch
             for launch in incident.failed_launches
-            if (launch.ended_at or launch.started_at) >= periods[0].start
+            if launch.at and launch.at >= periods[0].start
         ),
         reservation=incident.core_reservation,
         titles={rule: rule_title(rule) for rule in rules},

@@ -49,7 +49,7 @@ def test_one_opening_and_one_recovery_per_channel_and_none_while_denied(world, s
     world.replay.show(FIXED, deny=POOL_CALLS)
     world.poll(3)
     assert Incident.objects.get().is_open
-    assert openers(slack.titles()) == ["study/workers", "Source unreadable"]
+    assert openers(slack.titles()) == ["study/workers", "Lost sight of research"]
     world.replay.configure(deny=[])
     world.poll(3)
 
@@ -60,9 +60,9 @@ def test_one_opening_and_one_recovery_per_channel_and_none_while_denied(world, s
     assert re.fullmatch(
         rf"study/workers: 11 of 16 p3dn.24xlarge for {span}, 5 reserved idle, \$156/h", opening
     )
-    assert lost == "Source unreadable: research (autoscaling:DescribeAutoScalingGroups denied)"
+    assert lost == "Lost sight of research: autoscaling:DescribeAutoScalingGroups denied"
     assert re.fullmatch(rf"Recovered: study/workers after {span}, cost .*\$156/h\)?", ending)
-    assert back.startswith("Source readable again: research")
+    assert back.startswith("Sight restored: research")
 
     first, _, last, _ = mailbox.messages
     link = f"https://nodegap.example.com/incidents/{Incident.objects.get().pk}/"
@@ -184,9 +184,7 @@ def test_sources_that_stop_being_polled_make_one_alert_and_no_reminder(world, sl
     for _ in range(2):
         world.wait(minutes=3)
         world.tick()
-    assert slack.titles()[1:] == [
-        "Source unreadable: research and 1 more (not polled for 5 h 3 min)"
-    ]
+    assert slack.titles()[1:] == ["Lost sight of research and 1 more: not polled for 5 h 3 min"]
 
 
 def test_a_blip_is_not_told_and_a_lasting_denial_hides_no_expired_login(world, mailbox, settings):
@@ -201,7 +199,7 @@ def test_a_blip_is_not_told_and_a_lasting_denial_hides_no_expired_login(world, m
     world.replay.configure(expire_after=0)
     world.poll(2)
     denial, expiry = mailbox.messages
-    assert expiry["Subject"] == "Source unreadable: research (the login has expired)"
+    assert expiry["Subject"] == "Lost sight of research: the login has expired"
     assert expiry["In-Reply-To"] == denial["Message-ID"]
     assert "export AWS_ACCESS_KEY_ID=" in text_of(expiry)
 

@@ -27,7 +27,7 @@ def gather(
     snapshot = diagnosis.snapshot
     reservation = snapshot.reservations.get(cause.reservation_id or cause.subject)
     others = [f for f in diagnosis.findings if f.subject == cause.subject and f is not cause]
-    failed = [activity for activity in pool.activities if activity.is_failed_launch] if pool else []
+    failed = [attempt for attempt in pool.attempts if attempt.failed and attempt.at] if pool else []
     evidence = IncidentEvidence(
         finding=cause,
         other_findings=others,

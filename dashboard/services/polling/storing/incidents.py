@@ -48,7 +48,7 @@ class Tracker:
             subject: entry
             for subject, entry in self._scope.pending.items()
             if subject not in self._causes
-            and self._may_persist(subject, from_json(PendingError, entry).rule)
+            and self._may_persist(subject, from_json(PendingError, entry))
         }
         for subject, cause in self._causes.items():
             if subject not in ongoing:
@@ -56,7 +56,8 @@ class Tracker:
                 if lifecycle.has_held(since, self._at, self._timing):
                     self._open(cause, since)
                 else:
-                    pending[subject] = to_json(PendingError(cause.rule, since))
+                    short = subject in self._pools and self._pools[subject].nodes_missing > 0
+                    pending[subject] = to_json(PendingError(cause.rule, since, short))
         self._scope.pending = pending
         self._series.save()
         IncidentEvent.objects.bulk_create(self._events, batch_size=rows.BATCH)
@@ -69,13 +70,13 @@ class Tracker:
         # After a gap in polling, the evidence may date the error later than we first saw it.
         return min(max(since, cause.since), self._at) if unwatched and cause.since else since
 
-    def _may_persist(self, subject: str, rule: str) -> bool:
-        return self._signal_without_error(subject, rule) is not Signal.CLEAR
+    def _may_persist(self, subject: str, error: PendingError) -> bool:
+        return self._signal_without_error(subject, error.rule, error.short) is not Signal.CLEAR
 
     def _resource(self, subject: str) -> Pool | Reservation | None:
         return self._pools.get(subject) or self._reservations.get(subject)
 
-    def _signal_without_error(self, subject: str, rule: str) -> Signal:
+    def _signal_without_error(self, subject: str, rule: str, was_short: bool) -> Signal:
         resource = self._resource(subject)
         if self._whole and resource and resource.gone_at:
             return Signal.CLEAR
@@ -83,12 +84,15 @@ class Tracker:
             return Signal.UNSETTLED
         if isinstance(resource, Pool) and subject not in self._live:
             return Signal.UNKNOWN
-        return lifecycle.signal_without_error(self._diagnosis, subject, rule, whole=self._whole)
+        return lifecycle.signal_without_error(
+            self._diagnosis, subject, rule, whole=self._whole, was_short=was_short
+        )
 
     def _observe(self, incident: Incident) -> Observation:
         subject = incident.subject
         if (cause := self._causes.get(subject)) is None:
-            return Observation(self._at, self._signal_without_error(subject, incident.rule))
+            signal = self._signal_without_error(subject, incident.rule, incident.nodes_missing > 0)
+            return Observation(self._at, signal)
         if lifecycle.is_vaguer(self._diagnosis, cause, incident.finding, whole=self._whole):
             return Observation(self._at, Signal.UNKNOWN)
         pool = self._pools.get(subject)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
 from datetime import datetime
 
+from capacity import launchers
 from capacity.core import pools as core
 from capacity.core.coverage import ResourceType
 from capacity.core.resources import Activity
@@ -20,31 +22,19 @@ def reconstruct(scope: Scope, snapshot: Snapshot, known: Mapping[str, Pool], new
     if not snapshot.has(ResourceType.GROUPS, ResourceType.ACTIVITIES):
         return
     by_group = snapshot.activities
-    if scope.polled_at and not scope.reconstructed:  # an earlier poll fetched the activities
+    if scope.polled_at and not scope.reconstructed:  # the six weeks came once, in an earlier poll
         by_group = activities.stored(scope)
     steps: list[PoolStep] = []
     for pool in snapshot.pools:
         if pool.live and (pool.name in new or not scope.reconstructed):
             row = known[pool.name]
-            past = _steps_of(snapshot, pool, by_group.get(pool.group_name or "", []))
+            with_past = replace(pool, activities=by_group.get(pool.group_name or "", []))
+            past = launchers.history(snapshot, with_past)
             steps += (_reconstructed(row, step) for step in past if step.at < row.first_seen_at)
     if not scope.reconstructed:
         steps += _deleted_groups(scope, snapshot.at, by_group, known)
     PoolStep.objects.bulk_create(steps, batch_size=rows.BATCH)
     scope.reconstructed = True
-
-
-def _steps_of(snapshot: Snapshot, pool: core.Pool, past: list[Activity]) -> list[history.Step]:
-    if pool.requested is None or pool.obtained is None:
-        return []
-    return history.reconstruct(
-        past,
-        pool.requested,
-        pool.obtained,
-        snapshot.at,
-        units={member.instance_id: member.units for member in pool.members},
-        default_units=snapshot.units_of(pool, next(iter(pool.instance_types), None)) or 1,
-    )
 
 
 def _deleted_groups(
@@ -69,7 +59,7 @@ def _deleted_groups(
         yield PoolStep(pool=row, at=steps[-1].at)  # ends the reconstructed time
 
 
-def _reconstructed(row: Pool, step: history.Step) -> PoolStep:
+def _reconstructed(row: Pool, step: core.CountStep) -> PoolStep:
     return PoolStep(
         pool=row, at=step.at, requested=step.requested, obtained=step.obtained, reconstructed=True
     )

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
+
+from capacity import launchers
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import pools as core
@@ -18,6 +22,7 @@ from dashboard.models import Pool, PoolStep, Scope
 from dashboard.services.polling.storing import readings, rows
 from dashboard.stored import to_json
 
+EMPTY_POOLS_KEPT = timedelta(days=7)  # since their counts last changed
 COUNTS = ("requested", "obtained", "reserved", "ready")
 RANKS = {health: rank for rank, health in enumerate(Health)}
 UNSEEN = dict.fromkeys((*COUNTS, "in_reservation", "usd_per_hour")) | {
@@ -39,6 +44,7 @@ LISTED_BY = {
 
 def recall(scope: Scope, snapshot: Snapshot) -> None:
     """Add what only earlier polls and operators know."""
+    _add_scaled_to_zero(scope, snapshot)
     known = scope.pools.values_list("name", "group_name", "intended", "gap_since", named=True)
     by_name = {row.name: row for row in known}
     by_group = {row.group_name: row for row in known if row.group_name}
@@ -58,6 +64,26 @@ def recall(scope: Scope, snapshot: Snapshot) -> None:
         if row:
             pool.intended = pool.intended if row.intended is None else row.intended
             pool.gap_since = row.gap_since if pool.gap and unbroken else None
+
+
+def _add_scaled_to_zero(scope: Scope, snapshot: Snapshot) -> None:
+    """AWS shows a pool that has no group only through its instances and its recent launches."""
+    shown = {pool.name for pool in snapshot.pools if pool.live}
+    candidates = scope.pools.filter(group_name="", gone_at=None)
+    absent = [pk for pk, name in candidates.values_list("pk", "name") if name not in shown]
+    if not absent:
+        return
+    wanted = (
+        Q(steps__at__gte=snapshot.at - EMPTY_POOLS_KEPT)
+        | Q(obtained__gt=0)
+        | Q(incidents__state="open")
+        | Q(intended__gt=0)
+    )
+    for row in candidates.filter(pk__in=candidates.filter(wanted, pk__in=absent).values("pk")):
+        last = row.core
+        pool = core.Pool(row.name, last.kind, cluster=last.cluster, tags=last.tags, node=last.node)
+        pool.launches, pool.places, pool.intended = last.launches, last.places, last.intended
+        launchers.add_if_scaled_to_zero(snapshot, pool)
 
 
 def store(scope: Scope, diagnosis: Diagnosis) -> tuple[dict[str, Pool], set[str]]:
