@@ -32,8 +32,11 @@ def replay(monkeypatch):
     """AWS on loopback. `replay.show(case, ...)` serves cases, with their times moved to now."""
     import threading
 
+    from capacity.aws_calls import CLOUDTRAIL
     from tests.support.replay import Replay
 
+    # Two calls a second would add a second to every poll. The rate has a test of its own.
+    monkeypatch.setitem(vars(CLOUDTRAIL), "burst", 10_000)
     server = Replay(as_of=AT.isoformat())
     server.show = lambda *cases, **options: server.configure(
         folders=[case_input(case) for case in cases], **options

@@ -16,7 +16,7 @@ AUTO_SCALING = Service("autoscaling", 8, 40)
 EKS = Service("eks", 20, 40, read_seconds=15, token="nextToken")
 PRICING = Service("pricing", 4, 8, read_seconds=15)
 SERVICE_QUOTAS = Service("service-quotas", 5, 10, read_seconds=15)
-CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15)  # AWS's limit for the whole account
+CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15, strict=True)  # AWS's own limit
 
 # A row needs a name only if code refers to it.
 CALLS = (

@@ -21,6 +21,7 @@ class Service:
     burst: int
     read_seconds: int = 30
     token: str = "NextToken"
+    strict: bool = False  # no one second may hold more than `burst` calls
 
     @property
     def iam_prefix(self) -> str:

@@ -6,6 +6,7 @@ hash could, and ties between pools or reservations still break the same way.
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -131,6 +132,12 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
     """A copy with `name` applied to the fields that hold a name, and `text` to free text."""
     if terms.KEPT_FIELD.search(key):
         return value
+    if key == "CloudTrailEvent" and isinstance(value, str):
+        return json.dumps(_walk(json.loads(value), "", name, text), separators=(",", ":"))
+    if key == "userAgent" and isinstance(value, str):
+        return " ".join(terms.KNOWN_AGENT.findall(value))
+    if type(value) is int and value >= 10**11 and terms.NAME_FIELD.search(key):
+        return name(str(value))  # CloudTrail writes a name of digits as a number
     if isinstance(value, str):
         if terms.ENUM_FIELD.fullmatch(key) and value.isalpha():
             return value
@@ -145,8 +152,8 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
     for field, item in value.items():
         if field in ("Key", "key") and isinstance(item, str):
             copy[field] = _label(item, name)
-        elif field in ("Value", "value") and isinstance(item, str):
-            copy[field] = _label_value(str(value.get("Key") or value.get("key")), item, name)
+        elif field in ("Value", "value") and (isinstance(item, str) or _is_long_tag(value, item)):
+            copy[field] = _label_value(str(value.get("Key") or value.get("key")), str(item), name)
         elif field == "Description" and "ActivityId" not in value and isinstance(item, str):
             copy[field] = name(item)
         elif key == "State" and field == "Name":
@@ -154,6 +161,11 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
         else:
             copy[field] = _walk(item, field, name, text)
     return copy
+
+
+def _is_long_tag(tag: dict[str, Any], value: Any) -> bool:
+    """CloudTrail writes a tag's digits as a number, and twelve of them may be an account id."""
+    return "Key" in tag and type(value) is int and value >= 10**11
 
 
 def _label(key: str, name: Change) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-TOOL_PREFIXES = ("eksctl-", "terraform-")  # they decide which tool a fix speaks
+TOOL_PREFIXES = ("eksctl-", "terraform-", "karpenter.k8s.aws/")  # they show which tool made it
 ARN_WORDS = {"autoScalingGroupName", "launchConfigurationName", "root", "ec2"}
 LABEL_MAPS = {"labels", "tags", "nodeSelector", "matchLabels", "annotations", "nodeLabels"}
 MOST_PIECES = 60
@@ -24,19 +24,29 @@ KEPT_FIELD = re.compile(
     r"|ProcessName|DeviceName|ServiceName|PlatformDetails|InstancePlatform|Tenancy|Strategy|code"
     r"|StatusCode|LifecycleState|InstanceLifecycle|InstanceMatchCriteria|apiVersion|kind|action"
     r"|operator|effect|phase|answers|Architecture|ReservationType|MarketType|DesiredCapacityType"
-    r"|TargetCapacityTypes|CapacityReservationPreference|\w+Strategy|amiType|capacityType)$"
+    r"|TargetCapacityTypes|CapacityReservationPreference|\w+Strategy|amiType|capacityType"
+    r"|[Ee]vent(?:Name|Source)|errorCode|invokedBy|awsRegion|lifecycle|instanceLifecycle|tenancy"
+    r"|[Rr]esourceType|marketType|capacityReservationPreference|DefaultTargetCapacityType)$"
 )
 ENUM_FIELD = re.compile(r"(?i:state|status|type|reason)|HealthStatus")
 NAME_FIELD = re.compile(
     r"(?:Names?|^name|^namespace|^hostname|^values|^UserId|^ImageLocation|^VersionDescription"
     r"|^PlacementGroup|^ClientToken|^clientRequestToken|^endpoint|^issuer|^ec2SshKey|^image"
     r"|^IamInstanceProfile|^SecurityGroups|^clusterQueue|^cohort|^Ipv6Address|^Ipv6CidrBlock"
-    r"|^serviceIpv6Cidr|^MacAddress|^data|^serviceAccount|^ImageOwnerAlias|^nodegapCluster)$"
+    r"|^serviceIpv6Cidr|^MacAddress|^data|^serviceAccount|^ImageOwnerAlias|^nodegapCluster"
+    r"|^clientToken|^sourceIdentity)$"
 )
 KNOWN_LABEL = re.compile(
     r"(?:aws|eks|nodegap|parallelcluster):|ray-|Name$|terraform-aws-modules$|(?i:terraform)$"
+    r"|skypilot-|AWSBatchServiceTag$|AWSPCS|AmazonECS"
     r"|(?:[\w-]+\.)*(?:kubernetes\.io|k8s\.io|x-k8s\.io|k8s\.aws|amazonaws\.com|karpenter\.sh"
     r"|eksctl\.io|nvidia\.com|ray\.io|amazon\.com)/"
+)
+# The parts of a user agent that name a well-known tool. Other parts can name the user's programs.
+KNOWN_AGENT = re.compile(
+    r"(?<![\w.-])(?:karpenter\.sh|[\w.]+\.amazonaws\.com|aws-(?:cli|sdk|parallelcluster)|boto(?:3|core)"
+    r"|terraform|opentofu|pulumi|eksctl|skypilot|mozilla)(?:[/-][\w.-]+){0,2}",
+    re.IGNORECASE,
 )
 LABEL_WITH_LABEL = re.compile(r"(k8s\.io/cluster-autoscaler/node-template/\w+/)(.+)")
 LABEL_WITH_NAME = re.compile(r"(kubernetes\.io/cluster/|k8s\.io/cluster-autoscaler/)(.+)")

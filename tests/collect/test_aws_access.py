@@ -151,7 +151,7 @@ def test_the_policy_allows_exactly_what_a_poll_calls(replay, tmp_path):
     assert unread(poll()) == {}
     (statement,) = printed_policy()["Statement"]
     assert sorted({action for action, _ in replay.requests}) == statement["Action"]
-    verbs = ("Describe", "Get", "List")
+    verbs = ("Describe", "Get", "List", "Lookup")
     assert all(a.partition(":")[2].startswith(verbs) and "*" not in a for a in statement["Action"])
 
 

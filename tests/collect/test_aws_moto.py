@@ -42,6 +42,7 @@ def test_a_real_group_is_read_and_what_moto_lacks_is_not_checked(moto):
         ResourceType.PLACEMENT_GROUPS,
         ResourceType.PRICES,
         ResourceType.QUOTAS,
+        ResourceType.LAUNCH_EVENTS,
     ]
     assert unread(collection) == dict.fromkeys(lacking, Status.FAILED)
     diagnosis = diagnose(read_collection(collection))

@@ -66,11 +66,8 @@ def _documents(fetched: Fetched) -> list[Document]:
         responses = records
     elif call.form is Form.ONE:
         responses = [{call.key: record} for record in records]
-    elif call is calls.OFFERINGS and not fetched.error:
-        # Without this, a type that no zone offers would look like one that nobody asked about.
-        responses = [{call.key: records, "InstanceTypesAsked": sorted(fetched.state or ())}]
     else:  # after an error, an empty list would say that there are none
-        responses = [{call.key: records}] if records or not fetched.error else []
+        responses = [{call.key: records} | fetched.beside] if records or not fetched.error else []
     return [Document(call.action, response) for response in responses]
 
 

@@ -26,6 +26,7 @@ class Fetched:
     read_at: float | None = None  # of the oldest record in use; None if all are from this poll
     cut_short: bool = False  # the error came after some of this poll's records
     state: Any = None  # the cache state to give to the next poll
+    beside: Record = field(default_factory=dict)  # more top-level keys for its document
 
 
 def fresh(call: Call, response: Response) -> Fetched:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from threading import Event, Lock
 from typing import Any
@@ -37,8 +38,9 @@ class Response:
 
 @dataclass(frozen=True)
 class Limit:
-    records: int
+    records: float = math.inf
     spare: float = 0  # the share of the poll's time to leave for other calls
+    pages: float = math.inf
 
 
 class RateCap:
@@ -47,10 +49,14 @@ class RateCap:
     def __init__(self, service: Service) -> None:
         self._service, self._lock = service, Lock()
         self._tokens, self._at = float(service.burst), time.monotonic()
+        self._turns = deque([-math.inf] * service.burst, service.burst)
 
     def take(self, now: float) -> float:
         """The seconds to wait before calling."""
         with self._lock:
+            if self._service.strict:
+                self._turns.append(max(now, self._turns[0] + 1))
+                return self._turns[-1] - now
             earned = max(0.0, now - self._at) * self._service.per_second
             self._tokens = min(self._service.burst, self._tokens + earned) - 1
             self._at = max(now, self._at)
@@ -88,6 +94,7 @@ class Client:
         """Every page, unless limited. What no longer exists has no records."""
         response, token = Response(), call.service.token
         arguments = call.arguments | call.poll_arguments | arguments
+        pages = 0
         while True:
             try:
                 page = self._page(call, arguments)
@@ -100,9 +107,13 @@ class Client:
             response.records += found if isinstance(found, list) else [found]
             if not page.get(token):
                 return response
-            if limit and (len(response.records) >= limit.records or self._within(limit.spare)):
+            pages += 1
+            if limit and self._reached(limit, len(response.records), pages):
                 return Response(response.records, more=True)
             arguments[token] = page[token]
+
+    def _reached(self, limit: Limit, records: int, pages: int) -> bool:
+        return records >= limit.records or pages >= limit.pages or self._within(limit.spare)
 
     def _within(self, last_share: float) -> bool:
         return self.seconds_left <= last_share * self._seconds
@@ -123,11 +134,11 @@ class Client:
         attempt, pause = 0, 0.0
         while True:
             self._wait(pause, call)
-            cap = self._caps.setdefault(call.service, RateCap(call.service))
-            self._wait(cap.take(time.monotonic()), call)
             first_login = not self._renewed
             try:
                 return self._send(call, arguments)
+            except CallError:
+                raise
             except Exception as cause:  # botocore's errors have no common base
                 error = interpret(cause, call)
             if error.status is Status.EXPIRED and first_login:
@@ -144,7 +155,9 @@ class Client:
             raise self.out_of_time(call.action)
 
     def _send(self, call: Call, arguments: Record) -> Record:
-        client = self._client(call.service)
+        client = self._client(call.service)  # slow at first, so the turn is taken afterwards
+        cap = self._caps.setdefault(call.service, RateCap(call.service))
+        self._wait(cap.take(time.monotonic()), call)
         page: Record = getattr(client, xform_name(call.operation))(**arguments)
         if client.meta.service_model.resolved_protocol in ("ec2", "query"):
             return page

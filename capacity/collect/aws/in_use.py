@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from capacity.aws_calls.row import Record
+from capacity.collect.aws.direct_launches import DirectLaunches
 from capacity.collect.aws.groups import fingerprint, overrides_of, template_references
 
 
@@ -26,17 +28,21 @@ class InUse:
         configurations: list[Record],
         node_groups: list[Record],
         launches: list[Record],
+        direct: DirectLaunches,
     ) -> InUse:
         used = _settings_in_use(templates, groups, node_groups)
         settings = [*used, *configurations, *(o for group in groups for o in overrides_of(group))]
+        # These come and go with each launch, so they stay out of the fingerprint.
+        passing = _settings_of(templates, {name for name, _ in direct.templates})
         instances = [instance for launch in launches for instance in launch.get("Instances", [])]
         types = [
             *(record.get("InstanceType") for record in [*reservations, *settings]),
             *(name for record in node_groups for name in record.get("instanceTypes") or []),
             *(m.get("InstanceType") for group in groups for m in group.get("Instances") or []),
-            *(instance.get("InstanceType") for instance in instances),
+            *(record.get("InstanceType") for record in [*instances, *passing]),
+            *direct.types,
         ]
-        images = {str(record.get("ImageId")) for record in settings}
+        images = {str(record.get("ImageId")) for record in [*settings, *passing]} | {*direct.images}
         reserved = [
             [r["CapacityReservationId"], r.get("State"), r.get("TotalInstanceCount")]
             for r in reservations
@@ -44,7 +50,8 @@ class InUse:
         return cls(
             types=[name for name in dict.fromkeys(types) if name],
             images=sorted(image for image in images if image.startswith("ami-")),
-            targets_resource_group=any(map(_targets_group, [*used, *groups, *instances])),
+            targets_resource_group=direct.targets_resource_group
+            or any(map(_targets_group, [*used, *passing, *groups, *instances])),
             held_by_others=_held_by_others(reservations, launches),
             fingerprint=fingerprint(sorted(map(fingerprint, [*settings, *reserved]))),
         )
@@ -70,6 +77,10 @@ def _settings_in_use(
         for reference in template_references(group)
     }
     wanted |= {(record.get("launchTemplate") or {}).get("id") for record in node_groups}
+    return _settings_of(templates, wanted)
+
+
+def _settings_of(templates: list[Record], wanted: Collection[str | None]) -> list[Record]:
     return [
         version.get("LaunchTemplateData") or {}
         for version in templates

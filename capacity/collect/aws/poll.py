@@ -15,6 +15,8 @@ from capacity.collect.aws import eks
 from capacity.collect.aws.activities import Activities
 from capacity.collect.aws.cache import Fetched, fresh
 from capacity.collect.aws.client import Client, Response
+from capacity.collect.aws.cloudtrail import LaunchEvents
+from capacity.collect.aws.direct_launches import DirectLaunches, any_stopped
 from capacity.collect.aws.errors import CallError
 from capacity.collect.aws.groups import GroupChanges
 from capacity.collect.aws.in_use import InUse
@@ -29,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 SPARE_SHARE = 0.15  # of the poll's time, kept for what waits on a read that hangs
 IN_USE = "usage"  # the cache's key for the fingerprint of what is in use
+FAILING = "failing"  # and for whether a launch outside Auto Scaling has failed lately
 
 Read = Callable[[Record | None], Fetched]  # takes the call's cache state
 
@@ -47,6 +50,9 @@ class Poll:
         for call in calls.CALLS:
             if not call.custom:
                 self._start(call, partial(self._read_row, call))
+        self._start(
+            calls.LAUNCH_EVENTS, lambda old: LaunchEvents(client, old, now).read(self._any_stopped)
+        )
         activities = spawn(lambda: Activities(client, self._state(calls.ACTIVITIES), now))
         templates = spawn(lambda: Templates(client))
         names = spawn(lambda: client.read(calls.CLUSTER_NAMES))
@@ -63,29 +69,41 @@ class Poll:
         )
         node_groups = self._await(calls.NODE_GROUP, 2 * self._spare).records
         sources = eks.template_sources(node_groups, changes)
+        events = self._await(calls.LAUNCH_EVENTS, 2 * self._spare).records
+        direct = DirectLaunches.of(events, self._instances(2 * self._spare) or [], now)
         self._start(
-            calls.TEMPLATES, lambda old: templates.result().finish(changes, sources, old, now)
+            calls.TEMPLATES,
+            lambda old: templates.result().finish(changes, sources, direct, old, now),
         )
-        in_use = self._start_reference(changes, node_groups, also_types)
+        in_use = self._start_reference(changes, node_groups, direct, also_types)
 
         results = [self._await(call, 0) for call in calls.CALLS if call in self._tasks]
         cache = {_cache_key(fetched.call): fetched.state for fetched in results}
         cache |= {ResourceType.GROUPS.value: changes.fingerprints, IN_USE: in_use.fingerprint}
-        return results, cache
+        return results, cache | {FAILING: direct.failing}
 
     def _start_reference(
-        self, changes: GroupChanges, node_groups: list[Record], also_types: Sequence[str]
+        self,
+        changes: GroupChanges,
+        node_groups: list[Record],
+        direct: DirectLaunches,
+        also_types: Sequence[str],
     ) -> InUse:
         needed = (calls.RESERVATIONS, calls.TEMPLATES, calls.LAUNCH_CONFIGURATIONS, calls.INSTANCES)
         reservations, templates, configurations, launches = (
             self._await(call, self._spare).records for call in needed
         )
         groups = list(changes.groups.values())
-        in_use = InUse.of(reservations, groups, templates, configurations, node_groups, launches)
+        in_use = InUse.of(
+            reservations, groups, templates, configurations, node_groups, launches, direct
+        )
         types = [*in_use.types, *also_types]
         reconfigured = in_use.fingerprint != self._cache.get(IN_USE)
-        changed = reconfigured or bool(changes.changed & changes.short)
-        reference = Reference(self._client, self._now, bool(changes.short), changed)
+        began_failing = direct.failing and not self._cache.get(FAILING)
+        changed = reconfigured or began_failing or bool(changes.changed & changes.short)
+        reference = Reference(
+            self._client, self._now, bool(changes.short) or direct.failing, changed
+        )
         # Membership of resource groups matters only if a launch names one.
         grouped = reservations if in_use.targets_resource_group else []
         reads: dict[Call, Read] = {
@@ -131,6 +149,16 @@ class Poll:
     def _read_row(self, call: Call, state: Record | None) -> Fetched:
         parent = self._tasks[call.for_each.parent].result() if call.for_each else None
         return read_row(self._client, call, parent, state, self._now)
+
+    def _any_stopped(self) -> bool:
+        launches = self._instances(4 * self._spare)
+        return launches is None or any_stopped(launches)
+
+    def _instances(self, spare: float) -> list[Record] | None:
+        """None unless they came whole and in time. Unlike `_await`, this does not give them up."""
+        task = self._tasks[calls.INSTANCES]
+        done = wait([task], max(0.0, self._client.seconds_left - spare)).done
+        return task.result().records if done and not task.result().error else None
 
     def _scheduled_actions(self, reservations: list[Record]) -> Fetched:
         """They matter only for whether a reservation that has yet to start will be used."""

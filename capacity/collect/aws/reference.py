@@ -55,7 +55,10 @@ class Reference:
 
     def offerings(self, state: Record | None, names: list[str]) -> Fetched:
         selector = ("instance-type", "InstanceType")
-        return self._by_filter(calls.OFFERINGS, state, names, selector)
+        fetched = self._by_filter(calls.OFFERINGS, state, names, selector)
+        # Without this, a type that no zone offers would look like one that nobody asked about.
+        asked = {"InstanceTypesAsked": sorted(fetched.state or ())}
+        return fetched if fetched.error else replace(fetched, beside=asked)
 
     def prices(self, state: Record | None, names: list[str]) -> Fetched:
         if self.client.region.startswith(_NO_PRICE_LIST):

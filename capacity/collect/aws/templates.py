@@ -8,6 +8,7 @@ from capacity import aws_calls as calls
 from capacity.aws_calls.row import Record
 from capacity.collect.aws.cache import Cache, Fetched
 from capacity.collect.aws.client import Client, Response
+from capacity.collect.aws.direct_launches import DirectLaunches
 from capacity.collect.aws.groups import GroupChanges, template_references
 from capacity.times import parse_time
 
@@ -29,7 +30,12 @@ class Templates:
                 self._by_template.setdefault(key, {})[record["VersionNumber"]] = record
 
     def finish(
-        self, changes: GroupChanges, sources: list[Record], state: Record | None, now: datetime
+        self,
+        changes: GroupChanges,
+        sources: list[Record],
+        direct: DirectLaunches,
+        state: Record | None,
+        now: datetime,
     ) -> Fetched:
         """`sources` are the references of node groups whose Auto Scaling group is not known."""
         current = self._current
@@ -46,6 +52,10 @@ class Templates:
         }
         keys = [key for keys in wanted.values() for key in keys]
         keys += [key for source in sources for key in self._keys(source, {})]
+        for name, version in direct.templates:
+            failed = (name, version) in direct.failed_templates
+            reference = {"LaunchTemplateId": name, "Version": version}
+            keys += self._keys(reference, {} if failed else None)
         cache = Cache(state, keys, now)
         cache.expire(key for name in changes.changed & changes.short for key in wanted[name])
         cache.refresh_each(cache.due(LIFETIME), self._read_version)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, timedelta
 from typing import Any
 
 from capacity import aws_calls as calls
@@ -12,6 +13,7 @@ from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Document
 from capacity.core.pools import PoolKind
 from capacity.core.snapshot import Snapshot
+from capacity.launch_events import EVENT_NAMES
 from capacity.readers.aws.records import listings_in
 
 _STATE = (
@@ -21,6 +23,7 @@ _STATE = (
     ResourceType.RESERVATIONS,
     ResourceType.NODE_GROUPS,
 )
+_EVENTS_BACK = timedelta(hours=2)
 Command = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
 
 
@@ -41,6 +44,7 @@ def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> lis
     lacking = [call for call in calls.CALLS if not snapshot.has(call.kind)]
     commands: list[Command] = [(call.kind, call.command()) for call in lacking if call.usual]
     commands += [*_launch_settings(snapshot, groups), *_details(snapshot, needed)]
+    commands += _launch_events(snapshot, needed)
     commands += [
         ("-".join(call.command()[:2]), call.command())
         for call in lacking
@@ -108,6 +112,18 @@ def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]
                 cluster, _, group = pool.name.partition("/")
                 words = calls.NODE_GROUP.command(clusterName=cluster, nodegroupName=group)
                 yield f"nodegroup-{pool.name}", words
+
+
+def _launch_events(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]:
+    """CloudTrail takes one event name a query. Groups have their scaling activities instead."""
+    kind = ResourceType.LAUNCH_EVENTS
+    ungrouped = any(pool.live and not pool.group_name for pool in snapshot.pools)
+    if not snapshot.has(kind) and (kind in needed or ungrouped):
+        start = f"{snapshot.at.astimezone(UTC) - _EVENTS_BACK:%Y-%m-%dT%H:%M:%SZ}"
+        for name in EVENT_NAMES:
+            attribute = f"AttributeKey=EventName,AttributeValue={name}"
+            words = calls.LAUNCH_EVENTS.command(LookupAttributes=attribute, StartTime=start)
+            yield f"cloudtrail-{name}", words
 
 
 def _names(values: Iterable[str | None]) -> list[str]:

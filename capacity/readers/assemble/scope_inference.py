@@ -11,6 +11,7 @@ from typing import Any
 
 from capacity.aws_calls.row import Form, Reach
 from capacity.core.documents import Document
+from capacity.launch_events import NO_LAUNCH, SCOPE
 from capacity.manifest import is_manifest, read_manifest
 from capacity.readers.aws.records import LISTINGS, is_identity, listings_in
 
@@ -49,10 +50,18 @@ def parts_of(document: Document) -> Iterator[Part]:
     if is_identity(document):
         account = _account(data["Account"]) or str(data["Account"])
         yield Part(Document(document.origin, {"Account": account}), IDENTITY, account)
+    if NO_LAUNCH in data:
+        yield Part(document, NO_LAUNCH)
+        return
     for key in keys:
         rest = {name: value for name, value in data.items() if name not in keys}
         rest.pop("Account", None)
-        yield from _split(document.origin, key, data[key], rest)
+        if key == "Events" and isinstance(scope := data.get(SCOPE), dict):
+            region = REGION.search(str(scope.get("region")))
+            events = Document(document.origin, rest | {key: data[key]})
+            yield Part(events, key, _account(scope.get("account")), region[0] if region else None)
+        else:
+            yield from _split(document.origin, key, data[key], rest)
 
 
 def _split(origin: str, key: str, value: Any, rest: dict[str, Any]) -> Iterator[Part]:

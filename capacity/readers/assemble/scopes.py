@@ -10,11 +10,12 @@ from itertools import product
 from pathlib import PurePath
 
 from capacity.core.documents import Document
+from capacity.launch_events import NO_LAUNCH
 from capacity.readers.assemble.scope_inference import IDENTITY, REGION, Part, only, parts_of
 
 Where = tuple[str | None, str | None]  # account, region
 # These are looked up by id or hold everywhere, so a copy in the wrong place does no harm.
-_HARMLESS = {IDENTITY, "PriceList", "InstanceTypes", "Images", "LaunchTemplateVersions"}
+_HARMLESS = {IDENTITY, NO_LAUNCH, "PriceList", "InstanceTypes", "Images", "LaunchTemplateVersions"}
 _ADVICE = "Keep each account and region in a folder of its own"
 _RESOURCE_ID = re.compile(r"\b(?:cr|subnet|lt|vpc|i)-[0-9a-f]{8,17}\b")
 

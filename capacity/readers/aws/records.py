@@ -11,6 +11,7 @@ from capacity import aws_calls as calls
 from capacity.aws_calls.row import Call, Form
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document, InputError
+from capacity.launch_events import NO_LAUNCH, SCOPE, SINCE
 
 Record = dict[str, Any]
 T = TypeVar("T")
@@ -20,6 +21,7 @@ LISTINGS = {call.key: call for call in calls.CALLS if call.identity} | {
     "Quota": replace(calls.QUOTAS, key="Quota", form=Form.ONE, marks=())  # get-service-quota
 }
 _TOKENS = {"NextToken", "nextToken"}
+_BESIDE = {*_TOKENS, SINCE, SCOPE, NO_LAUNCH, "ResponseMetadata", "Account", "Arn", "UserId"}
 
 
 def listings_in(document: Document) -> list[str]:
@@ -39,7 +41,7 @@ def _has_shape(call: Call, data: Record) -> bool:
     if not isinstance(value, list):
         return False
     if call.common_key and not value and call.form is Form.LIST:
-        return data.keys() <= {*LISTINGS, *_TOKENS, "ResponseMetadata", "Account", "Arn", "UserId"}
+        return data.keys() <= {*LISTINGS, *_BESIDE}
     if call.common_key:
         records = [data] if call.form is Form.WHOLE else value
         return any(isinstance(r, dict) and {*call.marks} <= r.keys() for r in records)
@@ -61,12 +63,18 @@ class Records:
     def __init__(self, documents: list[Document]) -> None:
         self.coverage: dict[ResourceType, FetchStatus] = {}
         self._by_key: dict[str, dict[str, Sourced]] = {}
-        for document in documents:
+        unproven = [d for d in documents if NO_LAUNCH in d.data]
+        for document in (d for d in documents if NO_LAUNCH not in d.data):
             for key in listings_in(document):
                 try:
                     self._add(document, key)
                 except (AttributeError, KeyError, TypeError, ValueError) as error:
                     raise _malformed(document.origin, LISTINGS[key].kind, error) from error
+        if unproven:
+            detail = f"{unproven[0].origin} holds CloudTrail events, but no launch"
+            self.coverage.setdefault(
+                ResourceType.LAUNCH_EVENTS, FetchStatus(Status.PARTIAL, detail=detail)
+            )
 
     def convert(self, source: ResourceType | Call, build: Callable[[Record], T]) -> list[T]:
         """Build something from each record of a call, or of a kind's first call, in id order."""

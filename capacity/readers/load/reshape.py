@@ -11,6 +11,7 @@ from capacity.aws_calls.row import Form
 from capacity.core.documents import Document
 from capacity.readers.aws import recognises
 from capacity.readers.aws.records import LISTINGS, listings_in
+from capacity.readers.load.saved_events import as_lookup_output
 
 # Fields that mark a record, and the key that AWS prints such records under. The first fit wins.
 _MARKS = (
@@ -25,7 +26,7 @@ def reshape(documents: list[Document]) -> list[Document]:
     for document in documents:
         outputs = [] if recognises(document) else _outputs(document)
         shaped += outputs or [document]
-    return shaped
+    return [output for document in shaped for output in as_lookup_output(document)]
 
 
 def _outputs(document: Document) -> list[Document]:
