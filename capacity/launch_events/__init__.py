@@ -49,5 +49,7 @@ def envelope_of(record: Record) -> Record | None:
         "EventName": record["eventName"],
         "EventSource": record["eventSource"],
         "EventTime": parse_time(record["eventTime"]).isoformat(),
-        "CloudTrailEvent": json.dumps(slim(record), separators=(",", ":"), default=str),
+        "CloudTrailEvent": json.dumps(
+            slim(record), separators=(",", ":"), sort_keys=True, default=str
+        ),
     }

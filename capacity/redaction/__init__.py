@@ -132,16 +132,10 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
     """A copy with `name` applied to the fields that hold a name, and `text` to free text."""
     if terms.KEPT_FIELD.search(key):
         return value
-    if key == "CloudTrailEvent" and isinstance(value, str):
-        return json.dumps(_walk(json.loads(value), "", name, text), separators=(",", ":"))
-    if key == "userAgent" and isinstance(value, str):
-        return " ".join(terms.KNOWN_AGENT.findall(value))
-    if type(value) is int and value >= 10**11 and terms.NAME_FIELD.search(key):
-        return name(str(value))  # CloudTrail writes a name of digits as a number
+    if _is_long_number(value) and terms.NAME_FIELD.search(key):
+        return name(str(value))
     if isinstance(value, str):
-        if terms.ENUM_FIELD.fullmatch(key) and value.isalpha():
-            return value
-        return name(value) if terms.NAME_FIELD.search(key) else text(value)
+        return _string(value, key, name, text)
     if isinstance(value, list | tuple):
         return [_walk(item, key, name, text) for item in value]
     if not isinstance(value, dict):
@@ -152,7 +146,9 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
     for field, item in value.items():
         if field in ("Key", "key") and isinstance(item, str):
             copy[field] = _label(item, name)
-        elif field in ("Value", "value") and (isinstance(item, str) or _is_long_tag(value, item)):
+        elif field in ("Value", "value") and (
+            isinstance(item, str) or ("Key" in value and _is_long_number(item))
+        ):
             copy[field] = _label_value(str(value.get("Key") or value.get("key")), str(item), name)
         elif field == "Description" and "ActivityId" not in value and isinstance(item, str):
             copy[field] = name(item)
@@ -163,9 +159,19 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
     return copy
 
 
-def _is_long_tag(tag: dict[str, Any], value: Any) -> bool:
-    """CloudTrail writes a tag's digits as a number, and twelve of them may be an account id."""
-    return "Key" in tag and type(value) is int and value >= 10**11
+def _string(value: str, key: str, name: Change, text: Change) -> str:
+    if key == "CloudTrailEvent":
+        return json.dumps(_walk(json.loads(value), "", name, text), separators=(",", ":"))
+    if key == "userAgent":
+        return " ".join(terms.KNOWN_AGENT.findall(value))
+    if terms.ENUM_FIELD.fullmatch(key) and value.isalpha():
+        return value
+    return name(value) if terms.NAME_FIELD.search(key) else text(value)
+
+
+def _is_long_number(value: Any) -> bool:
+    """CloudTrail writes a name or tag of digits as a number, and twelve may be an account id."""
+    return type(value) is int and value >= 10**11
 
 
 def _label(key: str, name: Change) -> str:

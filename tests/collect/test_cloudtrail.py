@@ -126,14 +126,14 @@ def launch_steadily(trail, per_minute, minutes):
 
 
 def test_a_busy_account_is_read_whole_over_several_polls_at_a_bounded_cost(trail, replay):
-    launch_steadily(trail, per_minute=70, minutes=12)  # 4,200 an hour
+    launch_steadily(trail, per_minute=70, minutes=8)  # 4,200 an hour
     late = trail.log(denied(trail.ago(8)), late_minutes=12)
     trail.poll()
-    for minute in range(1, 13):
+    for minute in range(1, 9):
         collection = trail.poll(1)
         assert unread(collection) == {}
         assert replay.calls["LookupEvents"] <= 2 * cloudtrail.PAGES.pages + 2
-        assert event_ids(collection) == [late] or minute < 8
+        assert event_ids(collection) == [late] or minute < 7
 
 
 def test_an_account_too_busy_to_read_is_partial_until_it_calms_down(trail, replay):

@@ -171,10 +171,10 @@ def test_a_redacted_capture_hides_the_names_inside_events_and_keeps_their_meanin
     text = "".join(path.read_text() for path in (tmp_path / "out").iterdir())
     private = ("launcher-role", "alice", "bob", "skunkworks", "gpu-east", "moon", "444455556666")
     assert [word for word in (*private, ACCOUNT, *SECRETS) if word in text] == []
-    documents = [d for d in load_paths([tmp_path / "out"]).documents]
+    documents = load_paths([tmp_path / "out"]).documents
     fleet, run = sorted(map(record_of, events_in(documents)), key=lambda r: r["eventName"])
     (saved,) = Records(documents).convert(ResourceType.INSTANCES, dict)
-    tags = at(list(named(fleet, "Tag"))[0])
+    tags = at(next(named(fleet, "Tag")))
     assert (tags[0], tags[1]["Key"]) == (saved["Tags"][0], "skypilot-cluster-name")
     assert [*named([fleet, run], "errorCode")] == [NO_CAPACITY, "Client.UnauthorizedOperation"]
     assert "karpenter.sh-1.8.1" in fleet["userAgent"]

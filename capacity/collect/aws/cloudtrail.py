@@ -52,7 +52,9 @@ class LaunchEvents:
     def __init__(self, client: Client, state: Record | None, now: datetime) -> None:
         self._client, self._state, self._at = client, state or {}, now
         self._now = now.timestamp()
-        self._events = {event["EventId"]: event for event in self._state.get("events", [])}
+        self._events = {
+            e["EventId"]: e for e in self._state.get("events", []) if _time(e) > self._now - WINDOW
+        }
         self._progress = {n: Progress(**p) for n, p in self._state.get("progress", {}).items()}
         self._history_attempts = self._state.get("history_attempts", HISTORY_ATTEMPTS)
         self._gaps: list[str] = []
