@@ -18,6 +18,7 @@ from capacity.core.resources import (
     TemplateVersion,
 )
 from capacity.core.traits import Traits
+from capacity.core.waiting import WaitingWork
 
 
 class PoolKind(OpenEnum):
@@ -208,6 +209,7 @@ class Pool:
     unmet_since: datetime | None = None  # when it asked for its present count, if it never got it
     scaled_at: datetime | None = None  # when it last gained or lost an instance
     rolled_at: datetime | None = None  # the latest step of a rolling update
+    waiting: list[WaitingWork] = field(default_factory=list)  # rules ask `analysis.waiting`
 
     @property
     def live(self) -> bool:

@@ -16,6 +16,15 @@ from capacity.core.pools import NodeSettings, Taint
 CLUSTER_KEY = "nodegapCluster"  # a poll adds this to each list that it reads
 POLLED = "kubernetes:"  # and starts the origin of such a document with this
 
+# A poll keeps Events of these reasons only, since the messages of others can hold secrets.
+EVENT_REASONS = (
+    "FailedScheduling",
+    "InsufficientCapacityError",
+    "Nominated",
+    "NotTriggerScaleUp",
+    "TriggeredScaleUp",
+)
+
 KUBELET_SIGNS = ("reserved", "eviction", "maxpods", "max-pods")
 LABEL_SIGNS = ("node-labels", "taints")
 
@@ -143,6 +152,21 @@ class FailedClaim:
     since: datetime | None = None
 
 
+@dataclass(frozen=True)
+class Event:
+    reason: str
+    message: str
+    kind: str  # these three name the object that it is about
+    name: str
+    namespace: str = ""
+    source: str = ""  # "karpenter", "cluster-autoscaler", "default-scheduler"
+    first_at: datetime | None = None
+    last_at: datetime | None = None
+    count: int = 1
+    cluster: str | None = None
+    ref: str = ""  # the Event's own name
+
+
 @dataclass
 class KubernetesState:
     nodes: list[Node] = field(default_factory=list)
@@ -156,6 +180,12 @@ class KubernetesState:
     inferred_pools: set[str] = field(default_factory=set)  # nothing but their nodes shows these
     autoscaled: set[str | None] = field(default_factory=set)  # clusters with cluster-autoscaler
     other_supply: dict[str | None, str] = field(default_factory=dict)  # such as Fargate, by cluster
+    events: list[Event] = field(default_factory=list)  # newest first
+    kinds_read: set[tuple[str | None, str]] = field(default_factory=set)  # cluster and kind
+
+    def was_read(self, kind: str, cluster: str | None) -> bool:
+        """A poll listed this kind, or a file holds such an object or an empty list of them."""
+        return any(k == kind and same_cluster(c, cluster) for c, k in self.kinds_read)
 
     def queue_of(self, workload: Workload) -> ClusterQueue | None:
         """None unless the input leads to exactly one."""

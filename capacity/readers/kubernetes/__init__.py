@@ -9,7 +9,7 @@ from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
 from capacity.core.snapshot import Snapshot
-from capacity.readers.kubernetes import autoscaler, clusters, karpenter, kueue, other_supply
+from capacity.readers.kubernetes import autoscaler, clusters, events, karpenter, kueue, other_supply
 from capacity.readers.kubernetes.nodes import join_nodes, read_node
 from capacity.readers.kubernetes.objects import Object, is_list, objects_in
 from capacity.readers.kubernetes.workloads import CONTROLLERS, Workloads
@@ -45,6 +45,8 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
             except ValueError as error:
                 _give_up(source, error, snapshot, whole)
     workloads.finish()
+    events.put_in_order(snapshot.kubernetes)
+    snapshot.kubernetes.kinds_read |= clusters.kinds_read(listings, named)
     other_supply.read(documents, objects, snapshot.kubernetes)
     join_nodes(snapshot, whole)
     for document in documents:
@@ -67,6 +69,7 @@ def _readers(
     node_pool = partial(karpenter.read_node_pool, classes=classes, snapshot=snapshot)
     return {
         **{(g, kind): workloads.controller for g, kinds in CONTROLLERS.items() for kind in kinds},
+        **{(group, "Event"): partial(events.read_event, state=state) for group in events.GROUPS},
         ("", "Pod"): workloads.pod,
         ("", "Node"): partial(read_node, snapshot=snapshot),
         ("apps", "DaemonSet"): workloads.daemon_set,

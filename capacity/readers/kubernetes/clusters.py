@@ -74,6 +74,16 @@ def whole_clusters(listings: list[Listing], clusters: list[str | None]) -> set[s
     return (whole | {cluster for cluster, count in loose.items() if count > 1}) - cut_short
 
 
+def kinds_read(listings: list[Listing], clusters: list[str | None]) -> set[tuple[str | None, str]]:
+    found = set()
+    for (document, objects), cluster in zip(listings, clusters, strict=True):
+        kinds = {source.kind for source in objects}
+        if is_list(document):
+            kinds.add(document.data["kind"].removesuffix("List"))
+        found |= {(cluster, kind) for kind in kinds if kind}
+    return found
+
+
 def _nodes(objects: list[Object]) -> list[Object]:
     return [source for source in objects if (source.group, source.kind) == ("", "Node")]
 

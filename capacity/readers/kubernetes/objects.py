@@ -47,7 +47,7 @@ class Object:
     @property
     def live(self) -> bool:
         """Whether it came from a cluster, and not from a manifest."""
-        return bool(self.get("metadata", "uid") or self.get("status"))
+        return self.kind == "Event" or bool(self.get("metadata", "uid") or self.get("status"))
 
     @property
     def owner(self) -> tuple[str, str] | None:

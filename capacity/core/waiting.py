@@ -1,0 +1,18 @@
+"""Work that waits for a node, whichever scheduler holds it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class WaitingWork:
+    """Only work that a new node of the pool would serve, and that its launcher should grow for."""
+
+    name: str  # a workload, a job queue, or the shape of a Ray demand
+    noun: str  # what one of them is called: "pod", "job", "Ray demand"
+    count: int = 1
+    since: datetime | None = None  # None: not known, so it counts only beside a failed launch
+    message: str = ""  # the scheduler's own words
+    nodes: int | None = None  # how many new nodes it needs, where that is known
