@@ -47,6 +47,14 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Check:
+    """What came of applying a change to a copy of the snapshot, and diagnosing again."""
+
+    passed: bool
+    summary: str
+
+
+@dataclass(frozen=True)
 class Fix:
     summary: str
     snippet: str = ""  # to copy; every value in a command is shell-quoted

@@ -62,6 +62,8 @@ class LaunchSpec:
     settings_known: bool = True
     template: TemplateVersion | None = None
     location: Location | None = None  # where a config file lists the type
+    follows: str | None = None  # "$Latest" or "$Default", where no version number is named
+    configuration: str | None = None  # the launch configuration that stands in for a template
 
     @classmethod
     def of_instance(cls, instance: Instance) -> LaunchSpec:
@@ -173,6 +175,7 @@ class Pool:
     spot_strategy: str | None = None
     on_demand_base: int = 0
     on_demand_percent: int = 100  # above the base; 0 for a pool that is all Spot
+    type_in_template: bool = False  # a node group that lists no types, as its template names one
     zone_strategy: str = "balanced-best-effort"
     node: NodeSettings | None = None  # set for every pool that supplies Kubernetes nodes
     tags: dict[str, str] = field(default_factory=dict)
@@ -197,6 +200,10 @@ class Pool:
     scheduled: list[ScheduledAction] = field(default_factory=list)
     source_template: str | None = None  # the user's template, of which EKS runs a copy
     source_version: str | None = None
+    kubernetes_version: str | None = None  # a node group's, which may lag behind the cluster's
+    release_version: str | None = None  # of EKS's image
+    custom_image: bool = False
+    spot_price_cap: str | None = None  # on the group itself
     ready: int | None = None  # Ready nodes, where the cluster was read
     gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
     attempts: list[LaunchAttempt] = field(default_factory=list)  # newest first
@@ -260,6 +267,11 @@ class Pool:
     def group_created_at(self) -> datetime | None:
         """Only a plain group's name can be used again. EKS makes a new one each time."""
         return self.created_at if self.kind is PoolKind.AUTO_SCALING_GROUP else None
+
+    def launch_of(self, instance_type: str | None) -> LaunchSpec:
+        """The launch of that type, or else the first."""
+        listed = (launch for launch in self.launches if launch.instance_type == instance_type)
+        return next(listed, None) or next(iter(self.launches), LaunchSpec(None))
 
     def locate(self, setting: str) -> Location | None:
         return self.locations.get(setting, self.location)

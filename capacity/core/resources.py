@@ -33,6 +33,7 @@ class Subnet:
     place: SubnetOrZone
     vpc_id: str | None = None
     free_addresses: int | None = None  # None for an IPv6-only subnet
+    purpose: tuple[str, ...] = ()  # signs of what it is for, such as "public"
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ class Reservation:
     standby: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     location: Location | None = None  # set when a config file declares it
+    fleet_id: str | None = None  # the Capacity Reservation Fleet that manages it
 
     @property
     def free(self) -> int:

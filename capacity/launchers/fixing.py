@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from capacity.core.changes import PoolChange
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Location
 from capacity.core.findings import Fix
@@ -25,7 +26,7 @@ def _pools(snapshot: Snapshot) -> dict[tuple[str, Location | None], Pool]:
 
 def _worded(snapshot: Snapshot, fix: Fix) -> Fix:
     pools = snapshot.derived(_pools)
-    if change := fix.change:
+    if isinstance(change := fix.change, PoolChange):
         pool = pools[change.pool, change.location]
         return _with(fix, BY_KIND[pool.kind].word(Edit(snapshot, pool, change, pool.tool)))
     if inspection := fix.inspection:

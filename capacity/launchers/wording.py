@@ -27,8 +27,7 @@ class Edit:
     @property
     def launch(self) -> LaunchSpec:
         """The launch whose settings the change is about."""
-        meant = (x for x in self.pool.launches if x.instance_type == self.change.of_type)
-        return next(meant, None) or next(iter(self.pool.launches), LaunchSpec(None))
+        return self.pool.launch_of(self.change.of_type)
 
     def only(self, *settings: str) -> bool:
         """Whether these cover the change. A snippet that makes half of a change does harm."""

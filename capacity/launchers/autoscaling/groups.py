@@ -122,5 +122,6 @@ def _read_strategies(record: Record, pool: Pool) -> None:
         "lowest-price" if by_attributes else "prioritized"
     )
     pool.spot_strategy = distribution.get("SpotAllocationStrategy") or "lowest-price"
+    pool.spot_price_cap = text_of(distribution, "SpotMaxPrice")
     pool.on_demand_base = int(distribution.get("OnDemandBaseCapacity") or 0)
     pool.on_demand_percent = int(distribution.get("OnDemandPercentageAboveBaseCapacity", 100))

@@ -43,6 +43,10 @@ class NodeGroups:
         pool.tags |= {str(key): str(value) for key, value in (record.get("tags") or {}).items()}
         source = record.get("launchTemplate") or {}
         pool.source_template, pool.source_version = source.get("id"), text_of(source, "version")
+        pool.kubernetes_version = text_of(record, "version")
+        pool.release_version = text_of(record, "releaseVersion")
+        pool.custom_image = record.get("amiType") == "CUSTOM"
+        pool.type_in_template = bool(source) and not record.get("instanceTypes")
         pool.node = _node_settings(record)
         issues = (record.get("health") or {}).get("issues") or []
         pool.health_issues = sorted(map(_issue, issues), key=lambda i: (i.code, i.message))

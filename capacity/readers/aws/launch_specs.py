@@ -35,16 +35,16 @@ class LaunchSpecs:
         versions = self._versions.get(str(key), {})
         wanted = str(specification.get("Version") or "$Default")
         if wanted == "$Latest" and versions:
-            return versions[max(versions)]
+            return replace(versions[max(versions)], follows=wanted)
         if wanted.isdecimal():
             return versions.get(int(wanted), UNKNOWN_LAUNCH)
         defaults = (x for x in versions.values() if x.template and x.template.is_default)
-        return next(defaults, UNKNOWN_LAUNCH)
+        return next((replace(x, follows="$Default") for x in defaults), UNKNOWN_LAUNCH)
 
     def of_group(self, group: Record, instances: list[Instance]) -> list[LaunchSpec]:
         mixed = (group.get("MixedInstancesPolicy") or {}).get("LaunchTemplate") or {}
         if name := text_of(group, "LaunchConfigurationName"):
-            base = self._configurations.get(name, UNKNOWN_LAUNCH)
+            base = self._configurations.get(name) or replace(UNKNOWN_LAUNCH, configuration=name)
         else:
             base = self.of_template(
                 mixed.get("LaunchTemplateSpecification") or group.get("LaunchTemplate")
@@ -144,6 +144,7 @@ class LaunchSpecs:
             image_id=text_of(record, "ImageId"),
             tenancy=record.get("PlacementTenancy") or "default",
             market="spot" if record.get("SpotPrice") else "on-demand",
+            configuration=str(record["LaunchConfigurationName"]),
         )
 
 

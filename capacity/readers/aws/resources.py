@@ -20,6 +20,7 @@ from capacity.core.resources import (
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.instance_types import reduce_instance_type
 from capacity.readers.aws.records import Record, Records, tags_of, text_of
+from capacity.readers.aws.subnet_purpose import purpose_of
 from capacity.times import optional_time
 
 BLOCK_SIZE_TAG = "aws:ec2capacityreservation:incrementalRequestedQuantity"
@@ -69,7 +70,8 @@ def _subnet(record: Record) -> Subnet:
         record["SubnetId"], record.get("AvailabilityZone"), record.get("AvailabilityZoneId")
     )
     free = None if record.get("Ipv6Native") else record.get("AvailableIpAddressCount")
-    return Subnet(record["SubnetId"], place, record.get("VpcId"), free and int(free))
+    vpc_id = record.get("VpcId")
+    return Subnet(record["SubnetId"], place, vpc_id, free and int(free), purpose_of(record))
 
 
 def _placement_group(record: Record) -> PlacementGroup:
@@ -178,6 +180,7 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
         ends_at=ends_at,
         standby=tags.get(STANDBY_TAG, "false").strip().lower() not in ("false", "no", "0"),
         tags=tags,
+        fleet_id=text_of(record, "CapacityReservationFleetId"),
     )
 
 

@@ -1,0 +1,131 @@
+"""Whether a change is fit to be offered as the fix of a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from capacity.analysis.what_if import Allocation, Outcome, try_out
+from capacity.analysis.what_if.scope import around
+from capacity.core.changes import Change, PoolChange
+from capacity.core.diagnosis import Diagnosis
+from capacity.core.findings import Check, Finding, Severity
+from capacity.core.rule import Rule
+from capacity.core.snapshot import Snapshot
+
+_Key = tuple[str, str, bool]
+
+
+def _key(finding: Finding) -> _Key:
+    return finding.rule, finding.subject, finding.location is not None
+
+
+def is_same(one: Finding, other: Finding) -> bool:
+    """A rule may report on a pool once for each reservation."""
+    ids = {one.reservation_id, other.reservation_id} - {None}
+    return _key(one) == _key(other) and len(ids) < 2
+
+
+def launching_pools(snapshot: Snapshot, finding: Finding) -> list[str]:
+    live = (pool.name for pool in snapshot.pools if pool.live and not finding.location)
+    return [name for name in live if name == finding.subject]
+
+
+class Checker:
+    def __init__(self, rules: Sequence[Rule], diagnosis: Diagnosis) -> None:
+        self._rules, self._snapshot = rules, diagnosis.snapshot
+        self._severity = {_key(f): f.severity for f in reversed(diagnosis.findings)}
+
+    def check(self, finding: Finding, change: Change) -> Check:
+        scope = around(self._snapshot, [change], [finding.subject, finding.reservation_id])
+        return _Trial(self._rules, scope, self._severity, finding, change).verdict()
+
+
+class _Trial:
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        scope: Snapshot,
+        severity: dict[_Key, Severity],
+        finding: Finding,
+        change: Change,
+    ) -> None:
+        self._rules, self._scope, self._severity = rules, scope, severity
+        self._finding, self._change = finding, change
+        self._pools = launching_pools(scope, finding)
+        self._after = try_out(rules, scope, [change], pools=self._pools)
+
+    def verdict(self) -> Check:
+        after = self._after
+        if new := next((f for f in after.errors if self._is_new(f)), None):
+            return Check(False, f"it leads to a new error on {new.subject}: {_sentence(new)}")
+        for name, nodes in after.allocations.items():
+            if nodes.missing and nodes.obtained < nodes.had:
+                return Check(
+                    False,
+                    f"{name} has {nodes.had} now, and could launch only {nodes.obtained} once its "
+                    "nodes are replaced.",
+                )
+        if any(is_same(f, self._finding) and self._still_counts(f) for f in after.findings):
+            return Check(False, "it does not remove this finding.")
+        return Check(True, " ".join(self._account()))
+
+    def _still_counts(self, remnant: Finding) -> bool:
+        return remnant.severity is not Severity.INFO or self._finding.severity is Severity.INFO
+
+    @cached_property
+    def _before(self) -> Outcome:
+        """The same trial with no change shows faults that the root cause has been hiding."""
+        return try_out(self._rules, self._scope, pools=self._pools)
+
+    def _is_new(self, finding: Finding) -> bool:
+        known = self._severity.get(_key(finding))
+        if known in (Severity.ERROR, finding.severity):
+            return False
+        # On a short pool, every fault but the root cause is shown as a warning.
+        short = any(pool.name == finding.subject and pool.gap for pool in self._scope.pools)
+        if known is Severity.WARNING and short and not finding.location:
+            return False
+        earlier = (
+            self._before.errors if finding.severity is Severity.ERROR else self._before.findings
+        )
+        return _key(finding) not in map(_key, earlier)
+
+    def _account(self) -> Iterable[str]:
+        after, finding = self._after, self._finding
+        unsure = [
+            e for e in after.diagnosis.unchecked_for(finding.subject) if e.rule == finding.rule
+        ]
+        if unsure:
+            yield f"No new error comes. Whether this finding goes is not known: {unsure[0].reason}."
+        else:
+            yield "This finding goes, and no new error comes."
+        for name, nodes in after.allocations.items():
+            if nodes.reserved or nodes.bought or nodes.missing:
+                yield _launches(name, nodes)
+        own = {finding.subject, *after.allocations}
+        if isinstance(self._change, PoolChange):
+            own.add(self._change.pool)
+        if left := next((f for f in after.errors if f.subject in own), None):
+            yield f"Still to mend on {left.subject}: {_sentence(left)}"
+        warnings = (
+            f for f in after.findings if f.severity is Severity.WARNING and f.subject in own
+        )
+        if warning := next(filter(self._is_new, warnings), None):
+            yield f"A new warning on {warning.subject}: {_sentence(warning)}"
+
+
+def _launches(name: str, nodes: Allocation) -> str:
+    parts = (
+        (nodes.kept, "running"),
+        (nodes.reserved, "in reserved slots"),
+        (nodes.bought, "if AWS has them in stock"),
+    )
+    shares = ", ".join(f"{number} {how}" for number, how in parts if number)
+    return f"{name} gets {nodes.obtained} of {nodes.obtained + nodes.missing}" + (
+        f": {shares}." if shares else "."
+    )
+
+
+def _sentence(finding: Finding) -> str:
+    return finding.summary.rstrip(".") + "."
