@@ -13,7 +13,15 @@ from dataclasses import replace
 from capacity.analysis.costs import with_slots_kept_idle
 from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.template_changes import change_before
-from capacity.core.findings import CausePriority, Confidence, Finding, NotChecked, Severity
+from capacity.core.attempts import ErrorType
+from capacity.core.findings import (
+    CausePriority,
+    Confidence,
+    Evidence,
+    Finding,
+    NotChecked,
+    Severity,
+)
 from capacity.core.pools import Pool
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
@@ -38,11 +46,27 @@ def choose(
     pools = {pool.name: pool for pool in snapshot.pools if pool.live}
     chosen = []
     for subject, found in by_subject.items():
-        pool, rival = pools.get(subject), max(unchecked[subject], unchecked[None])
+        pool, top_unchecked = pools.get(subject), max(unchecked[subject], unchecked[None])
         for finding in _weighed(snapshot, rules, pool, found) if pool else found:
-            doubtful = _is_doubtful(snapshot, pool, finding, rival > rules[finding.rule].priority)
-            chosen.append(replace(finding, confidence=Confidence.POSSIBLE) if doubtful else finding)
+            outranked = top_unchecked > rules[finding.rule].priority
+            chosen.append(_with_confidence(snapshot, pool, finding, outranked))
     return chosen
+
+
+def _with_confidence(
+    snapshot: Snapshot, pool: Pool | None, finding: Finding, outranked: bool
+) -> Finding:
+    if _is_doubtful(snapshot, pool, finding, outranked):
+        evidence = (
+            *finding.evidence,
+            *(Evidence(f"Not seen: {what}.") for what in finding.not_seen),
+        )
+        return replace(finding, confidence=Confidence.POSSIBLE, evidence=evidence)
+    if pool and finding.explains and finding.confidence is Confidence.CONFIRMED:
+        errors = {failed.error_type for failed in shortfall_of(snapshot, pool).latest}
+        if errors == {ErrorType.PARTIAL}:  # AWS gave no reason
+            return replace(finding, confidence=Confidence.LIKELY)
+    return finding
 
 
 def _weighed(

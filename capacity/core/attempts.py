@@ -20,6 +20,10 @@ class ErrorType(StrEnum):
     SPOT_QUOTA = "spot-quota"
     INSTANCE_QUOTA = "instance-quota"
     FLEET_QUOTA = "fleet-quota"
+    VOLUME_QUOTA = "volume-quota"  # EBS storage or IOPS
+    INTERFACE_QUOTA = "interface-quota"
+    NO_VOLUME_CAPACITY = "no-volume-capacity"
+    THROTTLED = "throttled"  # the API's request rate, which is no quota on instances
     NO_ADDRESSES = "no-addresses"
     TYPE_NOT_OFFERED = "type-not-offered"
     UNSUPPORTED = "unsupported"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from capacity.analysis.shortfall import Shortfall
-from capacity.core.attempts import LaunchAttempt
+from capacity.core.attempts import ErrorType, LaunchAttempt
+from capacity.core.coverage import ResourceType
 from capacity.core.findings import Evidence
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance, Reservation
@@ -18,6 +19,9 @@ def counts(pool: Pool) -> Evidence:
         return Evidence(f"{pool.name} {asks}.", location=pool.location)
     if pool.requested is None:
         return Evidence(f"{pool.name} runs {counted(len(pool.instances), 'instance')}.")
+    if pool.requested_is_lower_bound and pool.gap:
+        wanted = f"at least {counted(pool.requested, 'instance')}"
+        return Evidence(f"{pool.name} asks for {wanted} and has {pool.obtained}.")
     obtained = "an unknown number" if pool.obtained is None else pool.obtained
     return Evidence(
         f"{pool.name} requests {pool.requested} {pool.unit} and has {obtained} in service."
@@ -32,18 +36,36 @@ def setting(pool: Pool, name: str, text: str) -> Evidence:
 
 
 def quotes(shortfall: Shortfall, chosen: Sequence[LaunchAttempt] | None = None) -> list[Evidence]:
-    """AWS's own words, each text once, with its newest time and id and how often it was seen."""
-    newest = {f.text: f for f in reversed(shortfall.latest if chosen is None else chosen)}
-    return [
-        Evidence(
-            text,
-            quoted=True,
-            at=failed.at,
-            ref=failed.ref,
-            count=max(1, sum(other.text == text for other in shortfall.failures)),
-        )
+    """Each error text once, with its newest time and id and its count; then who made the call."""
+    failures = shortfall.latest if chosen is None else chosen
+    newest = {failed.text: failed for failed in reversed(failures)}
+    texts = [
+        quote(failed, max(1, sum(other.text == text for other in shortfall.failures)))
         for text, failed in reversed(newest.items())
-    ][:4]
+    ]
+    return [*texts[:4], *filter(None, map(_caller, failures[:1]))]
+
+
+def quote(failed: LaunchAttempt, count: int = 1) -> Evidence:
+    from_aws = failed.error_type is not ErrorType.PARTIAL
+    return Evidence(failed.text, quoted=from_aws, at=failed.at, ref=failed.ref, count=count)
+
+
+def _caller(failed: LaunchAttempt) -> Evidence | None:
+    if not failed.caller and not failed.request_id:
+        return None
+    who = f"was made by {failed.caller}" if failed.caller else ""
+    which = f"has the request id {failed.request_id}" if failed.request_id else ""
+    return Evidence(f"The latest failed call {listed(filter(None, (who, which)))}.")
+
+
+def launch_records(pool: Pool) -> str:
+    """What shows the pool's failed launches, in the plural."""
+    names = {
+        ResourceType.ACTIVITIES: "scaling activities",
+        ResourceType.LAUNCH_EVENTS: "CloudTrail events",
+    }
+    return names.get(pool.attempts_from, pool.attempts_from.replace("-", " "))
 
 
 def about(reservation: Reservation) -> Evidence:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from capacity.analysis.reservation_matches import ReservationMatch, any_idle, in_account
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import NotChecked
 from capacity.core.pools import Pool
@@ -16,11 +18,10 @@ def settings_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | N
         return None
     if pool.location:
         return NotChecked(rule, "its launch settings could not be resolved", pool.name)
-    return lacking(
-        snapshot, rule, pool.name, ResourceType.GROUPS, ResourceType.LAUNCH_TEMPLATES
-    ) or NotChecked(
-        rule, "the launch template version or configuration that it uses was not read", pool.name
-    )
+    source = ResourceType.GROUPS if pool.group_name else pool.attempts_from
+    reason = "the launch template version or configuration that it uses was not read"
+    unread = lacking(snapshot, rule, pool.name, source, ResourceType.LAUNCH_TEMPLATES)
+    return unread or NotChecked(rule, reason, pool.name)
 
 
 def target_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
@@ -36,8 +37,17 @@ def target_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | Non
 
 def failures_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
     """Whether idle slots explain a gap depends on why launches fail."""
-    if pool.gap and any_idle(snapshot, pool):
-        return lacking(snapshot, rule, pool.name, pool.attempts_from)
+    return errors_unknown(snapshot, rule, pool) if any_idle(snapshot, pool) else None
+
+
+def errors_unknown(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | None:
+    """The errors of a pool that lacks nodes were not read, or one was not understood."""
+    if pool.gap and (unread := lacking(snapshot, rule, pool.name, pool.attempts_from)):
+        return unread
+    shortfall = shortfall_of(snapshot, pool)
+    if shortfall.short and shortfall.errors_of(ErrorType.UNKNOWN):
+        reason = "a launch failed with a message that was not understood: read that message"
+        return NotChecked(rule, reason, pool.name)
     return None
 
 

@@ -18,9 +18,9 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules.evidence import counts, quotes
+from capacity.rules.not_checked import errors_unknown
 
 
 def pool_finding(
@@ -73,6 +73,5 @@ def ruled_out_by_errors(
     snapshot: Snapshot, rule: str, pool: Pool, what: str
 ) -> RuledOut | NotChecked:
     """The answer of a rule that goes by AWS's messages, when none of them is about it."""
-    if pool.gap and (unread := lacking(snapshot, rule, pool.name, pool.attempts_from)):
-        return unread
-    return RuledOut(rule, pool.name, f"No recent launch failed for {what}.")
+    reason = f"No recent launch failed for {what}."
+    return errors_unknown(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)

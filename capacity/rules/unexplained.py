@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from capacity.analysis.engine import POOL_DATA, uncounted
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.findings import (
     CausePriority,
@@ -23,7 +24,7 @@ from capacity.core.pools import Pool
 from capacity.core.rule import concluding_rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.evidence import counts, quotes
+from capacity.rules.evidence import counts, launch_records, quotes
 from capacity.wording import counted, listed
 
 
@@ -32,9 +33,9 @@ from capacity.wording import counted, listed
     priority=250,
     title="Unexplained shortfall",
     meaning="The pool is short, and no rule explains it. A vague capacity error ends here too "
-    "while a placement or reservation rule could not be checked.",
+    "while a placement or reservation rule could not be checked, and so does API throttling.",
     evidence="AWS's own words, what was ruled out, and what was not checked.",
-    fix="Supply the missing data, and read the group's activities.",
+    fix="Supply the missing data, and read the pool's failed launches.",
 )
 def unexplained_shortfall(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
     by_subject: dict[str | None, list[RuleResult]] = defaultdict(list)
@@ -59,24 +60,7 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -
     shortfall = shortfall_of(snapshot, pool)
     unchecked = [a.rule for a in results if isinstance(a, NotChecked)]
     ruled_out = [a.rule for a in results if isinstance(a, RuledOut) and a.rule not in unchecked]
-    waiting = [member for member in pool.members if member.booting]
-    advice = "Read AWS's words and the group's latest activities."
-    if shortfall.errors_of(*VAGUE):
-        summary = (
-            "AWS reports a lack of capacity, and what lies behind it could not be established."
-        )
-        advice = "Supply what was not checked. With free reserved slots, open an AWS Support case."
-    elif shortfall.latest:
-        summary = "Launches fail with a message that no rule explains."
-    elif waiting:
-        summary = (
-            f"{counted(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}."
-        )
-        advice = "Check the group's lifecycle hooks, and whatever should complete them."
-    elif snapshot.has(pool.attempts_from):
-        summary = "The gap has lasted, and AWS has recorded no failed launch."
-    else:
-        summary = "Nodes are missing, and the scaling activities that would say why were not read."
+    summary, advice = _what_is_known(snapshot, pool)
     evidence = [counts(pool), *quotes(shortfall)]
     for label, rules in (("Ruled out", ruled_out), ("Not checked", unchecked)):
         if rules:
@@ -91,3 +75,31 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -
         fix=fixes.show_activities(snapshot, pool, advice),
         explains=CausePriority.SYMPTOM,
     )
+
+
+def _what_is_known(snapshot: Snapshot, pool: Pool) -> tuple[str, str]:
+    """A summary, and advice."""
+    shortfall, records = shortfall_of(snapshot, pool), launch_records(pool)
+    read = f"Read AWS's words and the latest {records}."
+    if shortfall.errors_of(ErrorType.THROTTLED):
+        return (
+            "EC2 throttles the launch calls. That is a limit on their rate, not a quota on nodes.",
+            "Launch in fewer, larger calls, or ask AWS to raise the API's request rate.",
+        )
+    if vague := shortfall.errors_of(*VAGUE):
+        stated = any(failed.error_type is not ErrorType.PARTIAL for failed in vague)
+        what = "reports a lack of capacity" if stated else "gave fewer instances than asked"
+        return (
+            f"AWS {what}, and what lies behind it could not be established.",
+            "Supply what was not checked. With free reserved slots, open an AWS Support case.",
+        )
+    if shortfall.latest:
+        return "Launches fail with a message that no rule explains.", read
+    if waiting := [member for member in pool.members if member.booting]:
+        return (
+            f"{counted(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}.",
+            "Check the group's lifecycle hooks, and whatever should complete them.",
+        )
+    if snapshot.has(pool.attempts_from):
+        return "The gap has lasted, and AWS has recorded no failed launch.", read
+    return f"Nodes are missing, and the {records} that would say why were not read.", read

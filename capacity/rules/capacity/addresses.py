@@ -37,7 +37,7 @@ def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall_of(snapshot, pool).errors_of(ErrorType.NO_ADDRESSES)
     subnets = [snapshot.subnets.get(place.subnet_id or "") for place in pool.places]
     all_full = bool(subnets) and all(subnet and subnet.free_addresses == 0 for subnet in subnets)
-    if errors or (all_full and (pool.group_name or not pool.live)):
+    if errors or (all_full and (pool.group_name or pool.requested or not pool.live)):
         yield _out_of_addresses(snapshot, pool, list(filter(None, subnets)), errors)
     else:
         yield ruled_out_by_errors(snapshot, subnet_exhausted.id, pool, "lack of addresses")

@@ -36,7 +36,7 @@ from capacity.rules.placement.reservations import grouped_launches
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
 
-SHORTAGES = (ErrorType.NO_CAPACITY, ErrorType.UNFULFILLABLE)
+SHORTAGES = (ErrorType.NO_CAPACITY, ErrorType.UNFULFILLABLE, ErrorType.PARTIAL)
 
 
 def _for_spot(pool: Pool, failed: LaunchAttempt) -> bool:
@@ -56,15 +56,20 @@ def _for_spot(pool: Pool, failed: LaunchAttempt) -> bool:
     priority=310,
     uses=LAUNCH_DATA,
     title="AWS is out of capacity",
-    meaning="AWS has no more On-Demand capacity. This is the verdict only after placement groups "
-    "and reservations have been ruled out.",
+    meaning="AWS has no more On-Demand or EBS capacity. For instances, this is the verdict only "
+    "after placement groups and reservations have been ruled out.",
     evidence="AWS's words, and other zones and types that could serve.",
     fix="Allow more zones or types, or reserve ahead.",
 )
 def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     rule, shortfall = insufficient_capacity.id, shortfall_of(snapshot, pool)
     errors = [failed for failed in shortfall.errors_of(*SHORTAGES) if not _for_spot(pool, failed)]
-    if errors and shortfall.short:
+    if volumes := shortfall.errors_of(ErrorType.NO_VOLUME_CAPACITY):
+        summary = "AWS has no EBS capacity for the volumes of its instances."
+        advice = "Launch in another zone, or with smaller volumes or another volume type."
+        fix = fixes.show_template(snapshot, pool, advice)
+        yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=volumes)
+    elif errors and shortfall.short:
         yield _reservations_in_question(snapshot, pool, errors) or _finding(snapshot, pool, errors)
     else:
         yield ruled_out_by_errors(snapshot, rule, pool, "lack of On-Demand capacity")
@@ -81,7 +86,7 @@ def _finding(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fin
         snapshot,
         pool,
         rule,
-        f"AWS has no more On-Demand {what} in {where}.",
+        f"AWS {_probably(errors)}has no more On-Demand {what} in {where}.",
         list(_alternatives(snapshot, pool, subnets, similar)),
         _widen(snapshot, pool, subnets, similar),
         explains=CausePriority.SYMPTOM,
@@ -93,6 +98,10 @@ def _finding(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fin
         confidence=Confidence.CONFIRMED if sure else Confidence.LIKELY,
         shared_cause=f"{rule} {listed(snapshot.zone_ids.get(zone, zone) for zone in zones)}",
     )
+
+
+def _probably(errors: list[LaunchAttempt]) -> str:
+    return "probably " if all(failed.error_type is ErrorType.PARTIAL for failed in errors) else ""
 
 
 def _alternatives(
@@ -112,7 +121,9 @@ def _alternatives(
 
 
 def _widen(snapshot: Snapshot, pool: Pool, subnets: list[Subnet], similar: list[str]) -> Fix:
-    advice = "Allow more zones or types, or reserve capacity ahead. The group retries by itself."
+    advice = "Allow more zones or types, or reserve capacity ahead."
+    if pool.group_name:
+        advice += " The group retries by itself."
     if subnets and not grouped_launches(pool) and all(place.subnet_id for place in pool.places):
         wider = [*(str(place.subnet_id) for place in pool.places), *(s.id for s in subnets)]
         return fixes.set_subnets(snapshot, pool, wider, advice)

@@ -1,4 +1,4 @@
-"""Account quotas on vCPUs, Spot, instances and fleets."""
+"""Account quotas on vCPUs, Spot, instances, fleets, EBS and network interfaces."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from capacity.analysis.reservation_matches import in_account, matches_of
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.coverage import ResourceType
-from capacity.core.findings import Confidence, Evidence, Finding, Fix, RuleResult
+from capacity.core.findings import Confidence, Evidence, Finding, Fix, NotChecked, RuleResult
 from capacity.core.pools import Pool
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
@@ -34,6 +34,12 @@ _FAMILIES = (
     (("u",), "High Memory", "L-43DA4232", None),
     (tuple("acdhimrtz"), "Standard", "L-1216C47A", "L-34B43A08"),
 )
+# What each limits, and its service code in Service Quotas.
+_NOT_ON_VCPUS = {
+    ErrorType.FLEET_QUOTA: ("fleet requests", "ec2"),
+    ErrorType.VOLUME_QUOTA: ("EBS storage or IOPS", "ebs"),
+    ErrorType.INTERFACE_QUOTA: ("network interfaces", "vpc"),
+}
 
 
 def quota_for(instance_type: str | None, spot: bool) -> tuple[str, str] | None:
@@ -68,15 +74,25 @@ def _usage(snapshot: Snapshot) -> Counter[str]:
     "quota-exceeded",
     priority=410,
     title="Quota exceeded",
-    meaning="AWS reported a vCPU, Spot, instance or fleet quota. Arithmetic alone earns only a "
-    "warning.",
+    meaning="AWS reported a quota on vCPUs, Spot, instances, fleets, EBS or network interfaces. "
+    "Arithmetic alone earns only a warning.",
     evidence="The quota's code, what counts against it, and the least value that suffices.",
     fix="Request that value.",
 )
 def quota_exceeded(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall_of(snapshot, pool).errors_of(*QUOTAS)
     finding = _reported(snapshot, pool, errors) if errors else _foreseen(snapshot, pool)
-    yield finding or ruled_out_by_errors(snapshot, quota_exceeded.id, pool, "a quota")
+    if finding:
+        yield finding
+    elif shortfall_of(snapshot, pool).errors_of(ErrorType.PARTIAL) and not _only_quota(
+        snapshot, pool
+    ):
+        reason = (
+            "EC2 gave fewer instances than asked and no reason: compare the vCPU quota with use"
+        )
+        yield NotChecked(quota_exceeded.id, reason, pool.name)
+    else:
+        yield ruled_out_by_errors(snapshot, quota_exceeded.id, pool, "a quota")
 
 
 def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) -> int | None:
@@ -89,18 +105,11 @@ def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) 
 def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Finding:
     kind, text = errors[0].error_type, errors[0].text
     spot = kind is ErrorType.SPOT_QUOTA or errors[0].market == "spot"
-    name = next(iter(pool.instance_types), None)
-    quota = quota_for(name, spot) if kind is not ErrorType.FLEET_QUOTA else None
+    name = errors[0].instance_type or next(iter(pool.instance_types), None)
+    quota = None if kind in _NOT_ON_VCPUS else quota_for(name, spot)
     needed = _needed_vcpus(snapshot, pool, name, pool.gap)
     if quota is None or needed is None:
-        what = {ErrorType.FLEET_QUOTA: "fleet requests", ErrorType.INSTANCE_QUOTA: "instances"}.get(
-            kind, "vCPUs"
-        )
-        which = f": the {quota[1]} quota ({quota[0]})" if quota else ""
-        command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", "ec2")
-        fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)
-        summary = f"The account has reached its limit on {what}{which}."
-        return pool_finding(snapshot, pool, quota_exceeded.id, summary, [], fix, errors=errors)
+        return _without_figures(snapshot, pool, errors, quota)
     code, family = quota
     stated = re.search(r"vCPU limit of (\d+)", text)
     limit = int(stated[1]) if stated else snapshot.quotas.get(code)
@@ -126,6 +135,19 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
         errors=errors,
     )
     return replace(finding, shared_cause=f"{quota_exceeded.id} {snapshot.account} {code}")
+
+
+def _without_figures(
+    snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt], quota: tuple[str, str] | None
+) -> Finding:
+    kind = errors[0].error_type
+    counts = "instances" if kind is ErrorType.INSTANCE_QUOTA else "vCPUs"
+    what, service = _NOT_ON_VCPUS.get(kind, (counts, "ec2"))
+    which = f": the {quota[1]} quota ({quota[0]})" if quota else ""
+    command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", service)
+    fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)
+    summary = f"The account has reached its limit on {what}{which}."
+    return pool_finding(snapshot, pool, quota_exceeded.id, summary, [], fix, errors=errors)
 
 
 def _only_quota(snapshot: Snapshot, pool: Pool) -> tuple[str, str] | None:

@@ -152,7 +152,7 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     fix="Remove the cause of that failure before asking again.",
 )
 def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if pool.requested is None or pool.gap:
+    if pool.requested is None or pool.gap or pool.requested_is_lower_bound:
         return
     failures = [a for a in pool.attempts if a.outcome in (Outcome.FAILED, Outcome.ABANDONED)]
     abandoned = [
@@ -192,7 +192,9 @@ def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.intended is None or pool.requested is None or pool.requested >= pool.intended:
         return
     advice = f"Raise desired to {pool.intended}, or change the intended count."
-    if pool.cluster:
+    if pool.requested_is_lower_bound:
+        advice = f"Have its launcher ask for {pool.intended}, or change the intended count."
+    elif pool.cluster and (pool.group_name or not pool.live):
         advice += " Terraform's EKS module ignores an edited desired_size."
     finding = Finding(
         rule=below_intended.id,
@@ -201,6 +203,8 @@ def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         confidence=Confidence.CONFIRMED,
         summary=f"It requests {pool.requested} {pool.unit}, and the team intends {pool.intended}.",
         evidence=(counts(pool), Evidence(f"The intended count is {pool.intended}.")),
-        fix=fixes.set_desired(snapshot, pool, pool.intended, advice),
+        fix=Fix(advice, tool=pool.tool)
+        if pool.requested_is_lower_bound
+        else fixes.set_desired(snapshot, pool, pool.intended, advice),
     )
     yield finding if pool.live else replace(finding, severity=Severity.WARNING)

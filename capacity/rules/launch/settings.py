@@ -69,7 +69,13 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         f"It launches {listed(pool.instance_types) or 'its type'} from "
         f"{launch.image_id or 'its image'}.",
     )
-    fix = fixes.show_template(snapshot, pool, "Correct the setting in a new template version.")
+    # Without a group, the launcher writes the template, or sends the settings with each call.
+    where = (
+        "where its launcher sets it"
+        if pool.requested_is_lower_bound
+        else "in a new template version"
+    )
+    fix = fixes.show_template(snapshot, pool, f"Correct the setting {where}.")
     finding = pool_finding(
         snapshot,
         pool,

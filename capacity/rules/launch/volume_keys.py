@@ -34,7 +34,7 @@ from capacity.wording import listed
     meaning="Instances die at boot on their volume's KMS key. A bare `Client.InternalError` makes "
     "this only possible.",
     evidence="The termination reason, and the template's key.",
-    fix="Enable the key, and let Auto Scaling's service role use it.",
+    fix="Enable the key, and let the role that launches use it.",
 )
 def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall, terminated = shortfall_of(snapshot, pool), killed_at_boot(snapshot, pool)
@@ -84,9 +84,9 @@ def _volume_keys(pool: Pool) -> list[str]:
 
 
 def _allow_key(snapshot: Snapshot, pool: Pool, keys: list[str]) -> Fix:
-    advice = (
-        "Enable the key, and let the role AWSServiceRoleForAutoScaling use it and create grants."
-    )
+    callers = (attempt.caller for attempt in pool.attempts if attempt.caller)
+    role = "the role AWSServiceRoleForAutoScaling" if pool.group_name else "the launcher's role"
+    advice = f"Enable the key, and let {next(callers, role)} use it and create grants."
     if keys:
         return Fix(advice, aws(snapshot, "kms", "describe-key", "--key-id", keys[0]))
     return Fix(advice, aws(snapshot, "ec2", "get-ebs-default-kms-key-id"))

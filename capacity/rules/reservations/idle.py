@@ -14,6 +14,7 @@ from capacity.analysis.reservation_matches import (
     matches_of,
     on_demand_instances,
 )
+from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     Confidence,
@@ -29,7 +30,7 @@ from capacity.core.resources import Reservation
 from capacity.core.rule import concluding_rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules.evidence import about
-from capacity.wording import counted
+from capacity.wording import counted, listed
 
 SETTLING_IN = timedelta(minutes=10)  # a reservation this new has hardly had time to be used
 
@@ -39,9 +40,11 @@ SETTLING_IN = timedelta(minutes=10)  # a reservation this new has hardly had tim
     priority=240,
     needs=(ResourceType.RESERVATIONS,),
     title="Reserved slots idle",
-    meaning="Slots that this account pays for are free, and nothing asks for them. Warning.",
+    meaning="Slots that this account pays for are free, and no pool is taking them. Warning. It is "
+    "only possible while CloudTrail, or the demand of a pool of that type, is unread.",
     evidence="The slots, their cost, and pools that buy the same type On-Demand.",
-    fix="Use them, give them back, or mark the reservation as standby.",
+    fix="Use them, or mark the reservation as standby. Giving them back is advised only when all "
+    "demand was seen, and no pool names the reservation or is failing to launch its type.",
 )
 def reservation_idle(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
     if not any(reservation.free for reservation in snapshot.reservations.values()):
@@ -59,7 +62,7 @@ def reservation_idle(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[
             reason = "a short pool's launch template was not read"
             yield NotChecked(reservation_idle.id, reason, reservation.id)
         else:
-            yield charged(snapshot, _nobody_asks(snapshot, reservation, slots), reservation, slots)
+            yield charged(snapshot, _finding(snapshot, reservation, slots), reservation, slots)
 
 
 def _should_be_in_use(snapshot: Snapshot, reservation: Reservation) -> bool:
@@ -91,31 +94,68 @@ def _unread_types(snapshot: Snapshot) -> set[str | None]:
     }
 
 
-def _nobody_asks(snapshot: Snapshot, reservation: Reservation, slots: int) -> Finding:
-    hints = []
-    for pool in snapshot.derived(_paying_by_type)[reservation.instance_type][:3]:
-        rows = matching.explain(pool, reservation, snapshot.subnets.values()).attributes
-        if changes := [row.change for row in rows if row.change]:
-            text = f"{pool.name} buys this type On-Demand. To use these slots: {' '.join(changes)}"
-            hints.append(Evidence(text))
-    # Giving scarce slots back may not be undoable, so that is no command to copy in haste.
+def _finding(snapshot: Snapshot, reservation: Reservation, slots: int) -> Finding:
+    not_seen = _demand_not_seen(snapshot, reservation)
+    wanted_by = listed(pool.name for pool in _wanting(snapshot, reservation))
+    advice = "Point a pool at it."
+    if wanted_by:
+        state = f"though it is wanted by {wanted_by}"
+        advice = f"Keep it, and check why {wanted_by} leaves these slots free."
+    elif not_seen:
+        state = "and no pool that was seen asks for them"
+        advice = "Keep it until you have supplied what was not seen, or point a pool at it."
+    else:
+        state = "and no pool asks for them"
+        if not reservation.is_block and not reservation.shared:
+            advice = "Point a pool at it, or shrink or cancel it."
+    # Giving scarce slots back may not be undoable, so the command only sets the tag.
     tag = ("--resources", reservation.id, "--tags", "Key=nodegap:standby,Value=true")
-    give_back = "" if reservation.is_block or reservation.shared else ", or shrink or cancel it"
-    fix = Fix(
-        f"Point a pool at it{give_back}. If it is idle on purpose, mark it as standby.",
-        aws(snapshot, "ec2", "create-tags", *tag),
-    )
+    total = counted(reservation.total, f"reserved {reservation.instance_type} slot")
     return Finding(
         rule=reservation_idle.id,
         subject=reservation.id,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"{slots} of "
-        f"{counted(reservation.total, f'reserved {reservation.instance_type} slot')} "
-        f"in {reservation.place.zone_label} idle, and no pool asks for them.",
-        evidence=(about(reservation), *hints),
-        fix=fix,
+        summary=f"{slots} of {total} in {reservation.place.zone_label} idle, {state}.",
+        evidence=(about(reservation), *_could_use(snapshot, reservation)),
+        fix=Fix(
+            f"{advice} If it is idle on purpose, mark it as standby.",
+            aws(snapshot, "ec2", "create-tags", *tag),
+        ),
+        not_seen=() if wanted_by else not_seen,
     )
+
+
+def _wanting(snapshot: Snapshot, reservation: Reservation) -> list[Pool]:
+    """Pools that name or select the reservation, or that are short of its type."""
+    naming = snapshot.derived(ReservationMatches).naming.get(reservation.id, [])
+    of_type = snapshot.derived(_live_by_type)[reservation.instance_type]
+    return [*naming, *(pool for pool in of_type if shortfall_of(snapshot, pool).short)]
+
+
+def _demand_not_seen(snapshot: Snapshot, reservation: Reservation) -> tuple[str, ...]:
+    if unread := lacking(snapshot, reservation_idle.id, None, ResourceType.LAUNCH_EVENTS):
+        return (f"what launchers other than Auto Scaling ask for ({unread.reason})",)
+    of_type = snapshot.derived(_live_by_type)[reservation.instance_type]
+    if names := [pool.name for pool in of_type if pool.requested is None]:
+        return (f"how many nodes are wanted by {listed(names)} (its launcher's status shows that)",)
+    return ()
+
+
+def _could_use(snapshot: Snapshot, reservation: Reservation) -> Iterator[Evidence]:
+    for pool in snapshot.derived(_paying_by_type)[reservation.instance_type][:3]:
+        rows = matching.explain(pool, reservation, snapshot.subnets.values()).attributes
+        if changes := " ".join(row.change for row in rows if row.change):
+            yield Evidence(f"{pool.name} buys this type On-Demand. To use these slots: {changes}")
+
+
+def _live_by_type(snapshot: Snapshot) -> dict[str | None, list[Pool]]:
+    pools: dict[str | None, list[Pool]] = defaultdict(list)
+    for pool in snapshot.pools:
+        failing = (failed.instance_type for failed in shortfall_of(snapshot, pool).latest)
+        for name in {*pool.instance_types, *failing} if pool.live else ():
+            pools[name].append(pool)
+    return pools
 
 
 def _paying_by_type(snapshot: Snapshot) -> dict[str | None, list[Pool]]:

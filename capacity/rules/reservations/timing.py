@@ -47,6 +47,12 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if waiting is None and (named or not errors):
         return
     when = f"{waiting.id} starts at {utc(waiting.starts_at)}" if waiting else "has not started"
+    advice = "Wait for the start."
+    if pool.group_name or (not pool.live and not pool.requested_is_lower_bound):
+        advice += (
+            " Keep desired at zero until then, if you can: "
+            "AWS suspends a group whose launches have failed for a day."
+        )
     yield Finding(
         rule=not_started.id,
         subject=pool.name,
@@ -54,10 +60,7 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         confidence=Confidence.CONFIRMED,
         summary=f"Its reservation {when}. Launches into it are expected to fail until then.",
         evidence=(counts(pool), *([about(waiting)] if waiting else []), *quotes(shortfall, errors)),
-        fix=Fix(
-            "Wait for the start. Keep desired at zero until then, if you can: "
-            "AWS suspends a group whose launches have failed for a day."
-        ),
+        fix=Fix(advice),
         reservation_id=waiting.id if waiting else None,
         location=pool.locate("reservation"),
     )
@@ -81,7 +84,7 @@ def reservation_unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
             reservation.id
         ):
             continue
-        pools = [p for p in snapshot.pools if p.group_name and _may_launch(p, reservation)]
+        pools = [p for p in snapshot.pools if _may_launch(p, reservation)]
         if any(
             not x.settings_known or matching.targets(x.policy, reservation) is None
             for pool in pools
@@ -94,7 +97,10 @@ def reservation_unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
 
 
 def _may_launch(pool: Pool, reservation: Reservation) -> bool:
-    return any(x.instance_type in (None, reservation.instance_type) for x in pool.launches)
+    demand_known = pool.group_name or (pool.live and pool.requested is not None)
+    return bool(demand_known and pool.traits.is_declared) and any(
+        x.instance_type in (None, reservation.instance_type) for x in pool.launches
+    )
 
 
 def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> Finding:

@@ -55,8 +55,8 @@ def _check(
 def _other_demand_not_seen(snapshot: Snapshot, pool: Pool) -> tuple[str, ...]:
     if not snapshot.has(ResourceType.GROUPS):
         return ("the Auto Scaling groups, one of which may want these slots",)
-    groups = (other for other in snapshot.pools if other.group_name and other is not pool)
-    unread = [g.name for g in groups if not all(launch.settings_known for launch in g.launches)]
+    others = (p for p in snapshot.pools if (p.group_name or p.gap) and p is not pool)
+    unread = [p.name for p in others if not all(launch.settings_known for launch in p.launches)]
     if unread:
         return (f"the launch settings of {listed(unread)}, which may want these slots",)
     return ()

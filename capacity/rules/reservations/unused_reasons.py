@@ -18,6 +18,7 @@ from capacity.analysis.shortfall import shortfall_of
 from capacity.core.findings import (
     Fix,
 )
+from capacity.core.pools import LaunchSpec
 from capacity.core.resources import Instance
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
@@ -70,14 +71,14 @@ def _reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
 
 
 def _bought_by_launch(match: ReservationMatch) -> list[Instance]:
-    """Without a group, a pool has one launch for each kind of instance that it runs."""
+    """Without a group, a pool's launches may differ in more than their type."""
+    instances, launch = on_demand_instances(match.pool), match.launch
     if match.pool.group_name:
-        return on_demand_instances(match.pool)
-    return [
-        i
-        for i in match.in_zone(on_demand_instances(match.pool))
-        if match.launch.of_instance(i) == match.launch
-    ]
+        return instances
+    here = [i for i in match.in_zone(instances) if i.instance_type == launch.instance_type]
+    # An instance belongs to the launch that was inferred from it, if there is one.
+    others = [other for other in match.pool.launches if other != launch]
+    return [i for i in here if LaunchSpec.of_instance(i) not in others]
 
 
 def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:

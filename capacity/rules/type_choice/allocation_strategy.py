@@ -14,7 +14,7 @@ from capacity.core.resources import Instance
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.evidence import paying
+from capacity.rules.evidence import launch_records, paying, quote
 from capacity.rules.type_choice.cost_ratio import Ratio, cost_ratio
 from capacity.wording import counted, listed
 
@@ -163,12 +163,10 @@ def _why_not_first(snapshot: Snapshot, pool: Pool, first: str, running: list[Ins
             and attempt.instance_type in (first, None)
             and any(abs((attempt.at - time).total_seconds()) <= 3600 for time in launched)
         ):
-            return Evidence(attempt.text, quoted=True, at=attempt.at, ref=attempt.ref)
+            return quote(attempt)
     if not snapshot.has(pool.attempts_from):
-        return Evidence("The scaling activities, which might give the reason, were not read.")
-    return Evidence(
-        "AWS recorded no reason. A fallback that succeeds may leave no failed activity."
-    )
+        return Evidence(f"The {launch_records(pool)}, which might give the reason, were not read.")
+    return Evidence("AWS recorded no reason. A fallback that succeeds may leave no failed launch.")
 
 
 @pool_rule(
