@@ -140,7 +140,7 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
         return [_walk(item, key, name, text) for item in value]
     if not isinstance(value, dict):
         return value
-    if key in terms.LABEL_MAPS and all(isinstance(item, str) for item in value.values()):
+    if key in terms.LABEL_MAPS and _is_label_map(value):
         return {_label(k, name): _label_value(k, item, name) for k, item in value.items()}
     copy = {}
     for field, item in value.items():
@@ -167,6 +167,12 @@ def _string(value: str, key: str, name: Change, text: Change) -> str:
     if terms.ENUM_FIELD.fullmatch(key) and value.isalpha():
         return value
     return name(value) if terms.NAME_FIELD.search(key) else text(value)
+
+
+def _is_label_map(value: dict[str, Any]) -> bool:
+    """CloudTrail's "tags" are a list of key and value pairs instead."""
+    is_pair = "key" in value and value.keys() <= {"key", "value"}
+    return not is_pair and all(isinstance(item, str) for item in value.values())
 
 
 def _is_long_number(value: Any) -> bool:

@@ -13,7 +13,11 @@ from tests.support.cases import AT, CASES, case_input, case_names
 from tests.support.commands import diagnose_json, nodegap
 
 SHORT = "placement-group-11-of-16"
-DUMPS = [c for c in case_names("core", "aws", "config") if (case_input(c) / "groups.json").exists()]
+DUMPS = [
+    c
+    for c in case_names("core", "aws", "config", "launchers")
+    if (case_input(c) / "groups.json").exists()
+]
 IDS = re.compile(r"\b\d{12}\b|\b[a-z]+-[0-9a-f]{17}\b")
 
 

@@ -4,13 +4,14 @@ import json
 
 import pytest
 
+from capacity.core.documents import Document
 from capacity.readers.assemble import assemble, read_collection
 from capacity.readers.load import load_paths
 from capacity.rules import diagnose
 from tests.support.cases import AT, case_input, case_names
 from tests.support.polls import errors_in, poll, unread
 
-CASES = case_names("core", "aws")
+CASES = case_names("core", "aws", "launchers")
 
 
 def verdict(snapshot):
@@ -23,7 +24,8 @@ def verdict(snapshot):
 
 
 def from_files(case):
-    (snapshot,) = assemble(load_paths([case_input(case)]).documents, AT)
+    no_events = Document("events.json", {"Events": []})  # what a poll finds in a case without any
+    (snapshot,) = assemble([*load_paths([case_input(case)]).documents, no_events], AT)
     return verdict(snapshot)
 
 
