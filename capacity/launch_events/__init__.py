@@ -39,10 +39,16 @@ def is_launch(record: Record) -> bool:
     return source == "ec2.amazonaws.com" and record.get("eventName") in EVENT_NAMES
 
 
-def envelope_of(record: Record) -> Record | None:
-    """None for an event that is no launch, or whose launch is counted elsewhere."""
+def counts(record: Record) -> bool:
+    """Whether this is a launch, and one that is not counted elsewhere."""
     invoked_by = (record.get("userIdentity") or {}).get("invokedBy")
-    if not is_launch(record) or {invoked_by, record.get("userAgent")} & _COUNTED_ELSEWHERE:
+    return is_launch(record) and _COUNTED_ELSEWHERE.isdisjoint(
+        {invoked_by, record.get("userAgent")}
+    )
+
+
+def envelope_of(record: Record) -> Record | None:
+    if not counts(record):
         return None
     return {
         "EventId": record["eventID"],

@@ -14,6 +14,7 @@ from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, Pool, Scope
 from dashboard.services import sources
 from dashboard.services.polling import claims, poller, snapshots
+from dashboard.services.sources import coverage
 from tests.support.commands import nodegap
 from tests.support.polls import ACCOUNT, BROKEN, HEALTHY, Account, quick_retries  # noqa: F401
 
@@ -116,6 +117,15 @@ def test_cluster_faults_leave_the_poll_whole(scope, replay):
     sources.add("prod", ["us-east-1"], ray_url=replay.url, ray_config="gone.yaml", replace=True)
     assert poll(scope).outcome == "whole"
     assert "gone.yaml" in Scope.objects.get().coverage[ResourceType.RAY].detail
+
+
+def test_a_role_without_cloudtrail_polls_whole_and_is_told_what_to_allow(scope, replay):
+    replay.configure(deny=["LookupEvents"])
+    assert nodegap("poll").exit_code == 0
+    assert (poll(scope).outcome, Scope.objects.get().failing_since) == ("whole", None)
+    assert Incident.objects.get().rule == "placement-group-blocks-reservation"
+    (fault,) = coverage.faults(coverage.survey(coverage.scopes(), timezone.now()))
+    assert (fault.optional, fault.actions) == (True, ["cloudtrail:LookupEvents"])
 
 
 def test_only_one_claim_holds_until_it_runs_out(scope):

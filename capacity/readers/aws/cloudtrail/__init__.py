@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
-
 from capacity.core.coverage import ResourceType
+from capacity.launch_events import counts, record_of
 from capacity.readers.aws.cloudtrail import create_fleet, run_instances
 from capacity.readers.aws.cloudtrail.calls import CallError, LaunchCall
 from capacity.readers.aws.cloudtrail.fields import text
@@ -16,12 +15,6 @@ _READERS = {
     "StartInstances": run_instances.read_start,
     "CreateFleet": create_fleet.read,
 }
-# Scaling activities, or the fleet's own event or history, already tell of these launches.
-_REPORTED_ELSEWHERE = {
-    "autoscaling.amazonaws.com",
-    "ec2fleet.amazonaws.com",
-    "spotfleet.amazonaws.com",
-}
 _NOT_LAUNCHES = {"DryRunOperation", "IdempotentParameterMismatch", "IncorrectInstanceState"}
 
 
@@ -32,17 +25,13 @@ def launch_calls(records: Records) -> list[LaunchCall]:
 
 
 def _launch_call(envelope: Record) -> LaunchCall | None:
-    event = envelope["CloudTrailEvent"]
-    event = json.loads(event) if isinstance(event, str) else event
-    read = _READERS.get(event["eventName"])
-    if read is None or event.get("eventSource") != "ec2.amazonaws.com":  # GameLift has fleets too
-        return None
+    event = record_of(envelope)
     invoker, agent = text(event, "userIdentity", "invokedBy"), text(event, "userAgent")
     code = (text(event, "errorCode") or "").removeprefix("Client.").removeprefix("Server.")
-    if {invoker, agent} & _REPORTED_ELSEWHERE or code in _NOT_LAUNCHES:
+    if not counts(event) or code in _NOT_LAUNCHES:
         return None
     call = LaunchCall(
-        event_id=str(event.get("eventID") or envelope["EventId"]),
+        event_id=str(event["eventID"]),
         at=parse_time(event["eventTime"]),
         request_id=text(event, "requestID") or "",
         caller=text(event, "userIdentity", "arn") or invoker or "",
@@ -50,4 +39,5 @@ def _launch_call(envelope: Record) -> LaunchCall | None:
     )
     if code:
         call.launched, call.errors = [], [CallError(code, text(event, "errorMessage") or "")]
+    read = _READERS[event["eventName"]]
     return read(call, event.get("requestParameters"), event.get("responseElements"))
