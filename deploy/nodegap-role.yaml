@@ -34,6 +34,12 @@ Resources:
               StringEquals:
                 sts:ExternalId:
                   Ref: ExternalId
+          # EKS Pod Identity passes its session tags on to every role that a pod assumes.
+          - Effect: Allow
+            Action: sts:TagSession
+            Principal:
+              AWS:
+                Ref: TrustedPrincipalArn
       Policies:
         - PolicyName: nodegap-read
           # The output of `nodegap iam-policy`.
@@ -56,6 +62,7 @@ Resources:
                   - ec2:DescribeInstances
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribePlacementGroups
+                  - ec2:DescribeRegions
                   - ec2:DescribeSubnets
                   - ec2:GetCapacityReservationUsage
                   - ec2:GetGroupsForCapacityReservation
@@ -63,6 +70,7 @@ Resources:
                   - eks:DescribeNodegroup
                   - eks:ListClusters
                   - eks:ListNodegroups
+                  - organizations:ListAccounts
                   - pricing:GetProducts
                   - servicequotas:ListServiceQuotas
                   - sts:GetCallerIdentity

@@ -17,6 +17,8 @@ EKS = Service("eks", 20, 40, read_seconds=15, token="nextToken")
 PRICING = Service("pricing", 4, 8, read_seconds=15)
 SERVICE_QUOTAS = Service("service-quotas", 5, 10, read_seconds=15)
 CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15, strict=True)  # AWS's own limit
+CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15)  # AWS's limit for the whole account
+ORGANIZATIONS = Service("organizations", 4, 8, read_seconds=15)
 
 # A row needs a name only if code refers to it.
 CALLS = (
@@ -284,6 +286,21 @@ CALLS = (
     ),
 )
 
+# These find what to poll, for a source that names an Organization or all regions.
+LISTING_CALLS = (
+    ACCOUNTS := Call(
+        ORGANIZATIONS,
+        "ListAccounts",
+        "Accounts",
+        ResourceType.IDENTITY,
+        poll_arguments={"MaxResults": 20},
+        marks=("Id",),
+    ),
+    REGIONS := Call(  # without AllRegions, only those that the account has enabled
+        EC2, "DescribeRegions", "Regions", ResourceType("regions"), marks=("RegionName",)
+    ),
+)
+
 # Iterating over ResourceType leaves out the kinds that rows bring.
 RESOURCE_TYPES = tuple(dict.fromkeys([*ResourceType, *(call.kind for call in CALLS)]))
 
@@ -293,7 +310,7 @@ def iam_policy() -> Record:
     statement = {
         "Sid": "NodegapRead",
         "Effect": "Allow",
-        "Action": sorted({call.action for call in CALLS}),
+        "Action": sorted({call.action for call in (*CALLS, *LISTING_CALLS)}),
         "Resource": "*",
     }
     return {"Version": "2012-10-17", "Statement": [statement]}

@@ -49,7 +49,10 @@ def open_session(access: Access, region: str | None = None) -> Any:
 def renewal_command(access: Access) -> str:
     """The command that renews an expired login."""
     if not access.profile and os.environ.get("AWS_ACCESS_KEY_ID"):
-        return "export AWS_ACCESS_KEY_ID=... AWS_SECRET_ACCESS_KEY=... AWS_SESSION_TOKEN=..."
+        return (
+            "export AWS_ACCESS_KEY_ID=... AWS_SECRET_ACCESS_KEY=... AWS_SESSION_TOKEN=..."
+            "  # then restart nodegap, which reads these only when it starts"
+        )
     session = _plain_session(access.profile, None)
     profiles = session.full_config["profiles"]
     name = session.profile or "default"

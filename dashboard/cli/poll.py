@@ -46,30 +46,34 @@ def command() -> None:
 
 def _report(scope: Scope, poll: Future[PollRun | None]) -> bool:
     from capacity.reports.diagnosis.wording import printable
+    from dashboard.services.sources import scopes
+
+    def say(text: str, *, err: bool = False) -> None:
+        click.echo(printable(f"{scope}: {text}"), err=err)
 
     error = poll.exception()
     if not (run := None if error else poll.result()):
+        if not error and scopes.duplicates().filter(pk=scope.pk).exists():
+            say("another source reads this account and region, so it is polled only once")
+            return True
         cause = error or "another process holds it, or it was removed"
-        click.echo(printable(f"{scope}: nothing was stored: {cause}"), err=True)
+        say(f"nothing was stored: {cause}", err=True)
         return False
     if run.outcome != run.Outcome.FAILED:
-        pools, incidents = scope.pools.filter(gone_at=None), scope.incidents.filter(state="open")
-        counts = f"pools: {pools.count()}, open incidents: {incidents.count()}"
-        click.echo(printable(f"{scope}: read in {run.seconds:.1f} s; {counts}"))
-    if twin := _twin(scope):
-        click.echo(
-            printable(f"{scope}: {twin} reads this account too, so alerts come twice"), err=True
-        )
+        say(f"read in {run.seconds:.1f} s; {_counts(scope)}")
+    if twin := scopes.polled_twin(scope):
+        say(f"{twin} reads this account with other clusters, so alerts come twice", err=True)
     if run.outcome != run.Outcome.WHOLE:
-        click.echo(printable(f"{scope}: not read whole: {run.problem}"), err=True)
+        say(f"not read whole: {run.problem}", err=True)
+    elif scope.is_listing and run.problem:
+        say(f"the enabled regions are not known: {run.problem}", err=True)
     return run.outcome == run.Outcome.WHOLE
 
 
-def _twin(scope: Scope) -> Scope | None:
-    from dashboard.models import Scope, Source
-
-    account = Source.with_removed.filter(pk=scope.source_id).exclude(account_id="")
-    others = Scope.objects.filter(
-        region=scope.region, source__kind=Source.Kind.AWS, pk__lt=scope.pk
-    )
-    return others.filter(source__account_id__in=account.values("account_id")).first()
+def _counts(scope: Scope) -> str:
+    if scope.region == scope.ACCOUNTS:
+        return f"accounts: {scope.source.members.count()}"
+    if scope.region == scope.REGIONS:
+        return f"regions to poll: {scope.source.scopes.count()}"
+    pools, incidents = scope.pools.filter(gone_at=None), scope.incidents.filter(state="open")
+    return f"pools: {pools.count()}, open incidents: {incidents.count()}"

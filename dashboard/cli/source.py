@@ -23,7 +23,16 @@ def command() -> None:
 @command.command("add")
 @click.argument("name", required=False)
 @click.argument("more_regions", nargs=-1, metavar="")
-@click.option("--region", "regions", multiple=True, help="Repeat it, or list several after it.")
+@click.option("--region", "regions", multiple=True, help="One or more, or all.")
+@click.option("--organization", is_flag=True, help="Watch every account of the Organization.")
+@click.option("--role-name", help="The role to assume in each account of the Organization.")
+@click.option(
+    "--exclude-account",
+    "excluded_accounts",
+    metavar="ID",
+    multiple=True,
+    help="Leave this account of the Organization out. May be repeated.",
+)
 @click.option("--profile", help="The AWS profile to read with.")
 @click.option("--role-arn", help="A role to assume.")
 @click.option("--external-id", help="The role's external id.")
@@ -47,11 +56,12 @@ def add(
     file: Path | None,
     **options: Any,
 ) -> None:
-    """Watch an account in one or more regions."""
+    """Watch an account, or a whole Organization, in one or more regions."""
     given = {key: value for key, value in options.items() if value}
     if (file and (name or regions or given)) or not (file or (name and regions)):
         raise click.UsageError("Give NAME and --region, or else only --file.")
     setup_django()
+    from dashboard.models import Source
     from dashboard.services import sources
     from dashboard.services.access import audit
     from dashboard.services.sources import source_files
@@ -62,9 +72,11 @@ def add(
     except sources.SourceError as error:
         raise Unusable(str(error)) from error
     for source in added:
-        places = ", ".join(sorted(scope.region for scope in source.scopes.all()))
+        places = ", ".join(sources.regions_of(source))
         audit.record(audit.COMMAND_LINE, "added source", source.name, places)
-        click.echo(f"Watching {source.name} in {places}.")
+        what = f"every account of {source.name}" if source.is_organization else source.name
+        everywhere = places == Source.ALL_REGIONS
+        click.echo(f"Watching {what} in {'every enabled region' if everywhere else places}.")
 
 
 @command.command("list")
@@ -74,23 +86,9 @@ def list_sources(form: str) -> None:
     setup_django()
     from django.utils import timezone
 
-    from dashboard.models import Source
+    from dashboard.services.sources import summaries
 
-    rows: list[dict[str, object]] = []
-    for source in Source.objects.prefetch_related("scopes"):
-        scopes = sorted(source.scopes.all(), key=lambda scope: scope.region)
-        times = [scope.polled_at for scope in scopes if scope.polled_at]
-        status = "ok" if len(times) == len(scopes) else "not polled yet"
-        polled = source.kind == Source.Kind.AWS and status == "ok"
-        if polled and any(scope.is_stale(timezone.now()) for scope in scopes):
-            status = "stale"
-        problems = "; ".join(f"{s.region}: {s.problem}" for s in scopes if s.problem)
-        fields = ("name", "kind", "account_id", "profile", "role_arn")
-        rows.append(
-            {name: getattr(source, name) or None for name in fields}
-            | {"regions": [scope.region for scope in scopes]}
-            | {"polled_at": min(times, default=None), "status": problems or status}
-        )
+    rows = summaries.of_all(timezone.now())
     show(rows, form, COLUMNS, "No sources yet. Add one: nodegap source add NAME --region REGION")
 
 
@@ -108,3 +106,5 @@ def remove(name: str) -> None:
     sources.remove(source)
     audit.record(audit.COMMAND_LINE, "removed source", name)
     click.echo(f"No longer watching {source.name}. Its incidents and ledger are kept.")
+    if source.organization:
+        click.echo(f"Account {source.account_id} is now excluded from {source.organization.name}.")

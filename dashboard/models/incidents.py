@@ -23,7 +23,7 @@ class Incident(Counts):
         RECOVERED = "recovered", "recovered"
         REQUEST_LOWERED = "request-lowered", "request lowered"
         RESOURCE_DELETED = "resource-deleted", "resource deleted"
-        UNWATCHED = "unwatched", "source removed"
+        UNWATCHED = "unwatched", "no longer watched"
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="incidents")
     subject = models.TextField()

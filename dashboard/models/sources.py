@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from capacity.collect.access import Access
 from capacity.core.coverage import Coverage, FetchStatus, ResourceType
 from capacity.core.findings import NotChecked
 from dashboard.stored import from_json
@@ -23,8 +24,15 @@ class Watched(models.Manager[M]):
         return super().get_queryset().filter(removed_at=None)
 
 
+class Regional(Watched["Scope"]):
+    def get_queryset(self) -> models.QuerySet[Scope]:
+        return super().get_queryset().exclude(region__in=Scope.LISTINGS)
+
+
 class Source(models.Model):
-    """An account and the way into it. No key is stored: boto3 finds credentials as usual."""
+    """An account or an Organization, and the way into it. No key is stored."""
+
+    ALL_REGIONS = "all"
 
     class Kind(models.TextChoices):
         AWS = "aws"
@@ -41,6 +49,11 @@ class Source(models.Model):
     kubeconfig = models.CharField(max_length=1024, blank=True)  # a path
     ray_url = models.CharField(max_length=1024, blank=True)
     ray_config = models.CharField(max_length=1024, blank=True)  # a path; it has the node types
+    # Only where a listing decides which are polled. Otherwise the scopes are the regions.
+    wanted_regions = models.JSONField(default=list)
+    role_name = models.CharField(max_length=576, blank=True)  # only an Organization has one
+    excluded_accounts = models.JSONField(default=list)
+    organization = models.ForeignKey("self", models.CASCADE, null=True, related_name="members")
     created_at = models.DateTimeField(default=timezone.now)
     removed_at = models.DateTimeField(null=True)
 
@@ -53,6 +66,19 @@ class Source(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_organization(self) -> bool:
+        return bool(self.role_name)
+
+    @property
+    def access(self) -> Access:
+        return Access(
+            profile=self.profile or None,
+            role_arn=self.role_arn or None,
+            external_id=self.external_id or None,
+            account_id=self.account_id or None,
+        )
+
 
 class Outcome(models.TextChoices):
     WHOLE = "whole"  # at most optional data was missing
@@ -61,12 +87,19 @@ class Outcome(models.TextChoices):
 
 
 class Scope(models.Model):
-    """One source in one region: the unit that is scheduled, claimed and polled."""
+    """One source in one region: the unit that is scheduled, claimed and polled.
+
+    The poll of a listing scope reads no region, but finds the accounts or the regions to poll.
+    """
+
+    ACCOUNTS, REGIONS = LISTINGS = ("all accounts", "all regions")  # in place of a region
 
     source = models.ForeignKey(Source, models.CASCADE, related_name="scopes")
     region = models.CharField(max_length=40)
     created_at = models.DateTimeField(default=timezone.now)
     removed_at = models.DateTimeField(null=True)
+    duplicate_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    aliases = models.JSONField(default=list)  # the other source names that routes know it by
 
     next_poll_at = models.DateTimeField(default=timezone.now)
     queued_until = models.DateTimeField(null=True)  # a task is waiting, so queue no other
@@ -84,7 +117,8 @@ class Scope(models.Model):
     pending = models.JSONField(default=dict)  # subject -> PendingError
     reconstructed = models.BooleanField(default=False)  # history before the first poll is rebuilt
 
-    objects = Watched["Scope"]()
+    objects = Regional()
+    with_listings = Watched["Scope"]()
     with_removed: ClassVar[models.Manager[Scope]] = models.Manager()
 
     class Meta:
@@ -92,6 +126,14 @@ class Scope(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source.name} in {self.region}"
+
+    @property
+    def is_listing(self) -> bool:
+        return self.region in self.LISTINGS
+
+    @property
+    def source_names(self) -> list[str]:
+        return [self.source.name, *self.aliases]
 
     @property
     def coverage(self) -> Coverage:

@@ -22,11 +22,13 @@ def coverage_page(request: HttpRequest) -> HttpResponse:
     listing, by_pk = _listing(request, surveyed), {health.scope.pk: health for health in surveyed}
     shown = [by_pk[scope.pk] for scope in listing.page]
     asked = {c.kind for health in surveyed for c in health.cells if c.state != Status.ABSENT}
+    asked.intersection_update(RESOURCE_TYPES)
+    gaps = coverage.survey(coverage.listings_with_gaps(), timezone.now())
     context = {
         "listing": listing,
         "columns": [coverage.label(kind) for kind in RESOURCE_TYPES if kind in asked],
         "rows": [(health, [c for c in health.cells if c.kind in asked]) for health in shown],
-        "faults": coverage.faults(surveyed),
+        "faults": coverage.faults([*surveyed, *gaps]),
         "total": len(surveyed),
         "fresh": sum(health.state == coverage.FRESH for health in surveyed),
         "overdue": [s for s in surveyed if s.overdue and s.scope.source.kind != Source.Kind.IMPORT],

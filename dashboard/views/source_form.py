@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 
 from dashboard.models import Source
+from dashboard.services import sources
 
 
 def _text(label: str, help_text: str, *, required: bool = False) -> forms.CharField:
@@ -18,7 +19,16 @@ def _text(label: str, help_text: str, *, required: bool = False) -> forms.CharFi
 
 class SourceForm(forms.Form):
     name = _text("Name", "Shown on pages and in alerts. It cannot be changed.", required=True)
-    regions = _text("Regions", "One or more, such as us-east-1, eu-west-1.", required=True)
+    regions = _text(
+        "Regions", "Such as us-east-1, eu-west-1. Or all, for every enabled region.", required=True
+    )
+    organization = forms.BooleanField(
+        label="Watch every account of the Organization",
+        help_text="Needs credentials of the management account or a delegated administrator.",
+        required=False,
+    )
+    role_name = _text("Role name", "For an Organization: the role to assume in each account.")
+    excluded_accounts = _text("Excluded accounts", "For an Organization: account ids to leave out.")
     profile = _text(
         "Profile", "An AWS or SSO profile on the server. Leave empty for its default credentials."
     )
@@ -39,11 +49,25 @@ class SourceForm(forms.Form):
         self.source = source
         if source:
             self.initial = {name: getattr(source, name, None) for name in self.fields}
-            self.initial["regions"] = ", ".join(sorted(s.region for s in source.scopes.all()))
-            self.fields["name"].disabled = True
+            self.initial["regions"] = ", ".join(sources.regions_of(source))
+            self.initial["excluded_accounts"] = ", ".join(source.excluded_accounts)
+            self.initial["organization"] = source.is_organization
+            self.fields["name"].disabled = self.fields["organization"].disabled = True
 
     def clean_regions(self) -> list[str]:
         return str(self.cleaned_data["regions"]).replace(",", " ").split()
+
+    def clean_excluded_accounts(self) -> list[str]:
+        return str(self.cleaned_data["excluded_accounts"]).replace(",", " ").split()
+
+    def clean_account_id(self) -> str:
+        given, source = str(self.cleaned_data["account_id"]), self.source
+        if source and source.account_id and not given and sources.has_history(source):
+            raise forms.ValidationError(
+                f"This source holds the history of account {source.account_id}, so the id cannot "
+                "be emptied. To watch another account, add another source."
+            )
+        return given
 
     def arguments(self) -> dict[str, Any]:
         """For `sources.add`. Paths on the server are set only from the command line, and kept."""

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from dashboard.models import PollRun, Source
 from dashboard.services import sources
 from dashboard.services.access import audit
-from dashboard.services.sources import coverage, source_checks
+from dashboard.services.sources import coverage, scopes, source_checks
 from dashboard.views.listing import Table
 from dashboard.views.permissions import operator_required
 from dashboard.views.source_form import SourceForm
@@ -32,13 +32,14 @@ NOT_IN_DEMO = "The demo reads nothing from AWS. Run nodegap serve to watch a rea
 
 @require_safe
 def source_list(request: HttpRequest) -> HttpResponse:
-    listing = SOURCES.read(request, Source.objects.all())
+    listing = SOURCES.read(request, Source.objects.select_related("organization"))
     surveyed = defaultdict(list)
     for health in coverage.survey(coverage.scopes(), timezone.now()):
         surveyed[health.scope.source_id].append(health)
     context = {
         "listing": listing,
         "rows": [(source, surveyed[source.pk]) for source in listing.page],
+        "duplicates": list(scopes.duplicates()),
         "policy": _policy(),
     }
     return render(request, "sources/list.html", context)
@@ -47,12 +48,18 @@ def source_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def source_page(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(Source, pk=pk)
-    surveyed = coverage.survey(coverage.scopes().filter(source=source), timezone.now())
-    runs = PollRun.objects.filter(scope__in=[health.scope for health in surveyed])
+    family, now = [source, *source.members.all()], timezone.now()
+    surveyed = coverage.survey(coverage.scopes().filter(source__in=family), now)
+    gaps = coverage.survey(coverage.listings_with_gaps().filter(source__in=family), now)
+    polled = [health.scope for health in surveyed if health.scope.source_id == pk]
+    if source.is_organization:
+        polled = list(scopes.wanted_by(source))
+    runs = PollRun.objects.filter(scope__in=polled)
     context = {
         "source": source,
         "surveyed": surveyed,
-        "faults": coverage.faults(surveyed),
+        "duplicates": scopes.duplicates().filter(source__in=family),
+        "faults": coverage.faults([*surveyed, *gaps]),
         "runs": runs.select_related("scope").order_by("-at", "-pk")[:RUNS_SHOWN],
     }
     return render(request, "sources/page.html", context)
@@ -62,6 +69,8 @@ def source_page(request: HttpRequest, pk: int) -> HttpResponse:
 @operator_required
 def edit_source(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     source = None if pk is None else _polled_source(pk)
+    if source and source.organization_id:  # it takes its settings from there
+        return redirect("source-edit", source.organization_id)
     form = SourceForm(request.POST if request.method == "POST" else None, source)
     unverified = False
     if form.is_valid():
@@ -80,12 +89,14 @@ def _save(request: HttpRequest, form: SourceForm) -> Source:
     given, verified = form.arguments(), "unverified" not in request.POST
     if verified:
         draft = source_checks.rehearse(**given)
-        given["account_id"] = source_checks.verify(draft, given["regions"][0])
+        given["account_id"] = source_checks.verify(draft, given["regions"])
     action = "changed source" if form.source else "added source"
     detail = form.changed_data if form.source else given["regions"]
     with audit.recorded(request.user, action, given["name"], ", ".join(detail)):
         source = sources.add(**given)
     proof = f"The credentials lead to account {source.account_id}. " if verified else ""
+    if source.account_id and not given["account_id"]:
+        proof = f"The expected account is {source.account_id}, where the role is. "
     messages.success(request, f"Saved. {proof}A poll is due now.")
     return source
 
@@ -95,7 +106,7 @@ def _save(request: HttpRequest, form: SourceForm) -> Source:
 def verify_source(request: HttpRequest, pk: int) -> HttpResponse:
     source = _polled_source(pk)
     try:
-        account = source_checks.verify(source, source.scopes.earliest("pk").region)
+        account = source_checks.verify(source, sources.regions_of(source))
         messages.success(request, f"The credentials work, and lead to account {account}.")
     except source_checks.Unverified as error:
         messages.error(request, str(error))

@@ -8,7 +8,7 @@ import yaml
 from click.testing import CliRunner
 
 from capacity.collect.access import Access, renewal_command
-from capacity.collect.aws import Identity, identify
+from capacity.collect.aws import Identity, discovery, identify
 from capacity.core.coverage import ResourceType, Status
 from dashboard.cli import main
 from tests.support.polls import ACCOUNT, BROKEN, Account, poll, records, unread
@@ -149,6 +149,8 @@ def test_the_policy_allows_exactly_what_a_poll_calls(replay, tmp_path):
         reservations.append(reservations[0] | {"CapacityReservationId": "cr-shared-out"})
         reservations[0]["State"] = "scheduled"
     assert unread(poll()) == {}
+    assert discovery.list_accounts(Access(), "us-east-1").accounts
+    assert discovery.list_regions(Access(), "us-east-1").regions
     (statement,) = printed_policy()["Statement"]
     assert sorted({action for action, _ in replay.requests}) == statement["Action"]
     verbs = ("Describe", "Get", "List", "Lookup")
@@ -159,5 +161,6 @@ def test_the_role_template_holds_the_policy_and_demands_the_external_id():
     template = yaml.safe_load((ROOT / "deploy/nodegap-role.yaml").read_text())
     role = template["Resources"]["Role"]["Properties"]
     assert [policy["PolicyDocument"] for policy in role["Policies"]] == [printed_policy()]
-    (trust,) = role["AssumeRolePolicyDocument"]["Statement"]
+    trust, tagging = role["AssumeRolePolicyDocument"]["Statement"]
     assert trust["Condition"] == {"StringEquals": {"sts:ExternalId": {"Ref": "ExternalId"}}}
+    assert (tagging["Action"], tagging["Principal"]) == ("sts:TagSession", trust["Principal"])

@@ -10,6 +10,7 @@ fail_later_pages  operations that fail after their first page
 hang              operations that get no answer until the setting is changed
 fault_count       fail, garble, intercept and cut stop after this many faults
 deny_accounts     accounts in which every call, and assuming a role, is denied
+deny_roles        accounts in which only assuming a role is denied
 hang_accounts     accounts in which every call hangs
 expire_after      credentials expire after this many more calls; a role assumed later works
 deleted           names of clusters and node groups that are listed, but gone when described
@@ -59,7 +60,8 @@ class Faults:
             if (every := self._settings.get("throttle_every")) and count % every == 0:
                 code, status = THROTTLED.get(protocol, ("TooManyRequestsException", 429))
                 raise AwsError(code, "Rate exceeded", status)
-            if self._has("deny", name) or self._has("deny_accounts", account):
+            no_role = name == "AssumeRole" and self._has("deny_roles", account)
+            if no_role or self._has("deny", name) or self._has("deny_accounts", account):
                 code = DENIED.get(protocol, "AccessDeniedException")
                 raise AwsError(code, "You are not authorized to perform this operation.", 403)
             self._break(name, args)

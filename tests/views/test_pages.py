@@ -172,7 +172,7 @@ def test_an_incident_shows_its_reasoning(read):
 def test_an_incident_is_whole_after_its_source_is_removed(read):
     sources.remove(store_case(SHORT).source)
     page = read("incident", Incident.objects.get().pk)
-    assert "source removed" in page
+    assert "no longer watched" in page
     assert "eksctl-study-nodegroup-workers-pg" in page
     assert "study/workers" in read("incidents", state="resolved")
 

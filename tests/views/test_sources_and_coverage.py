@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from capacity.collect.aws.discovery import ALWAYS_ENABLED
 from capacity.core.coverage import ResourceType
 from dashboard.models import AuditEntry, Scope, Source
 from dashboard.services import sources
@@ -126,7 +127,7 @@ def test_fifty_regions_cost_no_more_queries_than_one(viewer, path):
     store_case(BROKEN, timezone.now())
     few = queries()
     for number in range(10):
-        sources.add(f"team-{number}", [f"us-east-{n}" for n in range(1, 6)])
+        sources.add(f"team-{number}", ALWAYS_ENABLED[:5])
     assert queries() == few
 
 

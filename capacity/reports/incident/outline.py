@@ -60,7 +60,7 @@ def _head(report: Report) -> Iterator[Block]:
     yield Block("title", title, f"Incident report {report.id}")
     facts = {
         "Status": wording.status(report),
-        "Account": f"{report.account} ({report.source})" if report.account else report.source,
+        "Account": _account(report),
         "Region": report.region,
         "Instance type": ", ".join(report.instance_types),
         "Reservation": report.reservation.id if report.reservation else "",
@@ -229,3 +229,9 @@ def _alternatives(report: Report) -> Iterator[Block]:
     rows = [(report.title(entry.rule), entry.reason) for entry in report.ruled_out]
     none = Block("paragraph", "No other cause was ruled out.")
     yield _table({"Possible cause": 42, "Why not": 58}, rows) if rows else none
+
+
+def _account(report: Report) -> str:
+    if not report.account or report.account in report.source:
+        return report.source
+    return f"{report.account} ({report.source})"

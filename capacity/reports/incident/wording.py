@@ -12,7 +12,10 @@ ENDINGS = {
     "recovered": ("Recovered", "It recovered"),
     "request-lowered": ("Request lowered", "It ended because the request was lowered"),
     "resource-deleted": ("Resource deleted", "It ended because the resource was deleted"),
-    "unwatched": ("No longer watched", "Its outcome is unknown, because its source was removed"),
+    "unwatched": (
+        "No longer watched",
+        "Its outcome is unknown, because nodegap stopped watching it",
+    ),
 }
 CONFIDENCE = {
     "confirmed": "AWS or the scheduler said so, or it follows by arithmetic",

@@ -72,8 +72,12 @@ def announce(
         return
     outbox.lock(now)
     silences = Silence.objects.filter(expires_at__gt=now, incident=None)
-    channels = [channel for channel in all_channels() if matches(channel.sources, source.name)]
-    if not channels or any(covers(silence, source.name, subject, {}) for silence in silences):
+    channels = [
+        channel for channel in all_channels() if matches(channel.sources, *scope.source_names)
+    ]
+    if not channels or any(
+        covers(silence, scope.source_names, subject, {}) for silence in silences
+    ):
         return
     if not Announcement.objects.get_or_create(key=key)[1]:
         return

@@ -33,7 +33,7 @@ def queue(channels: Sequence[Channel], scopes: Sequence[Scope], now: datetime) -
 
     def covered(route: Route, row: Finding) -> bool:
         own = tags.get((row.scope_id, row.subject), {})
-        return covers(route, row.scope.source.name, row.subject, own)
+        return covers(route, row.scope.source_names, row.subject, own)
 
     warnings = [
         row
@@ -44,7 +44,9 @@ def queue(channels: Sequence[Channel], scopes: Sequence[Scope], now: datetime) -
     unreadable = [scope for scope in scopes if fault_of(scope, now)]
     for channel in channels:
         if channel.digest and (mine := [row for row in warnings if covered(channel, row)]):
-            unread = [scope for scope in unreadable if matches(channel.sources, scope.source.name)]
+            unread = [
+                scope for scope in unreadable if matches(channel.sources, *scope.source_names)
+            ]
             outbox.queue_message(channel, "digest", _message(mine, unread, now), now)
 
 

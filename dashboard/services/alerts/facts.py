@@ -32,6 +32,7 @@ class Facts:
     clearing: bool = False
     ending: str = ""
     counts_at_end: str = ""
+    why_unwatched: str = ""
     cost: float | None = None
     cost_complete: bool = True
     node_hours: float = 0
@@ -43,7 +44,8 @@ class Facts:
 
 
 def place(source: str, account: str, region: str) -> str:
-    return " · ".join(filter(None, [source, account and f"account {account}", region]))
+    name = "" if source == account else source
+    return " · ".join(filter(None, [name, account and f"account {account}", region]))
 
 
 def place_of(source: Source, region: str) -> str:
@@ -80,6 +82,7 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         data_at=incident.checked_at,
         ending=incident.ending,
         counts_at_end=_counts_at_end(incident),
+        why_unwatched=_why_unwatched(incident),
         cost=total.usd,
         cost_complete=total.usd_complete,
         node_hours=total.node_hours,
@@ -99,3 +102,10 @@ def _counts_at_end(incident: Incident) -> str:
     if not last or last.requested is None or last.obtained is None:
         return ""
     return f"{last.obtained:,} of {last.requested:,}"
+
+
+def _why_unwatched(incident: Incident) -> str:
+    if incident.ending != Incident.Ending.UNWATCHED:
+        return ""
+    last = incident.events.filter(kind=IncidentEvent.Kind.RESOLVED).last()
+    return last.text if last else ""

@@ -120,7 +120,7 @@ class Speaker:
 
 
 def _covered(route: Route, incident: Incident) -> bool:
-    return covers(route, incident.scope.source.name, incident.subject, incident.tags)
+    return covers(route, incident.scope.source_names, incident.subject, incident.tags)
 
 
 def _present(incident: Incident, silences: Sequence[Silence], now: datetime) -> Present:

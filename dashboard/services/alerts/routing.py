@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from django.conf import settings
@@ -18,15 +18,15 @@ def split(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def matches(patterns: str, name: str) -> bool:
+def matches(patterns: str, *names: str) -> bool:
     wanted = split(patterns)
-    return not wanted or any(name == pattern or fnmatchcase(name, pattern) for pattern in wanted)
+    return not wanted or any(name == p or fnmatchcase(name, p) for p in wanted for name in names)
 
 
-def covers(route: Route, source: str, subject: str, tags: Mapping[str, str]) -> bool:
+def covers(route: Route, sources: Sequence[str], subject: str, tags: Mapping[str, str]) -> bool:
     key, _, values = (part.strip() for part in route.tag.partition("="))
     tagged = not key or (key in tags and matches(values, tags[key]))
-    return tagged and matches(route.sources, source) and matches(route.pools, subject)
+    return tagged and matches(route.sources, *sources) and matches(route.pools, subject)
 
 
 def channels_in_use() -> QuerySet[Channel]:

@@ -43,7 +43,7 @@ Faults = dict[int, list[Fault]]  # by source
 
 
 def polled_scopes() -> list[Scope]:
-    scopes = Scope.objects.filter(source__kind=Source.Kind.AWS, source__removed_at=None)
+    scopes = Scope.with_listings.filter(source__kind=Source.Kind.AWS, source__removed_at=None)
     return list(scopes.select_related("source").defer("not_checked_json", "pending").order_by("pk"))
 
 
@@ -72,10 +72,11 @@ def queue_news(channels: Sequence[Channel], scopes: Sequence[Scope], now: dateti
     outages = _track(faults, scopes, now)
     lost, back = _lasting(outages, faults, now), _over(outages, now)
     silences = Silence.objects.filter(expires_at__gt=now, incident=None, pools="", tag="")
-    loud = [x for x in lost if not any(matches(s.sources, x.source.name) for s in silences)]
+    called = {x: [name for f in faults[x.source_id] for name in f.scope.source_names] for x in lost}
+    loud = [x for x in lost if not any(matches(s.sources, *called[x]) for s in silences)]
     for channel in channels:
         _tell_unreadable(
-            channel, [x for x in loud if matches(channel.sources, x.source.name)], faults, now
+            channel, [x for x in loud if matches(channel.sources, *called[x])], faults, now
         )
         _tell_readable(channel, back, now)
     for outage in back:

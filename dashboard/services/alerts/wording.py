@@ -36,7 +36,7 @@ ENDINGS: dict[str, tuple[str, str]] = {
     Incident.Ending.RESOURCE_DELETED: ("Resource deleted", "It was deleted, not repaired."),
     Incident.Ending.UNWATCHED: (
         "No longer watched",
-        "Its source was removed from nodegap. The trouble may go on.",
+        "nodegap stopped watching them. The problem may not have ended.",
     ),
 }
 MIXED_ENDINGS = ("Ended", "They ended in different ways, listed below.")
@@ -187,6 +187,8 @@ def _ending(group: Sequence[Facts]) -> tuple[str, Tone, tuple[Section, ...]]:
     first, kinds = group[0], list(dict.fromkeys(x.ending for x in group))
     word, meaning = ENDINGS[first.ending] if len(kinds) == 1 else MIXED_ENDINGS
     title = f"{word}: {names(first.finding.subject, len(group))} {_outcome(group)}"
+    if first.why_unwatched and all(x.why_unwatched == first.why_unwatched for x in group):
+        meaning = first.why_unwatched
     if len(group) == 1 and first.counts_at_end:
         meaning += f" It now has {first.counts_at_end}."
     whose = f" for {first.finding.subject}" if len(group) > 1 else ""

@@ -34,7 +34,7 @@ class Claim:
     token: str
 
     def _row(self) -> QuerySet[Scope]:
-        return Scope.objects.filter(pk=self.scope_id, lease_token=self.token)
+        return Scope.with_listings.filter(pk=self.scope_id, lease_token=self.token)
 
     def renew(self) -> bool:
         return bool(self._row().update(lease_until=timezone.now() + lease()))
@@ -56,7 +56,7 @@ def lease() -> timedelta:
 
 
 def polled() -> QuerySet[Scope]:
-    return Scope.objects.filter(source__in=Source.objects.filter(kind=Source.Kind.AWS))
+    return Scope.with_listings.filter(source__in=Source.objects.filter(kind=Source.Kind.AWS))
 
 
 def due(now: datetime) -> QuerySet[Scope]:

@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from capacity.analysis.engine import POOL_DATA
 from capacity.collect import aws
-from capacity.collect.access import Access
 from capacity.collect.kubernetes import add_clusters
 from capacity.collect.ray import add_ray
 from capacity.core.coverage import FetchStatus, ResourceType, Status
@@ -20,7 +19,8 @@ from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
 from capacity.readers.load import load_paths
 from dashboard.models import PollRun, Scope, Source
-from dashboard.services.polling import claims, snapshots, storing
+from dashboard.services.polling import claims, listings, snapshots, storing
+from dashboard.services.sources import scopes
 
 log = logging.getLogger(__name__)
 
@@ -35,18 +35,23 @@ def poll(scope_id: int, *, even_if_not_due: bool = False) -> PollRun | None:
         try:
             return _poll_claimed(scope, claim, started)
         except claims.ClaimLost:
-            log.warning("The poll of %s lost its claim, and stored nothing.", scope)
+            if claims.polled().filter(pk=scope_id).exists():
+                log.warning("The poll of %s lost its claim, and stored nothing.", scope)
             return None
 
 
 def _poll_claimed(scope: Scope, claim: claims.Claim, started: float) -> PollRun:
     try:
+        if scope.is_listing:
+            return listings.poll(scope, claim, started)
         return _store(scope, claim, *_read(scope), started)
     except (claims.ClaimLost, InterfaceError, OperationalError):
         raise
     except Exception as error:  # it must show as an unreadable source, not as silence
         log.exception("The poll of %s failed", scope)
         failed = FetchStatus(Status.FAILED, detail=f"nodegap failed with {type(error).__name__}")
+        if scope.is_listing:
+            return listings.record(scope, claim, {ResourceType.IDENTITY: failed}, started)
         coverage = dict.fromkeys((*POOL_DATA, *scope.coverage), failed)
         snapshot = Snapshot(timezone.now(), scope.source.account_id, scope.region, coverage)
         return _store(scope, claim, snapshot, {}, started)
@@ -55,7 +60,7 @@ def _poll_claimed(scope: Scope, claim: claims.Claim, started: float) -> PollRun:
 def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
     """The documents are packed and let go here, since they are most of a poll's memory."""
     cache = snapshots.cache_of(scope)
-    collection = _collect(scope.source, scope.region, cache)
+    collection = _collect(scope, cache)
     packed = {"cache": snapshots.pack([cache])}
     if collection.documents and any(collection.coverage[kind].ok for kind in POOL_DATA):
         packed["documents"] = snapshots.pack_documents(collection)
@@ -69,14 +74,15 @@ def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
         return read_collection(collection), packed
 
 
-def _collect(source: Source, region: str, cache: dict[str, Any]) -> Collection:
-    access = Access(
-        profile=source.profile or None,
-        role_arn=source.role_arn or None,
-        external_id=source.external_id or None,
-        account_id=source.account_id or None,
-    )
-    collection = aws.collect(access, region, cache)
+def _collect(scope: Scope, cache: dict[str, Any]) -> Collection:
+    source, access = scope.source, scope.source.access
+    collection = aws.collect(access, scope.region, cache)
+    if not _is_whole(collection):  # another source of this account may have a way in that works
+        for duplicate in scopes.duplicates_of(scope):
+            attempt = aws.collect(duplicate.source.access, scope.region, cache)
+            if _is_whole(attempt):
+                collection, access = attempt, duplicate.source.access
+                break
     if source.kubernetes:
         add_clusters(collection, access, source.kubeconfig or None)
     if source.ray_url:
@@ -84,18 +90,28 @@ def _collect(source: Source, region: str, cache: dict[str, Any]) -> Collection:
     return collection
 
 
+def _is_whole(collection: Collection) -> bool:
+    return all(status.ok or kind.optional for kind, status in collection.coverage.items())
+
+
 def _store(
     scope: Scope, claim: claims.Claim, snapshot: Snapshot, packed: dict[str, bytes], started: float
 ) -> PollRun:
     snapshot.at = max(snapshot.at, scope.polled_at or snapshot.at)  # a clock may step back
+    _identify(scope, snapshot)
     diagnosis = storing.examine(scope, snapshot)
     with transaction.atomic():
         claim.confirm()
-        if snapshot.account and snapshot.has(ResourceType.IDENTITY):
-            Source.objects.filter(pk=scope.source_id, account_id="").update(
-                account_id=snapshot.account
-            )
         snapshots.keep(scope, **packed)
         run = storing.store_diagnosis(scope, diagnosis, seconds=time.monotonic() - started)
         claim.release()
     return run
+
+
+def _identify(scope: Scope, snapshot: Snapshot) -> None:
+    """Committed before the poll is stored, so that first polls of one account see each other."""
+    source = scope.source
+    if snapshot.account and snapshot.has(ResourceType.IDENTITY) and not source.account_id:
+        unchanged = {"profile": source.profile, "role_arn": source.role_arn, "account_id": ""}
+        Source.objects.filter(pk=source.pk, **unchanged).update(account_id=snapshot.account)
+    scopes.deduplicate(source.account_id or snapshot.account or "", scope.region)

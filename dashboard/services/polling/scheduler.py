@@ -15,6 +15,7 @@ from threading import BoundedSemaphore, Event, Thread
 
 from django.conf import settings
 from django.db import Error, connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.models import PollRun, Scope
@@ -39,9 +40,15 @@ def send_alerts() -> None:
 
 
 def poll_all() -> Iterator[tuple[Scope, Future[PollRun | None]]]:
-    """Poll every scope now, due or not, and yield each as it ends."""
+    """Poll every scope now, due or not, and yield each as it ends. Listings go first."""
+    for listing in Scope.LISTINGS:
+        yield from _poll_together(claims.polled().filter(region=listing))
+    yield from _poll_together(claims.polled().exclude(region__in=Scope.LISTINGS))
+
+
+def _poll_together(scopes: QuerySet[Scope]) -> Iterator[tuple[Scope, Future[PollRun | None]]]:
     slots, polls = BoundedSemaphore(settings.POLL_CONCURRENCY), {}
-    for scope in claims.polled().select_related("source").order_by("source__name", "region"):
+    for scope in scopes.select_related("source").order_by("source__name", "region"):
         future: Future[PollRun | None] = Future()
         polls[future] = scope
         _spawn(partial(_poll_when_free, scope.pk, slots, future))

@@ -3,37 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.models import (
-    Finding,
-    Incident,
-    IncidentEvent,
-    Pool,
-    Reservation,
-    Scope,
-    ScopeData,
-    Source,
-)
-
-_REGION = re.compile(r"[a-z]{2,4}(-[a-z]{1,12}){1,3}-\d{1,2}")
-_ROLE = re.compile(r"arn:aws[a-z-]*:iam::(\d{12}):role/[!-~]{1,576}")
-_EXTERNAL_ID = re.compile(r"[\w+=,.@:/-]{2,1224}", re.ASCII)
-
-
-class SourceError(Exception):
-    """The message says what is wrong, in words fit to show."""
+from dashboard.models import Scope, ScopeData, Source
+from dashboard.services.sources import scopes, validation
+from dashboard.services.sources.validation import SourceError as SourceError
 
 
 @dataclass(frozen=True)
@@ -70,11 +52,14 @@ def add(
     kubeconfig: str = "",
     ray_url: str = "",
     ray_config: str = "",
+    organization: bool = False,
+    role_name: str = "",
+    excluded_accounts: Iterable[str] = (),
     replace: bool = False,
 ) -> Source:
     """Calls nothing: the first poll checks the account id, or learns it. A removed name revives."""
     wanted = list(dict.fromkeys(regions))
-    role = _ROLE.fullmatch(role_arn)
+    role = validation.ROLE.fullmatch(role_arn)
     fields: dict[str, Any] = {
         "profile": profile,
         "role_arn": role_arn,
@@ -84,36 +69,84 @@ def add(
         "kubeconfig": kubeconfig,
         "ray_url": ray_url,
         "ray_config": ray_config,
+        "role_name": role_name,
+        "excluded_accounts": sorted(set(excluded_accounts)),
+        "wanted_regions": wanted if organization or Source.ALL_REGIONS in wanted else [],
     }
-    _check(Source(name=name, **fields), wanted)
-    if earlier := Source.with_removed.filter(name=name).first():
-        _check_successor(earlier, fields["account_id"], replace)
-        fields["account_id"] = fields["account_id"] or earlier.account_id
+    draft = Source(name=name, **fields)
+    validation.check_organization(draft, organization)
+    validation.check(draft)
+    earlier = Source.with_removed.filter(name=name).first()
+    validation.check_regions(wanted, regions_of(earlier) if earlier else ())
+    if earlier:
+        _check_successor(earlier, draft, replace)
+        if has_history(earlier):
+            fields["account_id"] = fields["account_id"] or earlier.account_id
+        if earlier.account_id not in ("", fields["account_id"]):
+            scopes.unwatch(scopes.wanted_by(earlier), f"The source {name} changed its account.")
     source, _ = Source.with_removed.update_or_create(fields | {"removed_at": None}, name=name)
-    _retire(source.scopes.exclude(region__in=wanted))
-    for region in wanted:
-        due = {"removed_at": None, "next_poll_at": timezone.now()}
-        Scope.with_removed.update_or_create(due, source=source, region=region)
-    ScopeData.objects.filter(scope__source=source).update(cache=b"")
+    schedule(source, wanted)
     return source
+
+
+def schedule(source: Source, regions: list[str]) -> None:
+    """Give a new or changed source its scopes, all due at once."""
+    listing = Scope.ACCOUNTS if source.is_organization else Scope.REGIONS
+    needed = [listing] if source.wanted_regions else regions
+    if Source.ALL_REGIONS not in regions:
+        for scope in scopes.wanted_by(source).exclude(region__in=[*needed, *regions]):
+            scopes.unwatch([scope], f"{scope.region} was dropped from the source {source.name}.")
+    scopes.watch(source, needed)
+    for region in list(scopes.wanted_by(source).values_list("region", flat=True)):
+        scopes.deduplicate(source.account_id, region)
+    # A poll in flight has the old settings, so it loses its claim.
+    scopes.wanted_by(source).update(next_poll_at=timezone.now(), lease_token="", lease_until=None)
+    ScopeData.objects.filter(scope__source=source).update(cache=b"")
 
 
 @transaction.atomic
 def remove(source: Source) -> None:
-    """Stop watching. Incidents and the ledger stay."""
-    _retire(source.scopes.all())
+    """An Organization's account is also excluded from it, or the next listing would add it."""
+    if organization := source.organization:
+        organization.excluded_accounts = sorted(
+            {*organization.excluded_accounts, source.account_id}
+        )
+        organization.save(update_fields=["excluded_accounts"])
+    reason = f"The source {source.name} was removed from nodegap."
+    stop_watching(source, reason)
+    for member in source.members.all():
+        stop_watching(member, reason)
+
+
+def stop_watching(source: Source, reason: str) -> None:
+    """Incidents and the ledger stay."""
+    # The listing goes first and by itself, so that one in flight cannot add a region meanwhile.
+    scopes.unwatch(scopes.wanted_by(source).filter(region__in=Scope.LISTINGS), reason)
+    scopes.unwatch(scopes.wanted_by(source), reason)
     source.removed_at = timezone.now()
     source.save(update_fields=["removed_at"])
 
 
+def regions_of(source: Source) -> list[str]:
+    """As they were asked for, so perhaps "all"."""
+    return source.wanted_regions or sorted(
+        scopes.wanted_by(source).values_list("region", flat=True)
+    )
+
+
+def has_history(source: Source) -> bool:
+    return Scope.with_removed.filter(source=source, observed_at__isnull=False).exists()
+
+
 def poll_soon(source: Source) -> None:
-    source.scopes.update(next_poll_at=timezone.now())
+    family = [source, *source.members.all()]
+    Scope.with_listings.filter(source__in=family).update(next_poll_at=timezone.now())
 
 
 @transaction.atomic
 def scope_for(name: str, region: str, kind: str, account_id: str = "") -> Scope:
     """Where to store data that is handed to us, not polled."""
-    _check_name(name)
+    validation.check_name(name)
     source, _ = Source.with_removed.get_or_create(
         {"kind": kind, "account_id": account_id}, name=name
     )
@@ -128,73 +161,24 @@ def scope_for(name: str, region: str, kind: str, account_id: str = "") -> Scope:
     ]
 
 
-def _check_name(name: str) -> None:
-    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
-        raise SourceError("A name has 1 to 100 printable characters, and no space at either end.")
-
-
-def _check(source: Source, regions: list[str]) -> None:
-    _check_name(source.name)
-    if not regions:
-        raise SourceError("A source needs at least one region.")
-    for region in regions:
-        if not (_REGION.fullmatch(region) and len(region) <= 40):
-            raise SourceError(f"{region!r} is not a region, such as us-east-1.")
-    role = _ROLE.fullmatch(source.role_arn)
-    if source.role_arn and not role:
-        raise SourceError("A role's ARN looks like arn:aws:iam::111122223333:role/name.")
-    if source.external_id and not (role and _EXTERNAL_ID.fullmatch(source.external_id)):
-        raise SourceError("An external id needs a role, and 2 to 1224 of A-Z a-z 0-9 _+=,.@:/-.")
-    if source.account_id and not re.fullmatch(r"[0-9]{12}", source.account_id):
-        raise SourceError(f"{source.account_id!r} is not an account id, which has 12 digits.")
-    if role and role[1] != source.account_id:
-        raise SourceError(f"The role is in account {role[1]}, not {source.account_id}.")
-    for name in ("profile", "kubeconfig", "ray_url", "ray_config"):
-        most = 200 if name == "profile" else 1024
-        if len(value := getattr(source, name)) > most or not value.isprintable():
-            raise SourceError(f"The {name} must be at most {most} printable characters.")
-    if source.ray_config and not source.ray_url:
-        raise SourceError("A Ray config needs the URL of its cluster's dashboard.")
-    if source.ray_url and not _is_plain_url(source.ray_url):
-        raise SourceError("The Ray URL looks like http://host:8265, with no password in it.")
-
-
-def _is_plain_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and "@" not in url.netloc
-    except ValueError:
-        return False
-
-
-def _check_successor(earlier: Source, account_id: str, replace: bool) -> None:
+def _check_successor(earlier: Source, draft: Source, replace: bool) -> None:
     if earlier.kind != Source.Kind.AWS or not (replace or earlier.removed_at):
         raise SourceError(f"There is already a source named {earlier.name!r}.")
-    has_history = Scope.with_removed.filter(source=earlier, observed_at__isnull=False).exists()
-    if has_history and account_id and earlier.account_id not in ("", account_id):
+    if earlier.organization:
+        raise SourceError(
+            f"{earlier.name!r} is an account of the Organization {earlier.organization.name!r}. "
+            "Change that source, or choose another name."
+        )
+    in_use = has_history(earlier) or not earlier.removed_at
+    if in_use and earlier.is_organization != draft.is_organization:
+        kind = "an Organization" if earlier.is_organization else "a single account"
+        raise SourceError(f"The name {earlier.name!r} belongs to {kind}. Choose another.")
+    if (
+        has_history(earlier)
+        and draft.account_id
+        and earlier.account_id not in ("", draft.account_id)
+    ):
         raise SourceError(
             f"The name {earlier.name!r} holds the history of account {earlier.account_id}. "
             "Choose another."
-        )
-
-
-def _retire(scopes: QuerySet[Scope]) -> None:
-    now, ids = timezone.now(), list(scopes.values_list("pk", flat=True))
-    # Taking the lease away makes a poll in flight discard what it read.
-    scopes.update(removed_at=now, lease_token="", lease_until=None, pending={}, failing_since=None)
-    for model in (Pool, Reservation):
-        model.objects.filter(scope__in=ids, gone_at=None).update(gone_at=now, digest="")
-    Pool.objects.filter(scope__in=ids).update(gap_since=None)
-    Finding.objects.filter(scope__in=ids).delete()
-    ScopeData.objects.filter(scope__in=ids).delete()
-    for incident in Incident.objects.filter(scope__in=ids, state=Incident.State.OPEN):
-        incident.state, incident.ending = Incident.State.RESOLVED, Incident.Ending.UNWATCHED
-        incident.resolved_at, incident.frozen_since = now, None
-        incident.clear_since = incident.clear_since or incident.checked_at
-        incident.save()
-        incident.events.create(
-            at=now,
-            kind=IncidentEvent.Kind.RESOLVED,
-            rule=incident.rule,
-            text="Ended: its source is no longer watched. It may not have recovered.",
         )

@@ -19,7 +19,8 @@ from capacity.core.coverage import (
     ResourceType,
     Status,
 )
-from dashboard.models import Scope
+from dashboard.models import PollRun, Scope
+from dashboard.services.sources import freshness
 
 FRESH, STALE, WAITING = "fresh", "stale", "waiting"
 FAULTS = (Status.EXPIRED, Status.DENIED, Status.FAILED, Status.THROTTLED, Status.PARTIAL)
@@ -58,7 +59,7 @@ class ScopeHealth:
     @cached_property
     def cells(self) -> list[Cell]:
         coverage, read = self.scope.coverage, STALE if self.overdue else FRESH
-        readings = {kind: coverage.get(kind, NOT_READ) for kind in RESOURCE_TYPES}
+        readings = dict.fromkeys(RESOURCE_TYPES, NOT_READ) | coverage
         return [Cell(kind, r, read if r.ok else r.status.value) for kind, r in readings.items()]
 
     @cached_property
@@ -67,7 +68,8 @@ class ScopeHealth:
         if not self.scope.polled_at:
             return STALE if self.overdue else WAITING
         states = {cell.state for cell in self.cells if not cell.optional}
-        if any(self.cell(kind).state == Status.ABSENT for kind in POOL_DATA):
+        absent = any(self.cell(kind).state == Status.ABSENT for kind in POOL_DATA)
+        if absent and not self.scope.is_listing:
             states.add(Status.PARTIAL.value)
         return next(state for state in STATES if state in states)
 
@@ -127,8 +129,14 @@ def label(kind: ResourceType) -> str:
 
 
 def scopes() -> QuerySet[Scope]:
-    rows = Scope.objects.select_related("source").defer("not_checked_json", "pending")
+    rows = freshness.shown().select_related("source").defer("not_checked_json", "pending")
     return rows.order_by("source__name", "region")
+
+
+def listings_with_gaps() -> QuerySet[Scope]:
+    """Those that worked, but for optional data. `scopes` has those that did not."""
+    rows = Scope.with_listings.filter(region__in=Scope.LISTINGS, outcome=PollRun.Outcome.WHOLE)
+    return rows.exclude(problem="").select_related("source")
 
 
 def survey(rows: Iterable[Scope], now: datetime) -> list[ScopeHealth]:

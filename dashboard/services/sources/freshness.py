@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from django.db.models import QuerySet
+
 from dashboard.models import PollRun, Scope, Source
 
 
@@ -55,6 +57,11 @@ def horizon(scope: Scope, now: datetime) -> datetime:
     return scope.observed_at if imported and scope.observed_at else now
 
 
+def shown() -> QuerySet[Scope]:
+    """A listing is shown only until it works, since it may hide accounts or regions till then."""
+    return Scope.with_listings.exclude(region__in=Scope.LISTINGS, outcome=PollRun.Outcome.WHOLE)
+
+
 def everywhere(now: datetime) -> Freshness:
-    scopes = Scope.objects.select_related("source").order_by("source__name", "region")
+    scopes = shown().select_related("source").order_by("source__name", "region")
     return Freshness(list(scopes.defer("coverage_json", "not_checked_json", "pending")), now)

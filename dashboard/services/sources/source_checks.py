@@ -22,18 +22,20 @@ def rehearse(name: str, regions: list[str], **fields: Any) -> Source:
     return source
 
 
-def verify(source: Source, region: str) -> str:
-    """The account's id. The region chooses the partition and the STS endpoint."""
-    from capacity.collect.access import Access
-    from capacity.collect.aws import identify
+def verify(source: Source, regions: list[str]) -> str:
+    """The account's id. The regions choose the partition and the STS endpoint."""
+    from capacity.collect.aws import discovery, identify
 
-    access = Access(
-        profile=source.profile or None,
-        role_arn=source.role_arn or None,
-        external_id=source.external_id or None,
-        account_id=source.account_id or None,
-    )
-    found = identify(access, region)
+    home = discovery.home_region(source.access, regions)
+    found = identify(source.access, home)
     if not found.account:
         raise Unverified(f"The account could not be verified. {found.problem}")
+    if source.is_organization:
+        listing = discovery.list_accounts(source.access, home)
+        if failed := next((status for status in listing.coverage.values() if not status.ok), None):
+            raise Unverified(
+                f"Account {found.account} could not list the Organization. That needs "
+                f"{failed.action}, in the management account or a delegated administrator. "
+                f"{failed.detail}"
+            )
     return found.account

@@ -14,7 +14,9 @@ from dashboard.services.sources import SourceError
 
 LARGEST_FILE = 1_000_000
 PATHS = ("kubeconfig", "ray_config")
-TEXTS = ("name", "profile", "role_arn", "external_id", "account_id", "ray_url", *PATHS)
+TEXTS = ("name", "profile", "role_arn", "external_id", "account_id", "ray_url", "role_name", *PATHS)
+LISTS = ("regions", "excluded_accounts")
+FLAGS = ("kubernetes", "organization")
 
 
 @transaction.atomic
@@ -51,9 +53,11 @@ def _arguments(entry: Any, folder: Path) -> dict[str, Any]:
         raise SourceError("It must be a mapping with name and regions.")
     arguments: dict[str, Any] = {"name": "", "regions": []}
     for key, value in entry.items():
-        if key == "regions" and isinstance(value, list) and all(isinstance(r, str) for r in value):
+        if key == "regions" and value == Source.ALL_REGIONS:
+            arguments[key] = [value]
+        elif key in LISTS and isinstance(value, list) and all(isinstance(r, str) for r in value):
             arguments[key] = value
-        elif key == "kubernetes" and value in ("true", "false"):
+        elif key in FLAGS and value in ("true", "false"):
             arguments[key] = value == "true"
         elif key in TEXTS and isinstance(value, str):
             is_path = key in PATHS and value and value.isprintable()
@@ -62,7 +66,7 @@ def _arguments(entry: Any, folder: Path) -> dict[str, Any]:
             )
         else:
             raise SourceError(
-                f"{key!r} is unknown, or of the wrong form. The keys are regions (a list), "
-                f"kubernetes (true or false), and as text {', '.join(TEXTS)}."
+                f"{key!r} is unknown, or of the wrong form. The keys are {' and '.join(LISTS)} "
+                f"(lists), {' and '.join(FLAGS)} (true or false), and as text {', '.join(TEXTS)}."
             )
     return arguments

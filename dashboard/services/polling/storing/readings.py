@@ -96,7 +96,7 @@ def _problem(snapshot: Snapshot) -> str:
     kinds = defaultdict(list)
     for kind, reading in faults(snapshot).items():
         if not kind.optional:
-            kinds[_describe(reading)].append(kind.value)
+            kinds[describe(reading)].append(kind.value)
     if not kinds and (absent := [kind.value for kind in POOL_DATA if not snapshot.has(kind)]):
         kinds["not among the data"] = absent
     return "; ".join(
@@ -105,7 +105,7 @@ def _problem(snapshot: Snapshot) -> str:
     )[:2000]
 
 
-def _describe(reading: FetchStatus) -> str:
+def describe(reading: FetchStatus) -> str:
     if reading.status is Status.DENIED and reading.action:
         return f"denied, allow {reading.action}"
     status = "the login expired" if reading.status is Status.EXPIRED else reading.status.value

@@ -125,6 +125,7 @@ def _open(
 
 def account_names() -> dict[str, str]:
     """Watched sources come last, so that their names win."""
-    sources = Source.with_removed.exclude(account_id="").exclude(kind=Source.Kind.IMPORT)
+    sources = Source.with_removed.filter(role_name="").exclude(account_id="")
+    sources = sources.exclude(kind=Source.Kind.IMPORT)
     in_order = sources.order_by(F("removed_at").asc(nulls_last=True))
     return dict(in_order.values_list("account_id", "name"))
