@@ -17,7 +17,6 @@ EKS = Service("eks", 20, 40, read_seconds=15, token="nextToken")
 PRICING = Service("pricing", 4, 8, read_seconds=15)
 SERVICE_QUOTAS = Service("service-quotas", 5, 10, read_seconds=15)
 CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15, strict=True)  # AWS's own limit
-CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15)  # AWS's limit for the whole account
 ORGANIZATIONS = Service("organizations", 4, 8, read_seconds=15)
 
 # A row needs a name only if code refers to it.
