@@ -22,7 +22,8 @@ def config(group, section="managedNodeGroups"):
         ("nodeGroups", EFA, []),
         ("managedNodeGroups", f"{EFA}, {TARGET % 'cr-0123'}", []),
         ("managedNodeGroups", "efaEnable: true", [("warning", "unknown-option")]),
-        ("managedNodeGroups", "instancetype: m5.large", []),
+        ("managedNodeGroups", "instancetype: m5.large", [("warning", "unknown-option")]),
+        ("managedNodeGroups", "labels: {InstanceType: a}, tags: {Name: b}", []),
     ],
 )
 def test_findings(section, group, found):
@@ -42,3 +43,24 @@ def test_a_placeholder_keeps_its_place_in_the_list():
     snapshot = read_files(config("instanceTypes: ['${TYPE}', m5.large]"))
     assert [x.instance_type for x in snapshot.pools[0].launches] == [None, "m5.large"]
     assert "${TYPE}" in snapshot.unresolved[0].reason
+
+
+@pytest.mark.parametrize(
+    ("group", "meant"),
+    [
+        ("desiredcapacity: 9", "desiredCapacity"),
+        ("iam: {withAddonPolicies: {autoscaler: true}}", "autoScaler"),
+        (TARGET.replace("ID", "Id") % "cr-0123", "capacityReservationID"),
+    ],
+)
+def test_a_key_in_the_wrong_case_is_reported_and_ignored_as_eksctl_ignores_it(group, meant):
+    snapshot = read_files(config(group))
+    assert [(o.subject, o.nearest) for o in snapshot.unknown_options] == [("lab/gpu", meant)]
+    (pool,) = snapshot.pools
+    assert (pool.requested, pool.launches[0].policy.reservation_ids) == (2, ())
+
+
+def test_a_section_in_the_wrong_case_makes_no_node_group():
+    snapshot = read_files(config("minSize: 1", "managedNodegroups"))
+    assert [o.nearest for o in snapshot.unknown_options] == ["managedNodeGroups"]
+    assert not snapshot.pools

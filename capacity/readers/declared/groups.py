@@ -70,6 +70,7 @@ def node_group(stack: Stack, address: str, group: Setting, template: Template) -
         location=group.location,
     )
     _mark(pool, template, places=group.get("subnet_ids", "subnets"), size=sizes, market=bought)
+    _mark(pool, template, desired=sizes.get("desired_size"))
     image = group.get("ami_type")
     custom = template.own_image or image.text == "CUSTOM"
     pool.node = node_settings(group, ami_family(image.text), template.user_data)
@@ -151,6 +152,7 @@ def scaling_group(stack: Stack, address: str, group: Setting, template: Template
         template,
         places=subnets or zones,
         size=desired or least,
+        desired=desired,
         placement_group=group.get("placement_group"),
         reservation=group.get("capacity_reservation_specification"),
     )

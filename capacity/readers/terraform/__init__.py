@@ -8,22 +8,21 @@ from pathlib import PurePath
 from typing import Any
 
 from capacity.core.documents import Document
-from capacity.core.findings import NotChecked
 from capacity.core.pools import Tool
 from capacity.core.snapshot import Snapshot
-from capacity.readers.budget import shared_reserve
-from capacity.readers.declared.groups import add_groups, add_unresolved, within_budget
+from capacity.readers.budget import charge, shared_reserve
+from capacity.readers.declared.groups import add_groups, within_budget
 from capacity.readers.declared.kinds import KINDS
 from capacity.readers.declared.launches import Stack, region_name
 from capacity.readers.declared.names import add_names
-from capacity.readers.declared.values import Resource, Setting, Unknown, length_of
+from capacity.readers.declared.values import Resource, Setting, length_of
 from capacity.readers.terraform.eks_module import add_module, is_eks_module
-from capacity.readers.terraform.modules import Instance, Module, Source, source_of
+from capacity.readers.terraform.eks_module_keys import keys_read_in
+from capacity.readers.terraform.modules import Instance, Module, Source
+from capacity.readers.terraform.other_modules import add_other_module
 from capacity.readers.terraform.shown import Shown, is_shown
 from capacity.readers.terraform.syntax import parse
 from capacity.readers.terraform.variables import assigned, is_tfvars
-
-_NODE_WORDS = ("eks", "node", "autoscaling", "asg")
 
 
 def recognises(document: Document) -> bool:
@@ -57,6 +56,7 @@ def _sources(documents: list[Document]) -> dict[str, Source]:
     for overrides, document in sorted(code, key=lambda pair: (pair[0], pair[1].origin)):
         source = sources.setdefault(_directory(document), Source(_directory(document)))
         source.add(parse(document), overrides)
+        source.keys_read.update(keys_read_in(document.data))
         source.length += len(document.data)
     return sources
 
@@ -107,12 +107,12 @@ def _add_stacks(
 
 
 def _add_call(stack: Stack, call: Instance) -> None:
-    source, location = source_of(call.body), call.body.location
-    if is_eks_module(source):
-        add_module(stack, call.address, source, call.resource.settings)
-    elif any("node_group" in name or "instance_type" in name for name in call.body.attributes):
-        why = call.doubt or Unknown(f"the module {source}, which was not read")
-        add_unresolved(stack, call.address, Setting(why, location))
-    elif source.startswith(".") or any(word in source for word in _NODE_WORDS):
-        reason = f"the module {source} was not read: check `terraform show -json` of a plan"
-        stack.snapshot.unresolved.append(NotChecked("input", reason, call.address, (), location))
+    if not is_eks_module(call):
+        add_other_module(stack, call)
+        return
+    own_keys = call.module.source.keys_read
+    caller = call.module.caller
+    while caller:
+        own_keys, caller = own_keys | caller.module.source.keys_read, caller.module.caller
+    charge(items=len(own_keys))
+    add_module(stack, call, frozenset(own_keys))

@@ -11,6 +11,8 @@ from capacity.readers.declared import groups
 from capacity.readers.declared.launches import Stack, Template, platform_of
 from capacity.readers.declared.nodes import ami_family
 from capacity.readers.declared.values import Block, Setting, Unknown
+from capacity.readers.terraform.eks_module_keys import KeyCheck, Version
+from capacity.readers.terraform.modules import Instance, source_of
 
 _SOURCE = re.compile(
     r"terraform-aws-modules/(?:eks/aws|terraform-aws-eks)(?:\.git)?"
@@ -25,32 +27,42 @@ _SCRIPTS = (
 )
 
 
-def is_eks_module(source: str) -> bool:
-    return bool(_SOURCE.search(source))
+def is_eks_module(call: Instance) -> bool:
+    """Before version 18, the module had other inputs altogether."""
+    return bool(_SOURCE.search(source_of(call.body))) and (_version(call).major or 18) >= 18
 
 
-def add_module(stack: Stack, address: str, source: str, inputs: Setting) -> None:
-    found = _SOURCE.search(source)
+def _version(call: Instance) -> Version:
+    found = _SOURCE.search(source_of(call.body))
+    return Version.of((found and found[2]) or Setting(call.argument("version")).text or "")
+
+
+def add_module(stack: Stack, module: Instance, own_keys: frozenset[str]) -> None:
+    found, address = _SOURCE.search(source_of(module.body)), module.address
+    inputs, version = module.resource.settings, _version(module)
     if found is None or inputs.get("create").text == "false":
         return
     if inputs.unknown or inputs.get("create").unknown:
         groups.add_unresolved(stack, address, inputs.get("create"))
         return
-    pinned = re.match(r"\s*(?:~>|=|v)?\s*(\d{1,3})\.", found[2] or inputs.get("version").text or "")
-    major = int(pinned[1]) if pinned else None
     if found[1]:
-        call = _Call(stack, inputs.get("cluster_name"), major)
+        call = _Call(stack, inputs.get("cluster_name"), version.major)
         call.add(address, inputs, managed=found[1] == "eks")
         return
-    call = _Call(stack, inputs.get("cluster_name", "name"), major)
+    call = _Call(stack, inputs.get("cluster_name", "name"), version.major)
     for kind in ("eks", "self"):
-        listed = inputs.get(f"{kind}_managed_node_groups")
-        defaults = inputs.get(f"{kind}_managed_node_group_defaults")
-        if listed.unknown:
-            groups.add_unresolved(stack, f"{address}.{kind}_managed_node_groups", listed)
+        keys = KeyCheck(stack.snapshot, version, kind, own_keys)
+        listed, name = inputs.get(f"{kind}_managed_node_groups"), f"{kind}_managed_node_group"
+        defaults = inputs.get(f"{name}_defaults")
+        if listed.entries():
+            defaults = keys.kept(f"{address}.{name}_defaults", defaults, is_defaults=True)
+        elif listed.unknown:
+            groups.add_unresolved(stack, f"{address}.{name}s", listed)
         for key, own in listed.entries().items():
-            inherited = _block(name=Setting(key), subnet_ids=inputs.get("subnet_ids"))
-            call.add(key, _layered(inherited, defaults, own), managed=kind == "eks")
+            if own.get("create").text != "false":
+                inherited = _block(name=Setting(key), subnet_ids=inputs.get("subnet_ids"))
+                kept = keys.kept(call.name_of(key, own), own)
+                call.add(key, _layered(inherited, defaults, kept), managed=kind == "eks")
 
 
 def _block(**settings: Setting) -> Block:
@@ -72,8 +84,11 @@ class _Call:
     cluster: Setting
     major: int | None
 
+    def name_of(self, key: str, group: Setting) -> str:
+        return f"{self.cluster.text or 'cluster'}/{group.get('name').text or key}"
+
     def add(self, key: str, group: Setting, managed: bool) -> None:
-        name = f"{self.cluster.text or 'cluster'}/{group.get('name').text or key}"
+        name = self.name_of(key, group)
         if group.get("create").text == "false":
             return
         if group.unknown or group.get("create").unknown:
@@ -84,6 +99,8 @@ class _Call:
         template = self._template(name, group, managed)
         pool = (self._managed if managed else self._self_managed)(name, group, template)
         pool.name, pool.tool, pool.cluster = name, Tool.TERRAFORM_EKS_MODULE, self.cluster.text
+        if not group.get("desired_size"):
+            pool.locations.pop("desired", None)
         made = template.launch.placement_group
         if made and made.added_by and (self.major or 20) == 20:
             # Version 20 keeps only the subnets in zones that suit the group.

@@ -36,6 +36,7 @@ class Source:
     directory: str
     blocks: dict[tuple[str, ...], Body] = field(default_factory=dict)
     locals: dict[str, Attribute] = field(default_factory=dict)
+    keys_read: set[str] = field(default_factory=set)  # attributes that its code looks up
     length: int = 0  # of its files, in characters
 
     def add(self, file: Body, overrides: bool) -> None:

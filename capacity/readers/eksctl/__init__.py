@@ -3,45 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from difflib import get_close_matches
 
 from capacity.core.documents import Document
 from capacity.core.pools import LaunchSpec, NodeSettings, Pool, PoolKind, Tool
 from capacity.core.resources import PlacementGroup, SubnetOrZone
-from capacity.core.snapshot import Snapshot, UnknownOption
-from capacity.readers.budget import charge, shared_reserve
+from capacity.core.snapshot import Snapshot
+from capacity.readers.budget import shared_reserve
 from capacity.readers.declared.groups import add_unresolved, distribute, within_budget
 from capacity.readers.declared.launches import Stack, Template, platform_of, region_name, type_name
 from capacity.readers.declared.nodes import ami_family, managed_labels, node_settings
 from capacity.readers.declared.values import Setting, Unknown, first_unknown, length_of, located
+from capacity.readers.eksctl.keys import drop_unread_keys
 
 DEFAULT_TYPE, DEFAULT_SIZE = "m5.large", 2
-
-# The keys of eksctl's schema (pkg/apis/eksctl.io/v1alpha5/assets/schema.json).
-_COMMON_KEYS = """
-    additionalVolumes ami amiFamily asgSuspendProcesses availabilityZones bottlerocket
-    capacityReservation desiredCapacity disableIMDSv1 disablePodIMDS ebsOptimized efaEnabled
-    enableDetailedMonitoring iam instanceMarketOptions instanceName instancePrefix instanceSelector
-    instanceType labels maxPodsPerNode maxSize minSize name outpostARN overrideBootstrapCommand
-    placement preBootstrapCommands privateNetworking propagateASGTags securityGroups ssh subnets
-    tags taints updateConfig volumeEncrypted volumeIOPS volumeKmsKeyID volumeName volumeSize
-    volumeThroughput volumeType
-"""
-_KEYS = {
-    "managedNodeGroups": _COMMON_KEYS
-    + "instanceTypes launchTemplate nodeRepairConfig releaseVersion spot",
-    "nodeGroups": _COMMON_KEYS
-    + """asgMetricsCollection classicLoadBalancerNames clusterDNS containerRuntime cpuCredits
-    enclaveEnabled instancesDistribution kubeletExtraConfig localZones maxInstanceLifetime
-    targetGroupARNs""",
-    "instancesDistribution": """capacityRebalance instanceTypes maxPrice onDemandBaseCapacity
-    onDemandPercentageAboveBaseCapacity spotAllocationStrategy spotInstancePools""",
-    "capacityReservation": "capacityReservationPreference capacityReservationTarget",
-    "capacityReservationTarget": "capacityReservationID capacityReservationResourceGroupARN",
-    "placement": "groupName spreadLevel",
-    "instanceMarketOptions": "marketType",
-    "launchTemplate": "id version",
-}
 
 
 def recognises(document: Document) -> bool:
@@ -62,6 +36,7 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
 
 def _add_cluster(document: Document, snapshot: Snapshot) -> None:
     config = Setting(located(document, document.data), document.locate())
+    drop_unread_keys(config, snapshot)
     stack = Stack(snapshot, Tool.EKSCTL, region_name(config.get("metadata").get("region")))
     for section in ("nodeGroups", "managedNodeGroups"):
         for number, group in enumerate(config.get(section).items()):
@@ -98,7 +73,6 @@ def _add_group(stack: Stack, config: Setting, group: Setting, section: str, numb
         pool.on_demand_percent, pool.spot_strategy = 0, "price-capacity-optimized"
     elif managed and not group.get("spot").unknown:
         pool.on_demand_strategy = "prioritized"
-    _check_keys(stack.snapshot, pool.name, group, section)
     stack.add(pool)
 
 
@@ -169,6 +143,8 @@ def _size(pool: Pool, group: Setting) -> None:
         pool.max_size = 1
     if location := (desired or most or least).location:
         pool.locations["size"] = location
+    if desired and desired.location:
+        pool.locations["desired"] = desired.location
 
 
 def _places(stack: Stack, config: Setting, group: Setting, pool: Pool) -> list[SubnetOrZone]:
@@ -231,25 +207,3 @@ def _node(group: Setting, template: Template, cluster: str | None, managed: bool
     node.eviction_hard = kubelet.get("evictionHard").texts()
     node.kubelet_known &= not (template.own_image or first_unknown([kubelet.value, pods.value]))
     return node
-
-
-def _check_keys(snapshot: Snapshot, subject: str, block: Setting, section: str) -> None:
-    known = _KEYS[section].split()
-    lowered = {key.lower(): key for key in known}  # Go reads JSON keys in any case
-    for key, setting in block.entries().items():
-        if key.lower() in lowered:
-            if lowered[key.lower()] in _KEYS:
-                _check_keys(snapshot, subject, setting, lowered[key.lower()])
-        elif key.replace("-", "_").isidentifier():
-            charge(100 + len(key))
-            nearest = get_close_matches(key.lower(), lowered, n=1)
-            snapshot.unknown_options.append(
-                UnknownOption(
-                    subject=subject,
-                    tool="eksctl",
-                    option=key,
-                    nearest=lowered[nearest[0]] if nearest else None,
-                    consequence=f"eksctl refuses a file with an unknown field in {section}.",
-                    location=setting.location,
-                )
-            )
