@@ -40,9 +40,7 @@ def module_keys(clone: str) -> dict[str, dict[str, int]]:
     keys: dict[str, dict[str, int]] = {}
     for tag in sorted(filter(None, tags), key=lambda found: int(found[2])):
         source = git(clone, "show", f"{tag[0]}:node_groups.tf")
-        for kind, call in re.findall(
-            r'(?ms)^module "(eks|self)_managed_node_group" (.*?)^}', source
-        ):
+        for kind, call in GROUP_CALL.findall(source):
             for key in re.findall(r'each\.value(?:\.|, ")(\w+)', call):
                 keys.setdefault(f"{tag[1]} {kind}", {}).setdefault(key, int(tag[2]))
     return keys

@@ -176,9 +176,7 @@ def _placement(launch: LaunchSpec, reservation: Reservation) -> Attribute:
         if theirs is None or targets(launch.policy, reservation):
             return row("match")
         return row("risk", f"Target {reservation.id} by its id, or launch into {reserved}.")
-    if reservation.is_block:
-        return row("mismatch", "Drop the placement group: a Capacity Block refuses one.")
-    if theirs is None:
+    if theirs is None or reservation.is_block:
         return row("risk", "Drop the placement group: the slots are not held inside it.")
     match same_group(ours, theirs):
         case True:

@@ -4,6 +4,7 @@ from tests.support.config_files import loud, read_files
 
 BLOCKS = ("warning", "placement-group-blocks-reservation")
 TARGET = "capacityReservation: {capacityReservationTarget: {capacityReservationID: '%s'}}"
+AS_BLOCK = "instanceMarketOptions: {marketType: capacity-block}"
 EFA = "instanceType: p5.48xlarge, efaEnabled: true"
 
 
@@ -19,6 +20,7 @@ def config(group, section="managedNodeGroups"):
         ("nodeGroups", f"{EFA}, {TARGET % 'cr-0123'}", [BLOCKS]),
         ("nodeGroups", f"{EFA}, {TARGET % '${ODCR}'}", [BLOCKS]),
         ("nodeGroups", f"{EFA}, {TARGET % 'cr-0123'}, placement: {{groupName: own}}", []),
+        ("nodeGroups", f"{EFA}, {TARGET % 'cr-0123'}, {AS_BLOCK}", [BLOCKS]),
         ("nodeGroups", EFA, []),
         ("managedNodeGroups", f"{EFA}, {TARGET % 'cr-0123'}", []),
         ("managedNodeGroups", "efaEnable: true", [("warning", "unknown-option")]),

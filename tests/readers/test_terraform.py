@@ -88,7 +88,7 @@ def test_a_local_module_is_read_once_with_its_callers_values():
         (21, "true", "aws_ec2_capacity_reservation.r.id", [BLOCKS]),
         (21, "false", "aws_ec2_capacity_reservation.r.id", []),
         (21, "true", "null", []),
-        (19, "true", '"cr-0123"', []),
+        (19, "true", '"cr-0123"', [("warning", "unknown-option")]),
     ],
 )
 def test_efa_in_the_eks_module(version, efa, target, found):

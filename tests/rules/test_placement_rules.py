@@ -90,12 +90,12 @@ def test_a_template_change_just_before_the_trouble_is_shown():
     assert change.by.endswith("role/deploy")
 
 
-def test_a_capacity_block_refuses_any_placement_group():
-    market = {"InstanceMarketOptions": {"MarketType": "capacity-block"}}
-    account = three_of_four(
-        target() | in_group() | market, "Unheard of.", ReservationType="capacity-block"
-    )
-    assert account.verdicts() == [f"error {BLOCKS}"]
+@pytest.mark.parametrize("short_of_capacity", [True, False])
+def test_a_capacity_block_counts_as_in_no_placement_group(short_of_capacity):
+    template = target() | in_group() | {"InstanceMarketOptions": {"MarketType": "capacity-block"}}
+    message = () if short_of_capacity else ("Unheard of.",)
+    account = three_of_four(template, *message, ReservationType="capacity-block")
+    assert f"{'error' if short_of_capacity else 'warning'} {BLOCKS}" in account.verdicts()
 
 
 def test_a_pool_at_zero_gets_only_a_warning():

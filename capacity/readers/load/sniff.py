@@ -57,7 +57,7 @@ def decode(data: bytes, errors: str = "strict") -> str:
 def head(data: bytes, size: int = _HEAD) -> str | None:
     """Enough to tell what kind of file this is, but not to read values from. None if binary."""
     text = decode(data[:size], "replace")
-    return None if "\0" in text[:64] else text
+    return None if re.search(r"[\x00-\x06]", text[:64]) else text
 
 
 def unfenced(text: str) -> str:

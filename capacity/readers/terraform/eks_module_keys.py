@@ -45,6 +45,7 @@ _MEANT = {
     "scaling_config": "desired_size",
     "subnets": "subnet_ids",
 }
+_HARMLESS = {"comment", "description", "timeouts"}  # no node is different for losing these
 _ONLY_FOR_ONE_GROUP = ("name", "create")
 
 
@@ -108,7 +109,8 @@ class KeyCheck:
         for key, setting in block.entries().items():
             if key not in known:
                 del kept[key]
-                if setting.value not in (None, "", [], {}) and key not in self.own_keys:
+                excused = key in self.own_keys or key in _HARMLESS
+                if setting.value not in (None, "", [], {}) and not excused:
                     self.snapshot.unknown_options.append(self._option(subject, key, setting, known))
             elif inner := self._keys_inside(key):
                 kept[key] = self._kept(subject, setting, inner).value

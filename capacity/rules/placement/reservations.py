@@ -57,8 +57,8 @@ def launches_into(pool: Pool, group: PlacementGroup) -> Evidence:
     title="Placement group blocks the reservation",
     meaning="The pool launches into a placement group, and the reservation that serves it is in "
     "none or in another. In none, this is an error while launches fail for capacity beside free "
-    "slots, and otherwise a warning. In another, or with a Capacity Block, it cannot work. eksctl "
-    "and the Terraform EKS module add such a group for EFA without being asked.",
+    "slots, and otherwise a warning. A Capacity Block counts as in none. In another, it cannot "
+    "work. eksctl and the Terraform EKS module add such a group for EFA without being asked.",
     evidence="Both placement groups, the free slots, and the capacity failures in that zone.",
     fix="Launch without the placement group, or reserve inside it.",
 )
@@ -147,10 +147,9 @@ def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementG
     pool, reservation = match.pool, match.reservation
     shortfall, theirs = shortfall_of(snapshot, pool), reservation.placement_group
     on_demand = len(match.in_zone(on_demand_instances(pool)))
-    summary = f"It launches into the placement group {group.label}, " + (
-        f"and reservation {reservation.id} is in {theirs.label}, so the two cannot match."
-        if theirs and not reservation.is_block
-        else f"which the Capacity Block {reservation.id} does not allow."
+    summary = (
+        f"It launches into the placement group {group.label}, and reservation {reservation.id} "
+        f"is in {theirs.label if theirs else 'another'}, so the two cannot match."
     )
     stops = match.launch.policy.required and match.named
     is_error = match.named or has_capacity_errors(snapshot, pool) or on_demand > 0
@@ -203,13 +202,13 @@ def _outside_new_group(
     unlisted = [i for i in launch.policy.reservation_ids if i not in snapshot.reservations]
     sure = (group.added_by or block) and not group.unless
     target = listed(unlisted or launch.policy.group_arns) or "its reservation"
-    outcome = "which a Capacity Block does not allow" if block else f"and {target} is not in it"
     return Finding(
         rule=blocks_reservation.id,
         subject=pool.name,
-        severity=_severity(group, block),
+        severity=_severity(group, is_error=False),
         confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
-        summary=f"It {'may get' if group.unless else 'gets'} a placement group, {outcome}: "
+        summary=f"It {'may get' if group.unless else 'gets'} a placement group, and "
+        f"{target} is not in it: "
         "launches can fail while reserved slots stand idle.",
         evidence=(
             launches_into(pool, group),
