@@ -14,6 +14,7 @@ from capacity.analysis.costs import with_slots_kept_idle
 from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.template_changes import change_before
 from capacity.core.attempts import ErrorType
+from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
     Confidence,
@@ -41,6 +42,8 @@ def choose(
     for finding in findings:
         by_subject[finding.subject].append(finding)
     for entry in not_checked:
+        if entry.subject is None and entry.needs == (ResourceType.ACTIVITIES,):
+            continue  # this concerns only groups, whose unread failures `_is_doubtful` weighs
         priority = rules[entry.rule].priority if entry.rule in rules else 0
         unchecked[entry.subject] = max(unchecked[entry.subject], priority)
     pools = {pool.name: pool for pool in snapshot.pools if pool.live}

@@ -75,10 +75,15 @@ def lacking(
 
 def _why(snapshot: Snapshot, kind: ResourceType) -> str:
     reading = snapshot.reading(kind)
-    name = kind.replace("-", " ")
+    name = "CloudTrail events" if kind is ResourceType.LAUNCH_EVENTS else kind.replace("-", " ")
     match reading.status:
         case Status.ABSENT if kind is ResourceType.KUBERNETES:
             return "no cluster state: add `kubectl get nodes,pods,daemonsets -A -o json`"
+        case Status.ABSENT if kind is ResourceType.LAUNCH_EVENTS:
+            return (
+                f"no {name} in the input: add the output of `aws cloudtrail lookup-events` for "
+                "RunInstances and CreateFleet, or read the account with --live"
+            )
         case Status.ABSENT:
             return f"no {name} in the input: add them, or read the account with --live"
         case Status.DENIED:

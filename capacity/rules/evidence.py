@@ -17,9 +17,11 @@ def counts(pool: Pool) -> Evidence:
     if pool.location:
         asks = "is declared" if pool.requested is None else f"asks for {pool.requested} {pool.unit}"
         return Evidence(f"{pool.name} {asks}.", location=pool.location)
+    if pool.unfilled and pool.obtained is None:
+        return Evidence(f"{pool.name} is failing to launch {counted(pool.unfilled, 'instance')}.")
     if pool.requested is None:
         return Evidence(f"{pool.name} runs {counted(len(pool.instances), 'instance')}.")
-    if pool.requested_is_lower_bound and pool.gap:
+    if pool.requested_is_lower_bound and pool.obtained is not None:
         wanted = f"at least {counted(pool.requested, 'instance')}"
         return Evidence(f"{pool.name} asks for {wanted} and has {pool.obtained}.")
     obtained = "an unknown number" if pool.obtained is None else pool.obtained

@@ -47,13 +47,21 @@ def unexplained_shortfall(snapshot: Snapshot, results: list[RuleResult]) -> Iter
     ):
         yield unread
     for pool in snapshot.pools:
-        if pool.live and pool.requested and pool.obtained is None:
+        if pool.live and pool.demand_unseen:
+            yield _demand_unseen(snapshot, pool)
+        elif pool.live and pool.requested and pool.obtained is None and not pool.unfilled:
             yield uncounted(snapshot, unexplained_shortfall.id, pool)
         elif shortfall_of(snapshot, pool).short and not any(
             isinstance(a, Finding) and a.severity is Severity.ERROR and not a.location
             for a in by_subject[pool.name]
         ):
             yield _no_known_cause(snapshot, pool, by_subject[pool.name] + by_subject[None])
+
+
+def _demand_unseen(snapshot: Snapshot, pool: Pool) -> NotChecked:
+    rule, needs = unexplained_shortfall.id, (pool.attempts_from, ResourceType.INSTANCES)
+    reason = "CloudTrail left out the result of its latest request: read the launcher's own log"
+    return lacking(snapshot, rule, pool.name, *needs) or NotChecked(rule, reason, pool.name)
 
 
 def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -> Finding:

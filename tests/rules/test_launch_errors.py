@@ -95,9 +95,9 @@ def test_a_message_that_is_understood_rules_the_others_out():
 def test_a_denial_names_the_principal_and_hides_the_encoded_message():
     denied = "You are not authorized to perform this operation."
     encoded = "Encoded authorization failure message: " + "Zp3v-K8m_" * 40
-    finding = failing(f"{denied} {encoded}").finding("launch-denied")
-    assert "AWSServiceRoleForAutoScaling" in finding.summary
-    assert "Zp3v" not in repr(finding)
+    account = failing(f"{denied} {encoded}")
+    assert "AWSServiceRoleForAutoScaling" in account.finding("launch-denied").summary
+    assert "Zp3v" not in repr(account.diagnose())
 
     user = "User: arn:aws:sts::1:assumed-role/x/y is not authorized to perform: iam:PassRole"
     finding = failing(f"{denied} {user} by a service control policy").finding("launch-denied")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import replace
 
+from capacity.analysis.launch_errors import without_encoded_message
 from capacity.core.coverage import ResourceType
 from capacity.core.platforms import priced_platform, reservation_platform
 from capacity.core.resources import (
@@ -232,7 +233,7 @@ def _quota(record: Record) -> tuple[str, float]:
 
 
 def _activity(record: Record) -> Activity:
-    description = str(record.get("Description") or "")
+    description = without_encoded_message(str(record.get("Description") or ""))
     details = _details(record.get("Details"))
     started_at = optional_time(record["StartTime"])
     if started_at is None:
@@ -246,7 +247,7 @@ def _activity(record: Record) -> Activity:
         cause=str(record.get("Cause") or ""),
         # StatusMessage may be cut at 255 characters where the description has all of it.
         message=max(
-            str(record.get("StatusMessage") or ""),
+            without_encoded_message(str(record.get("StatusMessage") or "")),
             description.partition("Status Reason:")[2].strip(),
             key=len,
         ),

@@ -26,7 +26,7 @@ from capacity.core.pools import Pool
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.pool_findings import pool_finding
+from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
 
 
@@ -41,8 +41,14 @@ from capacity.wording import listed
     fix="Use those zones, or another type.",
 )
 def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if pool.live and not pool.group_name and pool.requested is None:
-        return  # what runs is offered
+    failing = shortfall_of(snapshot, pool).latest
+    if pool.live and not (pool.traits.lists_types and (pool.group_name or failing)):
+        # Its types and zones are only those seen so far, and it may never combine them.
+        if finding := _by_the_errors(snapshot, pool):
+            yield finding
+        elif failing:
+            yield ruled_out_by_errors(snapshot, type_not_offered.id, pool, "a type not on offer")
+        return
     offered = {name: _zones_offering(snapshot, pool, name) for name in pool.instance_types}
     known = {name: zones for name, zones in offered.items() if zones is not None}
     unknown = [name for name in offered if name not in known]
@@ -125,7 +131,9 @@ def _deciding_errors(snapshot: Snapshot, pool: Pool, stops: bool) -> list[Launch
 
 
 def _by_the_account(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]]) -> Finding | None:
-    zones = sorted({place.zone for place in pool.places if place.zone})
+    # A launcher that picks types itself tries each only in the zones that offer it.
+    places = pool.places if pool.traits.lists_types else []
+    zones = sorted({place.zone for place in places if place.zone})
     gaps = _gaps(snapshot, zones, known)
     if not gaps:
         return None

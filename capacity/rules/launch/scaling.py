@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from capacity.analysis.aws_cli import aws
@@ -184,27 +183,43 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     about_demand=True,
     title="Below the intended count",
     meaning="Desired is below the count that the team intends, set by the tag `nodegap:intended` "
-    "or in the dashboard. Error.",
+    "or in the dashboard. A pool with no desired capacity counts what runs, boots or "
+    "fails to launch. Error.",
     evidence="Both counts.",
     fix="Raise desired, or change the intended count.",
 )
 def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if pool.intended is None or pool.requested is None or pool.requested >= pool.intended:
+    requested = _requested(pool)
+    if pool.intended is None or requested is None or requested >= pool.intended:
         return
-    advice = f"Raise desired to {pool.intended}, or change the intended count."
-    if pool.requested_is_lower_bound:
-        advice = f"Have its launcher ask for {pool.intended}, or change the intended count."
-    elif pool.cluster and (pool.group_name or not pool.live):
-        advice += " Terraform's EKS module ignores an edited desired_size."
-    finding = Finding(
+    verb = "has or is launching" if pool.requested_is_lower_bound else "requests"
+    yield Finding(
         rule=below_intended.id,
         subject=pool.name,
-        severity=Severity.ERROR,
+        severity=Severity.ERROR if pool.live else Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"It requests {pool.requested} {pool.unit}, and the team intends {pool.intended}.",
+        summary=f"It {verb} {requested} {pool.unit}, and the team intends {pool.intended}.",
         evidence=(counts(pool), Evidence(f"The intended count is {pool.intended}.")),
-        fix=Fix(advice, tool=pool.tool)
-        if pool.requested_is_lower_bound
-        else fixes.set_desired(snapshot, pool, pool.intended, advice),
+        fix=_ask_for(snapshot, pool, pool.intended),
+        not_seen=("its launches, which may be failing (CloudTrail shows them)",)
+        if pool.demand_unseen
+        else (),
     )
-    yield finding if pool.live else replace(finding, severity=Severity.WARNING)
+
+
+def _requested(pool: Pool) -> int | None:
+    """Without a desired capacity, what runs, boots or fails to launch stands for it."""
+    if not pool.requested_is_lower_bound or pool.obtained is None:
+        return pool.requested
+    pending = sum(instance.state == "pending" for instance in pool.instances)
+    return max(pool.requested or 0, pool.obtained + pending + pool.unfilled)
+
+
+def _ask_for(snapshot: Snapshot, pool: Pool, count: int) -> Fix:
+    otherwise = "or change the intended count."
+    if pool.requested_is_lower_bound:
+        return Fix(f"Have its launcher ask for {count}, {otherwise}", tool=pool.tool)
+    advice = f"Raise desired to {count}, {otherwise}"
+    if pool.cluster and (pool.group_name or not pool.live):
+        advice += " Terraform's EKS module ignores an edited desired_size."
+    return fixes.set_desired(snapshot, pool, count, advice)

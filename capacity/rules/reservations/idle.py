@@ -135,7 +135,7 @@ def _wanting(snapshot: Snapshot, reservation: Reservation) -> list[Pool]:
 
 def _demand_not_seen(snapshot: Snapshot, reservation: Reservation) -> tuple[str, ...]:
     if unread := lacking(snapshot, reservation_idle.id, None, ResourceType.LAUNCH_EVENTS):
-        return (f"what launchers other than Auto Scaling ask for ({unread.reason})",)
+        return (f"what launchers other than Auto Scaling ask for: {unread.reason}",)
     of_type = snapshot.derived(_live_by_type)[reservation.instance_type]
     if names := [pool.name for pool in of_type if pool.requested is None]:
         return (f"how many nodes are wanted by {listed(names)} (its launcher's status shows that)",)
