@@ -45,7 +45,7 @@ def test_an_incident_opens_outlasts_denial_and_resolves(watched, replay):
     assert "ec2:DescribeCapacityReservations" in watched.run("poll", expect=1)
     assert watched.states() == ["open"]
 
-    replay.configure(deny=["GetProducts", "ListServiceQuotas", "GetServiceQuota"])  # optional data
+    replay.configure(deny=["GetProducts", "ListServiceQuotas", "LookupEvents"])  # optional data
     watched.run("poll")
     (ended,) = watched.incidents()
     assert (ended["id"], ended["state"], ended["ending"]) == (opened["id"], "resolved", "recovered")

@@ -121,7 +121,6 @@ def test_cluster_faults_leave_the_poll_whole(scope, replay):
 
 def test_a_role_without_cloudtrail_polls_whole_and_is_told_what_to_allow(scope, replay):
     replay.configure(deny=["LookupEvents"])
-    assert nodegap("poll").exit_code == 0
     assert (poll(scope).outcome, Scope.objects.get().failing_since) == ("whole", None)
     assert Incident.objects.get().rule == "placement-group-blocks-reservation"
     (fault,) = coverage.faults(coverage.survey(coverage.scopes(), timezone.now()))
