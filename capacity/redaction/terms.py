@@ -58,19 +58,23 @@ KEPT_LABEL = re.compile(
 # Words of AWS's and Kubernetes' own messages. A resource that is named one of these is replaced in
 # its fields, in ARNs and between quotes, and stays where it is a bare word of a sentence.
 AWS_WORDS = frozenset(
-    """a accept active actual address addresses already an and another
-    architecture are at attribute availability available aws be between
-    block capacity changing check client cluster compatible configuration
-    count create current currently demand desired difference do does ec2
-    either eks eligible enough error exceeded exist failed fleet for found
-    free from fulfill fulfilled group groups have health iam id image in
-    increasing instance instances insufficient into is key kms kubernetes
-    launch launching limit linked market match max maximum may min name new
-    node nodegroup nodes not of on open option or out pair parameter
-    placement pod policy pool price purchasing quota ready refresh request
-    requested requests reservation reservations response role running s
-    scaling security server service shrinking spot standby started state
-    status subnet subscribe sufficient supported taken target template
-    terminating terms the tier to type unable unhealthy use used user valid
-    value vcpu volume vpc warm was with yet your zone zones""".split()  # noqa: SIM905
+    """
+    a accept accessing account active actual address addresses allow allowed allows already an and
+    another architecture are associated at attribute authorization authorized availability available
+    aws be been being belong between block blocked by can cannot capacity changing check client
+    cluster combined compatible configuration contain count create current currently default demand
+    desired device difference different disabled do does duplicate ec2 either eks eligible encoded
+    enough error exceeded exist failed failure fleet for formed found free from fulfill fulfilled
+    fully group groups has have health high iam id image images in include increasing instance
+    instances insufficient interfaces into invalid is key kms kubernetes large launch launching
+    limit limited linked long low market match max maximum may message min more must name network
+    networks new no node nodegroup nodes not number of on only open operation option or out pair
+    parameter pending perform placement pod policy pool pools price profile purchasing quota rate
+    reached ready recognized refresh region request requested requests required reservation
+    reservations resources response role running s scaling security server service seven shrinking
+    small smaller snapshot specified specify spot spread standby started state status storage subnet
+    subscribe subscribed sufficient support supported tag taken target template terminating terms
+    than the this tier to too type types unable unhealthy unknown unsupported use used user valid
+    validated value vcpu verified volume vpc warm was when with yet your zone zones
+    """.split()  # noqa: SIM905
 )

@@ -102,7 +102,8 @@ def test_names_are_replaced_inside_messages_but_not_in_awss_own_words():
 
 
 def test_no_tag_value_changes_what_a_failure_means():
-    for entry in json.loads((CASES.parent / "data" / "aws-messages.json").read_text()):
+    files = (CASES.parent / "data" / name for name in ("aws-messages.json", "launch-errors.json"))
+    for entry in (entry for file in files for entry in json.loads(file.read_text())):
         message = entry["message"]
         redactor = Redactor(names=re.findall(r"\b[A-Z]?[a-z]+\b", message))
         assert error_type(redactor.text(message)) == error_type(message), message
