@@ -16,6 +16,7 @@ from capacity.readers.aws.resources import BLOCK_SIZE_TAG
 from capacity.readers.load import load_bytes
 from dashboard.demo import story
 from dashboard.demo.groups import Clock, GroupRecords, Record, tag_list
+from dashboard.demo.launch_events import events
 from dashboard.demo.script import Account, Slots, made_up_id
 
 FILES = Path(__file__).parent / "files"
@@ -53,12 +54,13 @@ def _loaded(folder: str, ids: tuple[tuple[str, str], ...]) -> list[Document]:
 
 
 def _of_groups(groups: list[GroupRecords], account: Account) -> Iterator[Record]:
-    scaled = [group for group in groups if not group.group.managed_by_tags]
+    scaled = [group for group in groups if not group.group.per_request]
     images = {group.image: group.architecture for group in groups}
     yield {"Reservations": [{"Instances": list(group.instances())} for group in groups]}
     yield {"AutoScalingGroups": [group.auto_scaling_group() for group in scaled]}
     yield {"Activities": [record for group in scaled for record in group.activities()]}
-    yield {"LaunchTemplateVersions": [v for group in scaled for v in group.template_versions()]}
+    yield {"LaunchTemplateVersions": [v for group in groups for v in group.template_versions()]}
+    yield {"Events": [e for group in groups if group.group.per_request for e in events(group)]}
     yield from ({"nodegroup": group.node_group()} for group in scaled if group.cluster)
     yield {
         "Images": [

@@ -40,7 +40,7 @@ class GroupRecords:
         self.group, self.account, self.clock = group, account, clock
         self.turns = group.turns_until(clock.hour)
         self.cluster, _, self.short_name = group.name.rpartition("/")
-        self.name = f"eks-{self.short_name}-{self._uuid()}" if self.cluster else group.name
+        self.name = f"eks-{self.short_name}-{self.uuid()}" if self.cluster else group.name
         self.instance_type = group.buys or group.types[0]
         self.zone, self.subnet = account.zones[group.zone_id], account.subnet(group.zone_id)
         self.max_size = group.max_size or max(turn.requested for turn in group.turns)
@@ -137,8 +137,7 @@ class GroupRecords:
 
     def activities(self) -> Iterator[Record]:
         before, launched = Turn(0, 0, 0), list[str]()
-        ends = [*(turn.hour for turn in self.turns[1:]), self.clock.hour]
-        for turn, end in zip(self.turns, ends, strict=True):
+        for turn in self.turns:
             cause = self._cause(before, turn)
             while len(launched) < turn.obtained:
                 launched.append(self._instance_id(len(launched), turn.hour))
@@ -147,18 +146,19 @@ class GroupRecords:
             while len(launched) > turn.obtained:
                 text = f"Terminating EC2 instance: {launched.pop()}"
                 yield self._activity(turn.hour, text, cause)
-            if turn.failure:
-                yield from self._failures(turn, end)
             before = turn
+        for hour, turn in self.failed_launches():
+            text = f"Launching a new EC2 instance.  Status Reason: {turn.failure}"
+            activity = self._activity(hour, text, self._difference(hour, turn.obtained, turn))
+            yield {**activity, "StatusCode": "Failed", "StatusMessage": turn.failure}
 
-    def _failures(self, turn: Turn, end: float) -> Iterator[Record]:
-        last = int((end - turn.hour) / RETRY_HOURS)
-        for attempt in sorted({0, *range(max(0, last - RETRIES_SHOWN), last + 1)}):
-            hour = turn.hour + attempt * RETRY_HOURS + SECOND
-            if hour <= end:
-                text = f"Launching a new EC2 instance.  Status Reason: {turn.failure}"
-                activity = self._activity(hour, text, self._difference(hour, turn.obtained, turn))
-                yield {**activity, "StatusCode": "Failed", "StatusMessage": turn.failure}
+    def failed_launches(self) -> Iterator[tuple[float, Turn]]:
+        ends = [*(turn.hour for turn in self.turns[1:]), self.clock.hour]
+        for turn, end in zip(self.turns, ends, strict=True):
+            last = int((end - turn.hour) / RETRY_HOURS)
+            retries = sorted({0, *range(max(0, last - RETRIES_SHOWN), last + 1)})
+            hours = (turn.hour + retry * RETRY_HOURS + SECOND for retry in retries)
+            yield from ((hour, turn) for hour in hours if turn.failure and hour <= end)
 
     def _cause(self, before: Turn, turn: Turn) -> str:
         difference = self._difference(turn.hour, before.obtained, turn)
@@ -181,7 +181,7 @@ class GroupRecords:
 
     def _activity(self, hour: float, description: str, cause: str) -> Record:
         return {
-            "ActivityId": self._uuid(hour, description),
+            "ActivityId": self.uuid(hour, description),
             "AutoScalingGroupName": self.name,
             "Description": description,
             "Cause": cause,
@@ -203,7 +203,7 @@ class GroupRecords:
 
     def _tags(self) -> dict[str, str]:
         tags = dict(self.group.tags)
-        if not self.group.managed_by_tags:
+        if not self.group.per_request:
             tags["aws:autoscaling:groupName"] = self.name
         if self.cluster:
             tags |= {"eks:cluster-name": self.cluster, "eks:nodegroup-name": self.short_name}
@@ -212,5 +212,5 @@ class GroupRecords:
     def _instance_id(self, slot: int, hour: float) -> str:
         return made_up_id("i", self.group.name, slot, hour)
 
-    def _uuid(self, *seed: object) -> str:
+    def uuid(self, *seed: object) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, repr((self.group.name, seed))))

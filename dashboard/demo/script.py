@@ -50,7 +50,7 @@ class Group:
     buys: str | None = None  # the type that it gets, if not the first
     max_size: int | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
-    managed_by_tags: bool = False  # only instances show it, as with ParallelCluster
+    per_request: bool = False  # it has no group: only instances and CloudTrail show it
 
     def turns_until(self, hour: float) -> list[Turn]:
         return [turn for turn in self.turns if turn.hour <= hour]

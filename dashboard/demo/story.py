@@ -24,6 +24,7 @@ PRICES = {
     "m6i.xlarge": 0.192,
     "m6i.2xlarge": 0.384,
     "p3dn.24xlarge": 31.212,
+    "p4d.24xlarge": 21.957642,
     "p5.48xlarge": 55.04,
     "r6i.4xlarge": 1.008,
     "r7i.16xlarge": 4.2336,
@@ -63,6 +64,7 @@ def daily(low: int, high: int) -> list[Turn]:
 
 
 STUDY = Slots("study", "p3dn.24xlarge", A, 16, starts=LONG_AGO)
+TRAIN = Slots("train", "p4d.24xlarge", B, 16, starts=-2)
 FINETUNE = Slots("finetune", "g5.48xlarge", B, 3, starts=-18)
 SHARED = Slots("shared-inference", "g5.2xlarge", B, 4, starts=LONG_AGO)
 LAST_BLOCK = Slots("ablation", "p5.48xlarge", A, 2, starts=-66, ends=-42, block=True)
@@ -71,6 +73,7 @@ FAILOVER = Slots("failover", "r6i.4xlarge", A, 6, LONG_AGO, tags={"nodegap:stand
 
 EKSCTL = {"alpha.eksctl.io/cluster-name": "study", "team": "research"}
 TERRAFORM = {"ManagedBy": "terraform", "team": "platform"}
+KARPENTER = {"karpenter.sh/nodepool": "gpu", "eks:eks-cluster-name": "train", "team": "platform"}
 SLURM = {
     "parallelcluster:cluster-name": "cfd",
     "parallelcluster:node-type": "Compute",
@@ -141,7 +144,7 @@ PLATFORM = Account(
     PLATFORM_ID,
     "us-east-1",
     {A: "us-east-1b", B: "us-east-1c", C: "us-east-1a"},
-    reservations=[FAILOVER, SHARED],
+    reservations=[FAILOVER, SHARED, TRAIN],
     full_subnets={C: -0.75},
     groups=[
         Group("prod/web", ["m6i.2xlarge"], A, daily(6, 12), tags=TERRAFORM),
@@ -162,8 +165,18 @@ PLATFORM = Account(
             [*steady(6), Turn(-0.75, 14, 9, NO_ADDRESSES)],
             tags=TERRAFORM,
         ),
-        Group("cfd-first", ["c6i.8xlarge"], A, steady(2), tags=SLURM, managed_by_tags=True),
-        Group("cfd-second", ["c6i.8xlarge"], B, [Turn(-6, 3, 3)], tags=SLURM, managed_by_tags=True),
+        Group(
+            "train-gpu",
+            ["p4d.24xlarge"],
+            B,
+            [Turn(-2, 16, 11, no_capacity("p4d.24xlarge", "us-east-1c", "us-east-1a"))],
+            reservation=TRAIN,
+            placement_group=(-2.5, "efa-tight"),
+            tags=KARPENTER,
+            per_request=True,
+        ),
+        Group("cfd-first", ["c6i.8xlarge"], A, steady(2), tags=SLURM, per_request=True),
+        Group("cfd-second", ["c6i.8xlarge"], B, [Turn(-6, 3, 3)], tags=SLURM, per_request=True),
     ],
 )
 

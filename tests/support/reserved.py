@@ -13,6 +13,7 @@ from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.pools import LaunchSpec, Pool, PoolKind, ScheduledAction
 from capacity.core.resources import LINUX, Reservation, ReservationPolicy, Subnet, SubnetOrZone
 from capacity.core.snapshot import Snapshot
+from capacity.launchers import BY_KIND
 from dashboard.models import Source
 from dashboard.services import sources
 from dashboard.services.polling import storing
@@ -50,7 +51,8 @@ def group(name="train", launch=None, **more):
         "launches": [replace(LaunchSpec(GPU, platform=LINUX, **aim), **launch or {})],
         "scheduled": [ScheduledAction("up", START, desired=4)],
     } | more
-    return Pool(name, about.pop("kind", PoolKind.AUTO_SCALING_GROUP), **about)
+    kind = about.pop("kind", PoolKind.AUTO_SCALING_GROUP)
+    return Pool(name, kind, traits=BY_KIND[kind].traits, **about)
 
 
 def account(at, *things, id=OURS, denied=(), addresses=500, price=PRICE):

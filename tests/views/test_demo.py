@@ -21,6 +21,9 @@ def test_the_demo_tells_its_whole_story_and_stays_fresh(admin_client, settings):
     assert not any(scope.is_stale(now) for scope in Scope.objects.all())
     assert Incident.objects.get(subject="study/workers").usd_per_hour == 156.06
     assert causes["study/workers"] == "placement-group-blocks-reservation"
+    karpenter = Incident.objects.get(subject="train/gpu")
+    assert (karpenter.obtained, karpenter.requested, karpenter.usd_per_hour) == (11, 16, 109.79)
+    assert karpenter.rule == "placement-group-blocks-reservation"
     assert {"quota-exceeded", "subnet-exhausted", "reservation-not-targeted"} <= {*causes.values()}
     assert Incident.objects.get(state="resolved").rule == "insufficient-capacity"
     assert Pool.objects.filter(health="healthy").count() >= 5
@@ -48,5 +51,5 @@ def test_the_demo_tells_its_whole_story_and_stays_fresh(admin_client, settings):
     ]
     for path in paths:
         assert "These accounts are made up" in admin_client.get(path).text, path
-    # Five slots of study and three of finetune. The standby reservation is idle on purpose.
-    assert "$204.92" in admin_client.get("/").text
+    # Five slots of study, five of train and three of finetune. Standby slots are not counted.
+    assert "$314.71" in admin_client.get("/").text

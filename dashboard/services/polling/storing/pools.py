@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from capacity import launchers
 from capacity.analysis.reservation_matches import ReservationMatches
@@ -73,13 +73,14 @@ def _add_scaled_to_zero(scope: Scope, snapshot: Snapshot) -> None:
     absent = [pk for pk, name in candidates.values_list("pk", "name") if name not in shown]
     if not absent:
         return
+    counted = PoolStep.objects.filter(pool=OuterRef("pk"), obtained__isnull=False)
     wanted = (
-        Q(steps__at__gte=snapshot.at - EMPTY_POOLS_KEPT)
+        Q(Exists(counted.filter(at__gte=snapshot.at - EMPTY_POOLS_KEPT)))
+        | Q(Exists(scope.incidents.filter(subject=OuterRef("name"), state="open")))
         | Q(obtained__gt=0)
-        | Q(incidents__state="open")
         | Q(intended__gt=0)
     )
-    for row in candidates.filter(pk__in=candidates.filter(wanted, pk__in=absent).values("pk")):
+    for row in candidates.filter(wanted, pk__in=absent):
         last = row.core
         pool = core.Pool(row.name, last.kind, cluster=last.cluster, tags=last.tags, node=last.node)
         pool.launches, pool.places, pool.intended = last.launches, last.places, last.intended
