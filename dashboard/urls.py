@@ -6,6 +6,7 @@ from dashboard.views import (
     access,
     alerts,
     api,
+    bad_request,
     checks,
     coverage,
     explain,
@@ -18,6 +19,7 @@ from dashboard.views import (
     sources,
 )
 
+handler400 = bad_request.bad_request
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
     path("first-source/", overview.accept_offer, name="first-source"),

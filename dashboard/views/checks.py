@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import io
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from capacity.core.documents import InputError
-from capacity.readers.load import Loaded
-from capacity.reports.diagnosis.result import Result, distinct_pools, scope_label
+from capacity.readers.load.folders import PASSED_OVER
+from capacity.uploads import Upload
 from dashboard.models import Scope
 from dashboard.services.sources import freshness, uploads
 
 MAX_UPLOAD_MIB = 64
-MAX_FINDINGS_SHOWN = 200
-MAX_POOLS_SHOWN = 500
+MAX_FILES = settings.DATA_UPLOAD_MAX_NUMBER_FILES
 PASTED = "pasted text"
+_FOLDER_INDEX = TypeAdapter(list[tuple[str, NonNegativeInt]])  # paths and sizes, from upload.js
 
 
 class FilesInput(forms.FileInput):
@@ -39,27 +42,48 @@ class FilesForm(forms.Form):
     uploads = FilesField(
         label="Or choose files",
         required=False,
-        help_text=f"They are read together, up to 100 files and {MAX_UPLOAD_MIB} MiB.",
+        widget=FilesInput({"data-most": MAX_FILES}),
+        help_text=f"Up to {MAX_FILES} files, or a zip of any number.",
+    )
+    folder = FilesField(
+        label="Or choose a folder",
+        required=False,
+        widget=FilesInput({"webkitdirectory": True, "data-passed-over": " ".join(PASSED_OVER)}),
+        help_text="A folder or a zip keeps its paths, which local Terraform modules need. "
+        f"Everything is read together, up to {MAX_UPLOAD_MIB} MiB unpacked.",
     )
 
     def clean(self) -> None:
-        uploads = self.cleaned_data.get("uploads") or []
-        if sum(upload.size for upload in uploads) > MAX_UPLOAD_MIB * 2**20:
+        sent = [*self._sent("uploads"), *self._sent("folder")]
+        if sum(upload.size for upload in sent) > MAX_UPLOAD_MIB * 2**20:
             raise forms.ValidationError(
                 f"The files are over {MAX_UPLOAD_MIB} MiB. Run `nodegap diagnose` on them instead."
             )
-        if not (uploads or self.cleaned_data.get("text", "").strip() or self.errors):
+        if not (sent or self.cleaned_data.get("text", "").strip() or self.errors):
             raise forms.ValidationError("Paste some text or choose files.")
 
-    def load(self) -> Loaded:
-        files = [(upload.name, upload.read()) for upload in self.cleaned_data["uploads"] or []]
+    def _sent(self, field: str) -> list[Any]:
+        return self.cleaned_data.get(field) or []
+
+    def _folder_files(self) -> list[tuple[str, bytes]]:
+        if not (sent := self._sent("folder")):
+            return []
+        try:
+            index = _FOLDER_INDEX.validate_json(self.data.get("folder_index", ""))
+        except ValidationError:
+            index = []
+        if len(sent) > 1 or not index or sum(size for _, size in index) != sent[0].size:
+            raise InputError("The folder", "its paths were not sent. Choose a zip of it instead")
+        packed = io.BytesIO(sent[0].read())
+        return [(path, packed.read(size)) for path, size in index]
+
+    def upload(self) -> Upload:
+        files = [(upload.name, upload.read()) for upload in self._sent("uploads")]
+        files += self._folder_files()
         if (text := self.cleaned_data["text"]).strip():
             # A paste often lacks the last line break, which would make it look cut short.
             files.append((PASTED, f"{text}\n".encode()))
-        return uploads.load(files)
-
-    def diagnose(self) -> Result:
-        return uploads.on_their_own(self.load(), self.cleaned_data.get("at"))
+        return Upload(files, MAX_UPLOAD_MIB * 2**20, self.cleaned_data.get("at"))
 
 
 class ConfigForm(FilesForm):
@@ -70,10 +94,6 @@ class ConfigForm(FilesForm):
         empty_label="Nothing else: the files on their own",
         help_text="A source adds its reservations, subnets, offered types and prices.",
     )
-
-    def diagnose(self) -> Result:
-        scope = self.cleaned_data["scope"]
-        return uploads.against(scope, self.load()) if scope else super().diagnose()
 
 
 class DumpForm(FilesForm):
@@ -97,33 +117,11 @@ def _page(request: HttpRequest, form_class: type[FilesForm], template: str) -> H
     form = form_class(request.POST, request.FILES) if request.method == "POST" else form_class()
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
+        scope = form.cleaned_data.get("scope")
         try:
-            context |= _shown(form.diagnose())
+            context |= vars(uploads.diagnose(form.upload(), scope))
         except InputError as error:
             form.add_error(None, str(error))
-        if scope := form.cleaned_data.get("scope"):
+        if scope:
             context["freshness"] = freshness.Freshness([scope], timezone.now())
     return render(request, template, context, status=400 if form.errors else 200)
-
-
-def _shown(result: Result) -> dict[str, Any]:
-    findings = [
-        (finding, d.ruled_out.get(finding.subject) if finding.severity == "error" else None)
-        for d, finding in result.findings()
-    ]
-    pools = [
-        (pool, d.health.get(pool.name) if pool.live else None, scope_label(d.snapshot))
-        for d in result.diagnoses
-        for pool in distinct_pools(d.snapshot)
-    ]
-    worst = findings[0][0].severity if findings else "info"
-    return {
-        "result": result,
-        "tone": worst,
-        "findings": findings[:MAX_FINDINGS_SHOWN],
-        "more_findings": len(findings[MAX_FINDINGS_SHOWN:]),
-        "pools": sorted(pools, key=lambda row: row[1] == "healthy")[:MAX_POOLS_SHOWN],
-        "more_pools": len(pools[MAX_POOLS_SHOWN:]),
-        "not_checked": [entry for d in result.diagnoses for entry in d.not_checked],
-        "commands": "\n".join(result.commands),
-    }

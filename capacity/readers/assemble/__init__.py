@@ -111,8 +111,22 @@ def read_collection(collection: Collection, extra_documents: Iterable[Document] 
                 raise
             snapshot.coverage[_CLUSTER_DATA[reader]] = FetchStatus(Status.FAILED, detail=str(error))
     launchers.finish(snapshot)
-    snapshot.notes += unused_notes(extra)
+    snapshot.notes += [*_region_notes(snapshot), *unused_notes(extra)]
     return snapshot
+
+
+def _region_notes(snapshot: Snapshot) -> list[str]:
+    elsewhere = {
+        (pool.location.file, pool.region)
+        for pool in snapshot.pools
+        if pool.location and pool.region and snapshot.region not in (None, "", pool.region)
+    }
+    return [
+        f"{file} is for {region}, but the account was read in {snapshot.region}. The file was not "
+        f"checked against the reservations and subnets of {region}"
+        for file, region in sorted(elsewhere)
+        if snapshot.coverage
+    ]
 
 
 def unused_notes(documents: Sequence[Document]) -> list[str]:
@@ -176,6 +190,7 @@ def _read_scope(
     for reader in CONFIG_READERS:
         _run(reader, configs, snapshot)
     launchers.finish(snapshot)
+    snapshot.notes += _region_notes(snapshot)
     return snapshot
 
 

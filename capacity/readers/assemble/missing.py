@@ -30,7 +30,7 @@ Command = tuple[str, list[str]]  # the name of the file to write, and the words 
 def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> list[str]:
     """Nothing for config files alone, which are no partial dump."""
     snapshot = diagnosis.snapshot
-    if not any(kind in snapshot.coverage for kind in _STATE):
+    if not any(kind in snapshot.coverage for kind in _STATE) and _checks_configs(snapshot):
         return []
     own = {pool.group_name for pool in snapshot.pools}
     groups = [
@@ -51,6 +51,13 @@ def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> lis
         if call.kind in needed and not (call.usual or call.custom or call.for_each)
     ]
     return list(dict.fromkeys(_command(snapshot, name, words) for name, words in commands))
+
+
+def _checks_configs(snapshot: Snapshot) -> bool:
+    """AWS output such as subnets may be there only to check a config with."""
+    cluster = snapshot.kubernetes
+    declared = (snapshot.pools, snapshot.ray_clusters, cluster.workloads, cluster.nodes)
+    return any(declared) or not (snapshot.coverage or snapshot.account)
 
 
 def _command(snapshot: Snapshot, name: str, words: list[str]) -> str:

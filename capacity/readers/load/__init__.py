@@ -5,35 +5,21 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path, PurePath
+from pathlib import Path
+from typing import IO
 
 from capacity.core.documents import Document, InputError
 from capacity.readers import aws
 from capacity.readers.budget import shared_reserve
-from capacity.readers.load import sniff
-from capacity.readers.load.content import (
-    DATA,
-    Doubtful,
-    Loaded,
-    Unjudged,
-    has_suffix,
-    load_content,
-    not_checked,
-    skipped,
-)
-from capacity.readers.load.json_text import CUT_SHORT, starts_like_json
-from capacity.readers.load.reading import Reading, Unreadable, first_bytes
+from capacity.readers.load.content import Loaded, load_content
+from capacity.readers.load.folders import Found, is_passed_over, load_folder
+from capacity.readers.load.reading import Reading
 
 __all__ = ["STANDARD_INPUT", "Loaded", "load_bytes", "load_paths", "saved_at"]
 
 STANDARD_INPUT = "standard input"
-_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "venv", "vendor"}
-_PROSE_AND_CODE = (
-    *(".md", ".mdx", ".rst", ".adoc", ".html", ".css", ".svg", ".ipynb", ".patch", ".diff"),
-    *(".py", ".go", ".js", ".ts", ".tsx", ".java", ".rb", ".rs", ".c", ".h", ".hcl", ".toml"),
-)
 
 
 @shared_reserve()
@@ -45,10 +31,10 @@ def load_paths(paths: Iterable[str | os.PathLike[str]]) -> Loaded:
             data = reading.stream(STANDARD_INPUT, sys.stdin.buffer)
             loaded.add(load_content(STANDARD_INPUT, data))
         elif Path(given).is_dir():
-            for files in _folders(Path(given)):
-                loaded.add(_load_folder(files, reading))
+            for files in _folders(Path(given), reading):
+                loaded.add(load_folder(files, reading))
         elif reading.is_new(Path(given)):
-            loaded.add(load_content(given, reading.file(Path(given))))
+            loaded.add(load_content(given, reading.file(given, _opener(Path(given)))))
     return loaded
 
 
@@ -63,53 +49,15 @@ def load_bytes(name: str, data: bytes) -> Loaded:
     return load_content(name, Reading().stream(name, io.BytesIO(data)))
 
 
-def _folders(root: Path) -> Iterator[list[Path]]:
+def _folders(root: Path, reading: Reading) -> Iterator[list[Found]]:
     def refuse(error: OSError) -> None:
         raise InputError(str(error.filename), f"it cannot be read: {error.strerror}")
 
     for folder, children, names in os.walk(root, onerror=refuse):
-        children[:] = sorted(c for c in children if c[0] != "." and c not in _SKIPPED_FOLDERS)
-        yield [Path(folder, name) for name in sorted(names)]
+        children[:] = sorted(child for child in children if not is_passed_over(child))
+        paths = filter(reading.is_new, (Path(folder, name) for name in sorted(names)))
+        yield [Found(str(p), _opener(p) if p.is_file() else None) for p in paths]
 
 
-def _load_folder(files: list[Path], reading: Reading) -> Loaded:
-    loaded = Loaded()
-    doubts: list[InputError] = []
-    for path in filter(reading.is_new, files):
-        try:
-            loaded.add(_load_found(path, reading))
-        except Unjudged as broken:
-            loaded.add(not_checked(broken.origin, _with_line(broken), broken.line))
-        except Doubtful as doubt:
-            doubts.append(doubt)
-    # Beside AWS output, an empty or broken data file is most likely a failed save.
-    among_dumps = any(map(aws.recognises, loaded.documents))
-    for error in doubts:
-        name = PurePath(error.origin).name
-        if among_dumps and name[0] != "." and (has_suffix(name, DATA) or error.cause == CUT_SHORT):
-            raise error
-        loaded.add(skipped(error.origin, _with_line(error)))
-    return loaded
-
-
-def _with_line(error: InputError) -> str:
-    return f"line {error.line}: {error.cause}" if error.line else error.cause
-
-
-def _load_found(path: Path, reading: Reading) -> Loaded:
-    if path.is_file() and not _is_unrelated(path):
-        return load_content(str(path), reading.file(path))
-    return skipped(str(path), "it is no AWS output or config")
-
-
-def _is_unrelated(path: Path) -> bool:
-    """Judged by its first bytes, so that a large archive or program costs nothing."""
-    try:
-        head = sniff.head(first_bytes(path))
-    except Unreadable as error:
-        raise Doubtful(error.origin, error.cause) from error
-    if head is None:
-        return True
-    if has_suffix(path.name, _PROSE_AND_CODE):  # these may quote a dump or a config
-        return not (starts_like_json(head) and sniff.is_aws_output(head))
-    return False
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")

@@ -6,10 +6,10 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from capacity.core.documents import InputError
 from capacity.readers.load import limits
@@ -24,7 +24,9 @@ class Unreadable(InputError):
 class Reading:
     """Reads each file once, and refuses more files or bytes than the limits allow."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int | None = None) -> None:
+        self._most_in_file = max_bytes or limits.MAX_FILE_BYTES
+        self._most_in_all = max_bytes or limits.MAX_TOTAL_BYTES
         self._seen: set[str] = set()
         self._bytes = 0
 
@@ -35,43 +37,47 @@ class Reading:
             raise InputError(str(path), f"there are more than {limits.MAX_FILES:,} files to read")
         return len(self._seen) > before
 
-    def file(self, path: Path) -> bytes:
-        with _naming_faults(str(path)), path.open("rb") as file:
-            _check_size(str(path), path.stat().st_size)
-            return self.stream(str(path), file)
+    def file(self, name: str, opener: Callable[[], IO[bytes]]) -> bytes:
+        with _naming_faults(name), opener() as file:
+            if isinstance(file, io.BufferedReader):  # on disk, where the size costs nothing
+                self._check_size(name, os.fstat(file.fileno()).st_size)
+            return self.stream(name, file)
 
-    def stream(self, name: str, stream: BinaryIO) -> bytes:
-        data = stream.read(limits.MAX_FILE_BYTES + 1)
-        _check_size(name, len(data))
+    def stream(self, name: str, stream: IO[bytes]) -> bytes:
+        kept = io.BytesIO()
+        while kept.tell() <= self._most_in_file and (chunk := stream.read(limits.MIB)):
+            kept.write(chunk)
+        data = kept.getvalue()
+        self._check_size(name, len(data))
         if not data.startswith(_GZIP):
             self._count(name, len(data))
             return data
         with _naming_faults(name), gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
-            size = packed.seek(limits.MAX_FILE_BYTES + 1)  # measures without keeping anything
-            _check_size(name, size, " when unpacked")
+            size = packed.seek(self._most_in_file + 1)  # measures without keeping anything
+            self._check_size(name, size, " when unpacked")
             self._count(name, size)
             packed.rewind()
             return packed.read(size)
 
     def _count(self, name: str, size: int) -> None:
         self._bytes += size
-        if self._bytes > limits.MAX_TOTAL_BYTES:
-            most = limits.MAX_TOTAL_BYTES // limits.MIB
+        if self._bytes > self._most_in_all:
+            most = self._most_in_all // limits.MIB
             raise InputError(name, f"together, the files are over the limit of {most} MiB")
 
+    def _check_size(self, name: str, size: int, when: str = "") -> None:
+        if size > self._most_in_file:
+            most = self._most_in_file // limits.MIB
+            raise InputError(name, f"it is over the limit of {most} MiB for one file{when}")
 
-def first_bytes(path: Path, size: int = 4096) -> bytes:
-    with _naming_faults(str(path)), path.open("rb") as file:
-        if not file.peek().startswith(_GZIP):
-            return file.read(size)
-        with gzip.GzipFile(fileobj=file) as packed:
+
+def first_bytes(name: str, opener: Callable[[], IO[bytes]], size: int = 4096) -> bytes:
+    with _naming_faults(name), opener() as file:
+        if not (first := file.read(size)).startswith(_GZIP):
+            return first
+        file.seek(0)
+        with gzip.GzipFile(fileobj=file, mode="rb") as packed:
             return packed.read(size)
-
-
-def _check_size(name: str, size: int, when: str = "") -> None:
-    if size > limits.MAX_FILE_BYTES:
-        most = limits.MAX_FILE_BYTES // limits.MIB
-        raise InputError(name, f"it is over the limit of {most} MiB for one file{when}")
 
 
 @contextmanager

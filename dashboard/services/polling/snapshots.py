@@ -18,18 +18,22 @@ from dashboard.stored.records import CollectionHeader
 
 def latest(scope: Scope, extra_documents: Iterable[Document] = ()) -> Snapshot | None:
     """The snapshot of the latest poll that read any data, with config files added."""
+    collection = latest_collection(scope)
+    return read_collection(collection, extra_documents) if collection else None
+
+
+def latest_collection(scope: Scope) -> Collection | None:
     lines = _unpack(scope, "documents")
     if not lines or scope.observed_at is None:
         return None
     header, answers = from_json(CollectionHeader, lines[0]), lines[1:]
-    collection = Collection(
+    return Collection(
         account=header.account,
         region=scope.region,
         at=scope.observed_at,
         documents=[Document(*document) for document in answers],
         coverage=header.coverage,
     )
-    return read_collection(collection, extra_documents)
 
 
 def documents(scope: Scope) -> list[Document]:
