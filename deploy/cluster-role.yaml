@@ -1,4 +1,4 @@
-# All that nodegap reads from a cluster. It only lists, and never asks for Secrets or ConfigMaps.
+# All that nodegap reads from a cluster. It only lists, and never asks for Secrets.
 # On EKS, put the role that polls into the group:
 #   aws eks create-access-entry --cluster-name CLUSTER --principal-arn ROLE_ARN --kubernetes-groups nodegap
 apiVersion: rbac.authorization.k8s.io/v1
@@ -7,12 +7,16 @@ metadata:
   name: nodegap
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [nodes, pods, events]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [aws-auth, cluster-autoscaler-status]
     verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list]
-  # Keep these even without Kueue or Karpenter: a refusal does not tell that they are absent.
+  # Keep these even without Kueue, Karpenter or Auto Mode: a refusal does not show their absence.
   - apiGroups: [kueue.x-k8s.io]
     resources: [resourceflavors, clusterqueues, localqueues, workloads]
     verbs: [list]
@@ -21,6 +25,9 @@ rules:
     verbs: [list]
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses]
+    verbs: [list]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -34,6 +34,9 @@ class ResourceType(OpenEnum):
     SCHEDULED_ACTIONS = "scheduled-actions"
     LAUNCH_EVENTS = "launch-events"  # CloudTrail's RunInstances, CreateFleet and StartInstances
     KUBERNETES = "kubernetes"
+    KUBERNETES_EVENTS = "kubernetes-events"
+    KUBERNETES_CONFIG_MAPS = "kubernetes-config-maps"
+    AUTO_MODE_NODE_CLASSES = "auto-mode-node-classes"
     RAY = "ray"
 
     @property
@@ -62,7 +65,13 @@ _REQUIRED = frozenset(
         ResourceType.NODE_GROUPS,
     }
 )
-BEYOND_AWS = (ResourceType.KUBERNETES, ResourceType.RAY)  # no IAM policy opens these
+IN_CLUSTERS = (
+    ResourceType.KUBERNETES,
+    ResourceType.KUBERNETES_EVENTS,
+    ResourceType.KUBERNETES_CONFIG_MAPS,
+    ResourceType.AUTO_MODE_NODE_CLASSES,
+)
+BEYOND_AWS = (*IN_CLUSTERS, ResourceType.RAY)  # no IAM policy opens these
 
 
 class Status(StrEnum):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from capacity.aws_calls import RESOURCE_TYPES
 from capacity.core import catalogue
-from capacity.core.coverage import FetchStatus, ResourceType, Status
+from capacity.core.coverage import BEYOND_AWS, FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 from capacity.core.kubernetes.state import CLUSTER_KEY
 from capacity.readers.aws.resources import BLOCK_SIZE_TAG
@@ -25,7 +25,7 @@ FILES = Path(__file__).parent / "files"
 def collect(account: Account, clock: Clock) -> Collection:
     groups = [GroupRecords(g, account, clock) for g in account.groups if g.turns_until(clock.hour)]
     answers = [*_of_groups(groups, account), *_of_region(account, clock)]
-    unread = {ResourceType.RAY} if account.cluster else {ResourceType.RAY, ResourceType.KUBERNETES}
+    unread = {ResourceType.RAY} if account.cluster else {*BEYOND_AWS}
     if account.cluster:
         answers.append(_nodes(account.cluster, groups))
     documents = [Document(f"demo:{index}", answer) for index, answer in enumerate(answers)]

@@ -12,6 +12,7 @@ from tests.support.programs import free_port, require
 
 INSTALL = "micromamba install -c conda-forge kubernetes-server etcd"
 TOKENS = 'admin,admin,1,"system:masters"\nreader,reader,2,"nodegap"\nnobody,nobody,3\n'
+TOKENS += 'older,older,4,"older"\n'
 
 
 def wait_for(probe, seconds=120):
@@ -31,7 +32,7 @@ class ControlPlane:
             [
                 *(require("openssl", "apt install openssl"), "req", "-x509", "-nodes"),
                 *("-newkey", "rsa:2048", "-subj", "/O=nodegap/CN=reader"),
-                *("-addext", "subjectAltName=IP:127.0.0.1"),
+                *("-addext", "subjectAltName=IP:127.0.0.1,DNS:api.lab.example"),
                 *("-keyout", self.key, "-out", self.certificate),
             ],
             check=True,
@@ -57,8 +58,9 @@ class ControlPlane:
             time.sleep(0.1)
             return False
 
-    def kubeconfig(self, name, **user):
+    def kubeconfig(self, name, cluster_keys=(), **user):
         cluster = {"server": self.url, "certificate-authority": self.certificate.name}
+        cluster.update(cluster_keys)
         config = {
             "apiVersion": "v1",
             "kind": "Config",

@@ -73,6 +73,24 @@ def node(name="node-0", memory="486Gi", instance=None, ready=True, minutes=60, *
     return thing("v1", "Node", name, spec, status, labels=labels)
 
 
+def event(reason, message, name="align-x7k2p", source="cluster-autoscaler", minutes=1):
+    return {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"name": f"{name}.{reason.lower()}", "namespace": "default"},
+        "involvedObject": {"kind": "Pod", "name": name, "namespace": "default"},
+        "reason": reason,
+        "message": message,
+        "source": {"component": source},
+        "lastTimestamp": ago(minutes),
+    }
+
+
+def config_map(name, namespace="kube-system", **data):
+    metadata = {"name": name, "namespace": namespace}
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+
+
 def group(name="batch", instance_type=BIG, **settings):
     return {"name": name, "instanceType": instance_type, "minSize": 0, "maxSize": 2, **settings}
 

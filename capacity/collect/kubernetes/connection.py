@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import base64
-import json
-import os
 import re
-import ssl
-import subprocess
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
+from lightkube import KubeConfig
 
-EXEC_SECONDS = 20
+from capacity.collect.kubernetes.plugin import credentials_from
 
 # How `aws eks update-kubeconfig` and eksctl name a cluster.
 _EKS_NAMES = (
@@ -26,10 +22,29 @@ _EKS_NAMES = (
 
 @dataclass(frozen=True)
 class Connection:
-    server: str
-    tls: ssl.SSLContext
-    token: str | None = field(default=None, repr=False)
-    server_name: str | None = None
+    """A cluster and a user, each in the words of a kubeconfig."""
+
+    name: str
+    cluster: dict[str, Any]
+    user: dict[str, Any] = field(repr=False)
+    path: Path | None = None  # of the kubeconfig, to which its file names are relative
+    region: str | None = None
+
+    def kube_config(self) -> KubeConfig:
+        """Runs the user's credential plugin, if there is one."""
+        folder, user = self.path.parent if self.path else Path(), dict(self.user)
+        if plugin := user.pop("exec", None):
+            user |= credentials_from(plugin, folder)
+        if token_file := user.pop("tokenFile", None):
+            user.setdefault("token", (folder / token_file).read_text())
+        user["token"] = str(user.get("token") or "").strip() or None
+        config = {
+            "current-context": "",
+            "contexts": [{"name": "", "context": {"cluster": "cluster", "user": "user"}}],
+            "clusters": [{"name": "cluster", "cluster": self.cluster}],
+            "users": [{"name": "user", "user": user}],
+        }
+        return KubeConfig.from_dict(config, self.path)
 
 
 def eks_token(sts: Any, cluster_id: str) -> str:
@@ -48,81 +63,28 @@ def eks_token(sts: Any, cluster_id: str) -> str:
 
 
 def to_eks(record: dict[str, Any], token: str) -> Connection:
-    authority = base64.b64decode(record["certificateAuthority"]["data"]).decode()
-    return Connection(str(record["endpoint"]), _trusting(authority), token)
+    authority = (record.get("certificateAuthority") or {}).get("data")
+    cluster = {"server": record["endpoint"], "certificate-authority-data": authority}
+    return Connection(record["name"], cluster, {"token": token})
 
 
-class Kubeconfig:
-    """The current context of a kubeconfig file."""
-
-    def __init__(self, path: str) -> None:
-        self._path = Path(path).expanduser()
-        try:
-            config = yaml.safe_load(self._path.read_bytes())
-        except yaml.YAMLError:  # its message would quote the file, which holds secrets
-            raise ValueError("it is not valid YAML") from None
-        if not isinstance(config, dict) or not config.get("current-context"):
-            raise ValueError("it has no current-context")
-        context = _entry(config, "context", config["current-context"])
-        self._cluster = _entry(config, "cluster", context["cluster"])
-        self._user = _entry(config, "user", context["user"]) if context.get("user") else {}
-        eks = next(filter(None, (p.fullmatch(str(context["cluster"])) for p in _EKS_NAMES)), None)
-        self.name: str = eks["name"] if eks else str(context["cluster"])
-        self.region: str | None = eks["region"] if eks else None
-
-    def connect(self) -> Connection:
-        tls = _trusting(self._pem(self._cluster, "certificate-authority"))
-        if self._cluster.get("insecure-skip-tls-verify") is True:
-            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-        issued = self._run_plugin() if self._user.get("exec") else {}
-        certificate = issued.get("clientCertificateData") or self._pem(
-            self._user, "client-certificate"
-        )
-        if certificate:
-            key = issued.get("clientKeyData") or self._pem(self._user, "client-key")
-            with tempfile.TemporaryDirectory() as folder:  # ssl loads a key from a file only
-                chain = Path(folder, "client.pem")
-                chain.write_text(f"{certificate}\n{key or ''}")
-                tls.load_cert_chain(chain, password="")
-        token = (
-            issued.get("token") or self._user.get("token") or self._file(self._user, "tokenFile")
-        )
-        return Connection(
-            server=str(self._cluster["server"]),
-            tls=tls,
-            token=str(token).strip() if token else None,
-            server_name=self._cluster.get("tls-server-name"),
-        )
-
-    def _pem(self, entry: dict[str, Any], key: str) -> str | None:
-        inline = entry.get(f"{key}-data")
-        return base64.b64decode(inline).decode() if inline else self._file(entry, key)
-
-    def _file(self, entry: dict[str, Any], key: str) -> str | None:
-        return (self._path.parent / entry[key]).read_text() if entry.get(key) else None
-
-    def _run_plugin(self) -> dict[str, Any]:
-        plugin = self._user["exec"]
-        command = str(plugin["command"])
-        request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential"}
-        environment = {str(item["name"]): str(item["value"]) for item in plugin.get("env") or []}
-        environment["KUBERNETES_EXEC_INFO"] = json.dumps(request | {"spec": {"interactive": False}})
-        done = subprocess.run(
-            [
-                self._path.parent / command if "/" in command else command,
-                *map(str, plugin.get("args") or []),
-            ],
-            env=os.environ | environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=EXEC_SECONDS,
-            check=False,
-        )
-        if done.returncode:
-            raise ValueError(
-                f"its credential plugin {command} exited with status {done.returncode}"
-            )
-        return dict(json.loads(done.stdout)["status"])
+def current_context(kubeconfig: str) -> Connection:
+    """lightkube's own loader drops `proxy-url` and `tls-server-name`."""
+    path = Path(kubeconfig).expanduser()
+    try:
+        config = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError:  # its message would quote the file, which holds secrets
+        raise ValueError("it is not valid YAML") from None
+    if not isinstance(config, dict) or not config.get("current-context"):
+        raise ValueError("it has no current-context")
+    context = _entry(config, "context", config["current-context"])
+    name = str(context["cluster"])
+    cluster = _entry(config, "cluster", context["cluster"])
+    if not cluster.get("server"):  # lightkube would turn to localhost:8080
+        raise ValueError(f"its cluster {name} has no server")
+    user = _entry(config, "user", context["user"]) if context.get("user") else {}
+    eks = next(filter(None, (pattern.fullmatch(name) for pattern in _EKS_NAMES)), None)
+    return Connection(eks["name"] if eks else name, cluster, user, path, eks and eks["region"])
 
 
 def _entry(config: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
@@ -130,10 +92,3 @@ def _entry(config: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
         if item["name"] == name:
             return dict(item[kind] or {})
     raise ValueError(f"it has no {kind} named {name}")
-
-
-def _trusting(authority: str | None) -> ssl.SSLContext:
-    tls = ssl.create_default_context(cadata=authority)
-    # Python 3.13 turns this on, and the authorities of older EKS clusters do not pass it.
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    return tls

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from capacity.core.kubernetes.state import signs_in_user_data
+from capacity.core.kubernetes.autoscaler import scaling_flags
+from capacity.core.kubernetes.state import EVENT_REASONS, signs_in_user_data
 
 # True keeps a value whole. A mapping keeps those keys, of an object or of each object in a list.
 Shape = bool | dict[str, Any]
@@ -31,11 +32,16 @@ _POD_SPEC = {
 }
 _KUBELET = _keys("maxPods", "podsPerCore", "kubeReserved", "systemReserved", "evictionHard")
 _LABELLED = {**_METADATA, "labels": True}
+_CLASS_SPEC = _keys(
+    "capacityReservationSelectorTerms", "subnetSelectorTerms", "placementGroupSelector", "tags"
+)
+_CLASS_STATUS = {**_keys("subnets", "capacityReservations"), "conditions": _CONDITIONS}
+_NODE_SUPPLY = ("NodeClaim", "NodePool", "EC2NodeClass", "NodeClass")
 _SHAPES: dict[str, dict[str, Shape]] = {
     "Node": {
         "metadata": _LABELLED,
         "spec": _keys("providerID", "taints"),
-        "status": {"allocatable": True, "conditions": _CONDITIONS},
+        "status": {**_keys("allocatable", "capacity"), "conditions": _CONDITIONS},
     },
     "Pod": {
         "metadata": {**_METADATA, "labels": _POD_LABELS},
@@ -59,18 +65,36 @@ _SHAPES: dict[str, dict[str, Shape]] = {
     },
     "NodePool": {
         "spec": {
-            "limits": True,
+            **_keys("limits", "replicas", "weight"),
             "template": {
                 "metadata": _keys("labels"),
                 "spec": {**_keys("requirements", "taints", "nodeClassRef"), "kubelet": _KUBELET},
             },
         },
-        "status": _keys("resources"),
+        "status": {**_keys("resources", "nodes"), "conditions": _CONDITIONS},
     },
     "EC2NodeClass": {
-        "spec": {"amiFamily": True, "amiSelectorTerms": _keys("alias"), "kubelet": _KUBELET}
+        "spec": {
+            **_CLASS_SPEC,
+            "amiFamily": True,
+            "amiSelectorTerms": _keys("alias"),
+            "kubelet": _KUBELET,
+        },
+        "status": _CLASS_STATUS,
     },
-    "NodeClaim": {"metadata": _LABELLED, "status": {"providerID": True, "conditions": _CONDITIONS}},
+    "NodeClass": {"spec": _CLASS_SPEC, "status": _CLASS_STATUS},
+    "NodeClaim": {
+        "metadata": _LABELLED,
+        "spec": _keys("requirements"),
+        "status": {"providerID": True, "conditions": _CONDITIONS},
+    },
+    "Event": {
+        **_keys("reason", "message", "type", "count", "series", "reportingComponent"),
+        **_keys("firstTimestamp", "lastTimestamp", "eventTime"),
+        "involvedObject": _keys("kind", "name", "namespace"),
+        "source": _keys("component"),
+    },
+    "ConfigMap": {"data": _keys("status", "mapRoles", "mapAccounts")},
 }
 
 
@@ -78,18 +102,38 @@ def slim(kind: str, item: dict[str, Any]) -> dict[str, Any]:
     kept: dict[str, Any] = _keep(item, {"metadata": _METADATA} | _SHAPES[kind])
     if kind == "EC2NodeClass" and (user_data := (item.get("spec") or {}).get("userData")):
         kept["spec"]["userData"] = " ".join(signs_in_user_data(str(user_data)))
+    if kind == "Pod":
+        for whole, slimmed in zip(
+            *(pod["spec"]["containers"] for pod in (item, kept)), strict=True
+        ):
+            if _is_autoscaler(whole):
+                flags = scaling_flags([*whole.get("command", ()), *whole.get("args", ())])
+                slimmed["args"] = [f"--{name}={value}" for name, value in flags]
     return kept
 
 
 def matters(kind: str, item: dict[str, Any]) -> bool:
     """Of the pods that have a node, only daemons and cluster-autoscaler tell us anything."""
+    if kind == "Event":
+        return _event_matters(item)
     if kind != "Pod" or not item["spec"].get("nodeName"):
         return True
     owners = item["metadata"].get("ownerReferences") or []
     return any(owner.get("kind") in ("DaemonSet", "Node") for owner in owners) or any(
-        "cluster-autoscaler" in container.get("image", "")
-        for container in item["spec"]["containers"]
+        map(_is_autoscaler, item["spec"]["containers"])
     )
+
+
+def _event_matters(event: dict[str, Any]) -> bool:
+    """The scheduler's own words stand in the pod's condition too."""
+    if (event.get("involvedObject") or {}).get("kind") in _NODE_SUPPLY:
+        return event.get("type") == "Warning"
+    source = (event.get("source") or {}).get("component") or event.get("reportingComponent")
+    return event.get("reason") in EVENT_REASONS and source != "default-scheduler"
+
+
+def _is_autoscaler(container: dict[str, Any]) -> bool:
+    return "cluster-autoscaler" in container.get("image", "")
 
 
 def _keep(value: Any, shape: Shape) -> Any:

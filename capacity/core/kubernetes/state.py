@@ -15,8 +15,9 @@ from capacity.core.pools import NodeSettings, Taint
 
 CLUSTER_KEY = "nodegapCluster"  # a poll adds this to each list that it reads
 POLLED = "kubernetes:"  # and starts the origin of such a document with this
+AWS_AUTH = "aws-auth"  # the ConfigMap in kube-system
 
-# A poll keeps Events of these reasons only, since the messages of others can hold secrets.
+# Of the Events about pods, a poll keeps these only: the messages of others can hold secrets.
 EVENT_REASONS = (
     "FailedScheduling",
     "InsufficientCapacityError",
