@@ -92,6 +92,10 @@ def _claim_one_each(busy: Set[int]) -> list[Delivery]:
         state=Delivery.State.PENDING, thread=OuterRef("thread"), pk__lt=OuterRef("pk")
     )
     ready = channels_in_use().exclude(pk__in=busy).exclude(paused_until__gt=now)
+    # A channel that another process is sending to is left to it, or one slow channel would
+    # occupy every worker.
+    sending = Delivery.objects.filter(state=Delivery.State.PENDING, leased_until__gt=now)
+    ready = ready.exclude(pk__in=sending.values("channel"))
     # Fewest attempts first, so that a message which always fails holds up no other thread.
     due = _unclaimed(now).filter(~Exists(earlier), channel__in=ready).order_by("attempts", "pk")
     claimed: dict[int, int] = {}

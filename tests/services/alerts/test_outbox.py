@@ -203,3 +203,13 @@ def test_a_sender_killed_mid_delivery_loses_nothing(slack, say, start_sender, mo
     monkeypatch.setattr(timezone, "now", lambda: later)
     assert alerts.deliver_due() == 2
     assert slack.titles() == ["first", "second"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_slow_channel_occupies_only_one_sender(slack, say, start_sender):
+    slack.script["default"] = [HANG]
+    say("first", "one subject")
+    say("second", "another subject")
+    go(start_sender())
+    assert slack.hanging.wait(60)
+    assert (alerts.deliver_due(), len(slack.requests)) == (0, 1)
