@@ -12,7 +12,7 @@ from django.conf import settings
 from capacity.core.coverage import Status
 from capacity.wording import counted, duration, short_utc
 from dashboard.channels.message import Message, Section, Tone
-from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source
+from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source, Thread
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import matches
@@ -69,7 +69,8 @@ def queue_news(channels: Sequence[Channel], scopes: Sequence[Scope], now: dateti
     faults: Faults = defaultdict(list)
     for fault in filter(None, (fault_of(scope, now) for scope in scopes)):
         faults[fault.scope.source_id].append(fault)
-    outages = _track(faults, scopes, now)
+    _end_unwatched(channels, scopes, now)
+    outages = _track(faults, now)
     lost, back = _lasting(outages, faults, now), _over(outages, now)
     silences = Silence.objects.filter(expires_at__gt=now, incident=None, pools="", tag="")
     called = {x: [name for f in faults[x.source_id] for name in f.scope.source_names] for x in lost}
@@ -83,8 +84,17 @@ def queue_news(channels: Sequence[Channel], scopes: Sequence[Scope], now: dateti
         outage.delete()
 
 
-def _track(faults: Faults, scopes: Sequence[Scope], now: datetime) -> list[Outage]:
-    Outage.objects.exclude(source__in={scope.source_id for scope in scopes}).delete()
+def _end_unwatched(channels: Sequence[Channel], scopes: Sequence[Scope], now: datetime) -> None:
+    """Otherwise a channel's last word on a source that has gone would be that it is unreadable."""
+    gone = Outage.objects.exclude(source__in={scope.source_id for scope in scopes})
+    if outages := list(gone.select_related("source").order_by("source__name")):
+        for channel in channels:
+            for thread, batch in _by_thread(channel, outages):
+                outbox.queue_message(channel, "source-unwatched", _unwatched(batch), now, thread)
+        gone.delete()
+
+
+def _track(faults: Faults, now: datetime) -> list[Outage]:
     for source in faults.keys() - set(Outage.objects.values_list("source", flat=True)):
         failing = [fault.scope for fault in faults[source]]
         since = min(x.failing_since or x.polled_at or x.created_at for x in failing)
@@ -143,13 +153,19 @@ def _tell_unreadable(
 
 
 def _tell_readable(channel: Channel, outages: Sequence[Outage], now: datetime) -> None:
+    for thread, batch in _by_thread(channel, outages):
+        outbox.queue_message(channel, "source-readable", _readable(batch, now), now, thread)
+
+
+def _by_thread(
+    channel: Channel, outages: Sequence[Outage]
+) -> list[tuple[Thread | None, list[Outage]]]:
+    """Only the outages that the channel was told of."""
     batches: dict[int, list[Outage]] = defaultdict(list)
     for outage in outages:
         if told := _notices(outage).get(str(channel.pk)):
             batches[told.thread].append(outage)
-    for thread_id, batch in batches.items():
-        thread = channel.threads.filter(pk=thread_id).first()
-        outbox.queue_message(channel, "source-readable", _readable(batch, now), now, thread)
+    return [(channel.threads.filter(pk=pk).first(), batch) for pk, batch in batches.items()]
 
 
 def _unreadable(faults: Sequence[Fault]) -> Message:
@@ -200,6 +216,25 @@ def _readable(outages: Sequence[Outage], now: datetime) -> Message:
         link=link("overview"),
         footer="Incidents are being checked again.",
         prominent=True,
+    )
+
+
+def _unwatched(outages: Sequence[Outage]) -> Message:
+    sources = [outage.source for outage in outages]
+    lines = tuple(
+        f"{source.name} was removed, or is no longer an active account of its Organization."
+        if source.removed_at
+        else f"{source.name} has no region of its own to poll any more."
+        for source in sources
+    )
+    return Message(
+        title=f"No longer watched: {names(sources[0].name, len(sources))}",
+        label="No longer watched",
+        tone=Tone.NEUTRAL,
+        place=_place(sources, ""),
+        sections=(Section("How it ended", lines, listed=len(lines) > 1),),
+        link=link("sources"),
+        footer="The fault was not seen to end.",
     )
 
 

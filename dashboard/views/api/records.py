@@ -86,8 +86,13 @@ def ledger_entry(line: Line, key: str) -> schemas.LedgerEntry:
     )
 
 
-def source(row: models.Source) -> schemas.Source:
-    return _build(schemas.Source, row, regions=sorted(scope.region for scope in row.scopes.all()))
+def source(row: models.Source, regions: list[str]) -> schemas.Source:
+    return _build(
+        schemas.Source,
+        row,
+        regions=regions,
+        organization=row.organization and row.organization.name,
+    )
 
 
 def coverage(health: ScopeHealth) -> schemas.Coverage:

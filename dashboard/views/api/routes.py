@@ -12,7 +12,7 @@ from ninja.openapi.schema import OpenAPISchema
 from dashboard.models import Incident, Reservation, Source
 from dashboard.services import fleet
 from dashboard.services.reservations import ledger
-from dashboard.services.sources import coverage, freshness
+from dashboard.services.sources import coverage, freshness, summaries
 from dashboard.views.api import records, schemas
 from dashboard.views.api.paging import LedgerWindow, Page, Window
 
@@ -102,7 +102,8 @@ def list_ledger(request: HttpRequest, window: Query[LedgerWindow]) -> Page[schem
 @api.get("/sources", response=Page[schemas.Source])
 def list_sources(request: HttpRequest, window: Query[Window]) -> Page[schemas.Source]:
     """The accounts that are watched."""
-    return window.cut(Source.objects.prefetch_related("scopes"), records.source, by="name")
+    regions, rows = summaries.regions_by_source(), Source.objects.select_related("organization")
+    return window.cut(rows, lambda row: records.source(row, regions[row.pk]), by="name")
 
 
 @api.get("/coverage", response=Page[schemas.Coverage])

@@ -128,6 +128,8 @@ class Source(BaseModel):
     regions: list[str]
     profile: str | None
     role_arn: str | None
+    role_name: str | None = Field(description="For an Organization: the role in its accounts.")
+    organization: str | None = Field(description="For one of its accounts: that source's name.")
 
 
 class Reading(BaseModel):

@@ -173,10 +173,10 @@ def test_a_silence_holds_alerts_until_it_ends(world, slack):
 
 
 def test_sources_that_stop_being_polled_make_one_alert_and_no_reminder(world, slack, settings):
-    sources.add("spare", ["us-east-1"])
+    sources.add("spare", ["us-west-2"])
     world.show_dry_zone({"a": 4})
     world.poll()
-    assert openers(slack.titles()) == ["a and 1 more"]
+    assert openers(slack.titles()) == ["a"]
     settings.PENDING_SECONDS = 120
     world.wait(hours=5)
     world.tick()

@@ -54,6 +54,23 @@ def test_an_account_without_the_role_is_named_and_read_once_it_has_it(replay, tm
     assert "What to fix" not in words(operator.get("/coverage/"))
 
 
+def test_an_account_without_the_role_stops_no_heartbeat_and_its_alert_ends_when_it_leaves(
+    replay, tmp_path, slack, settings, operator
+):
+    settings.HEARTBEAT_URL = slack.hook("heartbeat")
+    serve(replay, tmp_path, MANAGEMENT, THIRD, deny_roles=[THIRD])
+    add_acme()
+    poll_round()
+    assert ("heartbeat", None) in slack.requests
+    listed = operator.get("/api/v1/sources").json()["items"]
+    assert [(row["organization"], row["regions"]) for row in listed] == [
+        *((None, ["all"]), ("acme", [EAST]), ("acme", []))
+    ]
+    replay.configure(account_states={THIRD: None})
+    poll_round(), poll_round()
+    assert slack.titles()[2:] == ["No longer watched: acme/team-3333"]
+
+
 def test_the_management_account_is_read_without_the_role_that_no_stack_set_gives_it(
     replay, tmp_path
 ):
