@@ -7,6 +7,8 @@ COPY templates templates
 COPY static static
 RUN python -m venv /opt/nodegap \
     && /opt/nodegap/bin/pip install --no-cache-dir --constraint constraints.txt .
+# python-hcl2 caches its grammar beside its code, where the running user cannot write.
+RUN /opt/nodegap/bin/python -c "import hcl2; hcl2.loads('')"
 
 FROM python:3.12-slim
 COPY --from=build /opt/nodegap /opt/nodegap

@@ -15,6 +15,10 @@ def _cap(memory: int, seconds: int) -> None:
     if sys.platform == "linux":  # elsewhere, only the parent's timeout holds
         import resource
 
+        from hcl2.parser import PARSER_FILE
+
+        if not PARSER_FILE.exists():  # in a read-only install, each process builds the grammar
+            seconds += 5
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would store the files
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 1))
         inherited = resource.getrlimit(resource.RLIMIT_AS)[1]

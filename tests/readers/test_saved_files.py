@@ -154,6 +154,12 @@ def test_yaml_keeps_text_tags_merges_and_lines():
     assert (document.locate("a", "id").line, document.locate("b", "n", 2).line) == (3, 6)
 
 
+def test_a_dump_on_one_line_is_neither_indexed_nor_quoted():
+    (document,) = load_bytes("x.json", json.dumps({"items": [{"a": 1}] * 999}).encode()).documents
+    location = document.locate("items", 500, "a")
+    assert (len(document.key_lines), location.line, location.text) == (1, 1, "")
+
+
 def test_json_has_lines_too():
     text = '{"x": 1}\n{\n "a\\"": [\n  1,\n  {"b":\n   []},\n  "}"\n ],\n "c": null\n}'
     _, document = load_bytes("x.json", text.encode()).documents

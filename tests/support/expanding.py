@@ -6,9 +6,11 @@ and prints a line of JSON for each.
 
 import json
 import random
+import re
 import resource
 import sys
 import time
+from pathlib import Path
 
 from capacity.core.documents import InputError
 from capacity.readers import budget
@@ -111,6 +113,11 @@ KNOWN = {
         "c.yaml": f"{CLUSTER}t: &t {copies('m5.large', 150)}\ng: &g {{instanceTypes: *t}}\n"
         f"managedNodeGroups: {copies('*g', 300)}\n"
     },
+    "aliased-jobs": {
+        "j.yaml": "j: &j {apiVersion: batch/v1, kind: Job, spec: {template: {spec: {containers: "
+        "[{resources: {requests: {memory: 900Gi}}}]}}}}\n"
+        f"apiVersion: v1\nkind: List\nitems: {copies('*j', 1200)}\n"
+    },
     "aliased-files": {f"{n}.yaml": CLUSTER + aliases("x", 8, 5) for n in range(30)},
 }
 
@@ -167,7 +174,8 @@ def main(seeds=0, reserve=budget.RESERVE_STEPS):
     for name, files in (KNOWN | {f"seed {n}": made(n) for n in range(seeds)}).items():
         start = time.process_time()
         ended = outcome(files)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        # Unlike getrusage, this does not start from the size of the parent process.
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
         seconds = round(time.process_time() - start, 2)
         line = {"name": name, "outcome": ended, "seconds": seconds, "peak_mib": peak}
         print(json.dumps(line), flush=True)

@@ -21,7 +21,7 @@ from capacity.readers.aws.resources import find_placement_group
 from capacity.readers.budget import charge
 from capacity.readers.declared.values import Reference, Resource, Setting, Unknown
 
-_STEPS_PER_POOL, _STEPS_PER_TYPE = 100, 40  # for what the rules will do with each
+_STEPS_PER_POOL, _STEPS_PER_TYPE = 100, 100  # for what the rules will do with each
 _TYPE = re.compile(r"[a-z][a-z0-9-]*\.[a-z0-9-]+")
 _ZONE = re.compile(r"([a-z]{2,4}(?:-[a-z]+)+-\d+)(?:[a-z]|-[a-z0-9-]+)")
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+)+-\d+")
@@ -251,9 +251,7 @@ class Stack:
         )
 
     def add(self, pool: Pool) -> None:
-        types = len(pool.launches)  # rules compare each type with each place, and with each other
-        ordered = "prioritized" in f"{pool.on_demand_strategy}{pool.spot_strategy}"
-        charge(_STEPS_PER_POOL + types * (len(pool.places) + types * ordered))
+        charge(_STEPS_PER_POOL + len(pool.launches) * len(pool.places))
         zones = (_ZONE.fullmatch(place.zone or "") for place in pool.places)
         pool.region = self.region or next((zone[1] for zone in zones if zone), None)
         self.snapshot.pools.append(pool)

@@ -24,7 +24,8 @@ _WORDS: dict[str, bool | None] = {
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
-_STEPS_PER_VALUE = 8  # an alias is free to load, but readers and rules walk each copy
+# An alias is free to load, but readers walk each copy, and rules compare each mapping with others.
+_STEPS_PER_VALUE, _STEPS_PER_MAPPING = 8, 90
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 
 
@@ -105,6 +106,7 @@ class _Builder:
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(path)
         else:
+            self._size += _STEPS_PER_MAPPING
             value = self._mapping(path)
         if tag.startswith("!") and tag != "!":
             value = _long_form(tag, value)

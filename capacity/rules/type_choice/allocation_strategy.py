@@ -18,6 +18,7 @@ from capacity.rules.evidence import launch_records, paying, quote
 from capacity.rules.type_choice.cost_ratio import Ratio, cost_ratio
 from capacity.wording import counted, listed
 
+MOST_COMPARED = 60  # pairs grow as the square, and Auto Scaling takes only 40 types
 ORDERED = ("prioritized", "capacity-optimized-prioritized")
 
 
@@ -51,7 +52,7 @@ def order_costly(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     reserved = _reserved_types(snapshot, pool)
     dearer = [
         (ratio, earlier, later)
-        for earlier, later in combinations(pool.launches, 2)
+        for earlier, later in combinations(pool.launches[:MOST_COMPARED], 2)
         if earlier.instance_type not in reserved
         and (ratio := cost_ratio(snapshot, earlier, later))
         and ratio.large
