@@ -1,7 +1,7 @@
 """AWS's launch error codes and texts, as regular expressions. In each table the first match wins.
 
-The codes are those of docs.aws.amazon.com/AWSEC2/latest/APIReference/errors-overview.html, and of
-EKS's health issues.
+The codes are those of docs.aws.amazon.com/AWSEC2/latest/APIReference/errors-overview.html, of
+EKS's health issues, and the reasons that Karpenter gives a NodeClaim.
 """
 
 from __future__ import annotations
@@ -13,16 +13,21 @@ Table = dict[ErrorType, tuple[str, ...]]
 # Codes that name the cause. A fleet's message may hold several, so specific ones come first.
 CODES: Table = {
     ErrorType.KMS_KEY: (r"InvalidKMSKey(\.\w+)?",),
-    ErrorType.SPOT_QUOTA: ("MaxSpotInstanceCountExceeded",),
-    ErrorType.VCPU_QUOTA: ("VcpuLimitExceeded",),
-    ErrorType.FLEET_QUOTA: ("MaxFleetCountExceeded", "MaxSpotFleetRequestCountExceeded"),
+    ErrorType.SPOT_QUOTA: ("MaxSpotInstanceCountExceeded", "SpotQuotaExceeded"),
+    ErrorType.VCPU_QUOTA: ("VcpuLimitExceeded", "VCPULimitExceeded"),
+    ErrorType.FLEET_QUOTA: (
+        "MaxFleetCountExceeded",
+        "MaxSpotFleetRequestCountExceeded",
+        "FleetQuotaExceeded",
+    ),
     ErrorType.INSTANCE_QUOTA: ("InstanceLimitExceeded",),
     ErrorType.VOLUME_QUOTA: ("VolumeLimitExceeded", "MaxIOPSLimitExceeded"),
     ErrorType.INTERFACE_QUOTA: ("NetworkInterfaceLimitExceeded",),
     ErrorType.NO_ADDRESSES: ("InsufficientFreeAddresses(InSubnet)?",),
     ErrorType.ACCOUNT_RESTRICTED: (
         "OptInRequired",
-        "PendingVerification",
+        "(Account)?PendingVerification",
+        "SpotSLRCreationFailed",
         "Blocked",
         r"(AuthFailure\.)?ServiceLinkedRoleCreationNotPermitted",
     ),
@@ -129,6 +134,8 @@ GENERAL_CODES: Table = {
         "VPCResourceNotSpecified|EncryptedVolumesNotSupported|VolumeTypeNotAvailableInZone",
         # These limits are on one instance's settings, and no quota raises them.
         "(Attachment|PrivateIpAddress|SecurityGroupsPer(Instance|Interface)|Tag)LimitExceeded",
+        "AMINotFound|AMIAuthorizationFailure|InstanceProfileNameInvalid|UserDataSizeLimitExceeded",
+        "SecurityGroupSubnetVPCMismatch",
         "(AmiId|Ec2SecurityGroup|Ec2LaunchTemplate|Ec2Subnet|IamInstanceProfile)NotFound",
     ),
     ErrorType.UNSUPPORTED: ("Unsupported",),

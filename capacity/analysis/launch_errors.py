@@ -36,7 +36,8 @@ _CODES, _GENERAL_CODES = _compiled(CODES), _compiled(GENERAL_CODES)
 _TEXTS = _compiled(TEXTS, re.IGNORECASE)
 # A CamelCase word, or a single word where codes stand: "Blocked: ", "(Blocked)", "Blocked - ".
 _QUOTED_CODE = re.compile(
-    r"\b(?:Client\.|Server\.)?([A-Z][a-z0-9]+[A-Z]\w*(?:\.[A-Z]\w+)?|[A-Z][a-z]+(?=[:)<]| - ))"
+    r"\b(?:Client\.|Server\.)?"
+    r"([A-Z][a-z0-9]+[A-Z]\w*(?:\.[A-Z]\w+)?|[A-Z]{3,}[a-z]+[A-Z]\w+|[A-Z][a-z]+(?=[:)<]| - ))"
 )
 # Karpenter wraps every error that it retries elsewhere, quotas included, in these words.
 _KARPENTER_WRAPPING = re.compile(

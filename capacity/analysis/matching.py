@@ -154,7 +154,8 @@ def _zone(
     answers = {same_zone(place, reservation.place) for place in places} or {None}
     wanted = ", ".join(dict.fromkeys(place.zone_label for place in places)) or UNKNOWN
     reserved = reservation.place.zone_label
-    if answers == {True} or (True in answers and not launch.policy.required):
+    finds_zone = launch.policy.by_selector or not launch.policy.required
+    if answers == {True} or (True in answers and finds_zone):
         return Attribute(ZONE, wanted, reserved, "match")
     if False not in answers or answers == {False, None}:
         return Attribute(ZONE, wanted, reserved, "unknown")

@@ -102,7 +102,8 @@ class ReservationMatches:
         self.naming: dict[str, list[Pool]] = defaultdict(list)
         self.holders: dict[str, Counter[str]] = defaultdict(Counter)
         for pool in snapshot.pools:
-            for reservation_id in {i for x in pool.launches for i in self._named_by(x)}:
+            named = {i for launch in pool.launches for i in self._named_by(launch)}
+            for reservation_id in named.union(pool.selected_reservations):
                 self.naming[reservation_id].append(pool)
             for instance in pool.instances:
                 if instance.alive and instance.reservation_id:
@@ -116,6 +117,10 @@ class ReservationMatches:
         members = self._by_type[launch.instance_type] if launch.policy.group_arns else []
         in_group = [r.id for r in members if matching.targets(launch.policy, r)]
         return [*launch.policy.reservation_ids, *in_group]
+
+    def targets(self, pool: Pool, reservation: Reservation) -> bool:
+        """Whether a launch names it. A pool may also select one that it cannot launch into."""
+        return any(reservation.id in self._named_by(launch) for launch in pool.launches)
 
     def of(self, pool: Pool) -> list[ReservationMatch]:
         if id(pool) not in self._of_pool:
@@ -157,7 +162,7 @@ class ReservationMatches:
         """Free slots beyond those that other pools which name it may grow into."""
         wanted = 0
         for pool in self.naming.get(reservation.id, ()):
-            if pool.live and pool is not beside:
+            if pool.live and pool is not beside and self.targets(pool, reservation):
                 if not pool.requested:
                     return 0
                 held = self.holders[reservation.id][pool.name]

@@ -50,6 +50,8 @@ class AttemptSource(OpenEnum):
     SCALING_ACTIVITY = "scaling activity"
     CLOUDTRAIL = "CloudTrail event"
     NODE_CLAIM = "NodeClaim"
+    EVENT = "Kubernetes Event"
+    KARPENTER_LOG = "Karpenter log"
     HEALTH_ISSUE = "EKS health issue"
 
 

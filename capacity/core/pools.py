@@ -217,6 +217,7 @@ class Pool:
     scaled_at: datetime | None = None  # when it last gained or lost an instance
     rolled_at: datetime | None = None  # the latest step of a rolling update
     waiting: list[WaitingWork] = field(default_factory=list)  # rules ask `analysis.waiting`
+    selected_reservations: tuple[str, ...] = ()  # by its launcher, even those that it cannot use
 
     @property
     def live(self) -> bool:

@@ -61,6 +61,8 @@ class ReservationPolicy:
     group_arns: tuple[str, ...] = ()
     required: bool = False  # the launch fails when no slot is free, and buys no On-Demand
     set_on_group: bool = False
+    # Its launcher selects the reservations, and launches into each with the right zone and market.
+    by_selector: bool = False
 
     @classmethod
     def of_template(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from capacity.core.changes import PoolChange
 from capacity.core.pools import LaunchSpec, Pool
-from capacity.core.resources import PlacementGroup, ReservationPolicy, SubnetOrZone
+from capacity.core.resources import PlacementGroup, Reservation, ReservationPolicy, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 
 
@@ -54,9 +54,21 @@ def _place(snapshot: Snapshot, pool: Pool, subnet_id: str) -> SubnetOrZone:
 def _edited(snapshot: Snapshot, launch: LaunchSpec, change: PoolChange) -> LaunchSpec:
     if change.placement_group is not None:
         launch = replace(launch, placement_group=_group(snapshot, change.placement_group))
+    if launch.policy.by_selector:
+        return _selecting(launch, snapshot.reservations.get(change.reservation_id or ""))
     if change.reservation_id is not None:
         launch = replace(launch, policy=_policy(launch.policy, change))
     return replace(launch, market=change.market) if change.market else launch
+
+
+def _selecting(launch: LaunchSpec, reservation: Reservation | None) -> LaunchSpec:
+    """A selector adds the reservation to launches of its type, which keep their fallback."""
+    if reservation is None or reservation.instance_type != launch.instance_type:
+        return launch
+    ids = tuple(dict.fromkeys([*launch.policy.reservation_ids, reservation.id]))
+    market = "+".join(sorted({*launch.markets, reservation.market}))
+    policy = replace(launch.policy, opted_out=False, reservation_ids=ids)
+    return replace(launch, market=market, policy=policy)
 
 
 def _group(snapshot: Snapshot, name: str) -> PlacementGroup | None:

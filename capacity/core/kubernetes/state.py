@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from capacity.core.documents import Location
+from capacity.core.kubernetes.karpenter import Condition, LoggedFailure, NodeClaim, NodeClass
 from capacity.core.kubernetes.quantities import Resources
 from capacity.core.kubernetes.scheduling import Placement, Requirement, Toleration
 from capacity.core.pools import NodeSettings, Taint
@@ -141,6 +142,16 @@ class NodePool:
     in_use: Resources = field(default_factory=dict)
     cluster: str | None = None
     location: Location | None = None
+    live: bool = False  # read from a cluster, and not from a manifest
+    node_class: NodeClass = field(default_factory=lambda: NodeClass(""))
+    replicas: int | None = None  # of a static pool
+    nodes: int | None = None  # by its status, which counts claims that have no node yet
+    faults: tuple[Condition, ...] = ()  # why it is not Ready
+    registration_fault: Condition | None = None  # its latest claims never became nodes
+
+    @property
+    def name(self) -> str:
+        return self.pool.rpartition("/")[2]
 
 
 @dataclass
@@ -183,6 +194,8 @@ class KubernetesState:
     other_supply: dict[str | None, str] = field(default_factory=dict)  # such as Fargate, by cluster
     events: list[Event] = field(default_factory=list)  # newest first
     kinds_read: set[tuple[str | None, str]] = field(default_factory=set)  # cluster and kind
+    node_claims: list[NodeClaim] = field(default_factory=list)
+    logged_failures: list[LoggedFailure] = field(default_factory=list)
 
     def was_read(self, kind: str, cluster: str | None) -> bool:
         """A poll listed this kind, or a file holds such an object or an empty list of them."""

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from capacity.analysis.launch_errors import classified
-from capacity.core.attempts import AttemptSource, LaunchAttempt, Outcome
+from capacity.analysis.kubernetes.node_pools import node_pool_of
+from capacity.core.attempts import AttemptSource
+from capacity.core.changes import Topic
 from capacity.core.coverage import ResourceType
-from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
+from capacity.core.kubernetes.state import same_cluster
+from capacity.core.pools import CountStep, NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
 from capacity.launchers.base import Origin, cluster_in
-from capacity.launchers.demand import settle_demand
-from capacity.launchers.karpenter import fixes
+from capacity.launchers.karpenter import demand, failures, fixes, launch_specs
 from capacity.launchers.per_request import PerRequestLauncher
 from capacity.launchers.wording import Edit, Wording
 from capacity.readers.kubernetes.karpenter import pool_name
 
 _POOL_TAGS = (
     "karpenter.sh/nodepool",
-    "eks:kubernetes-node-pool-name",
+    fixes.AUTO_MODE_POOL_TAG,
     "karpenter.sh/provisioner-name",
 )
 
@@ -41,26 +42,31 @@ class Karpenter(PerRequestLauncher):
 
     def finish(self, snapshot: Snapshot) -> None:
         pools = {pool.name: pool for pool in self.pools(snapshot)}
-        claims = snapshot.kubernetes.failed_claims
-        for claim in sorted(claims, key=lambda c: c.since or snapshot.at, reverse=True):
-            if claim.pool not in pools:
-                pools[claim.pool] = self._pool(claim.pool, None)
-                snapshot.pools.append(pools[claim.pool])
-            attempt = LaunchAttempt(
-                claim.since,
-                AttemptSource.NODE_CLAIM,
-                claim.name,
-                Outcome.FAILED,
-                asked=1,
-                got=0,
-                message=claim.message,
-            )
-            pools[claim.pool].attempts.append(classified(attempt))
+        for name, failed in failures.failures_by_pool(snapshot).items():
+            if name not in pools and self._may_exist(snapshot, failed[0]):
+                pools[name] = self._pool(name, failed[0].cluster)
+                pools[name].obtained = 0 if snapshot.has(ResourceType.INSTANCES) else None
+                snapshot.pools.append(pools[name])
+            if name in pools:
+                pools[name].attempts += [*failures.as_attempts(failed, pools[name].attempts)]
         super().finish(snapshot)
+        for pool in snapshot.pools:
+            if node_pool := node_pool_of(snapshot, pool):
+                launch_specs.describe(snapshot, pool, node_pool)
+
+    def _may_exist(self, snapshot: Snapshot, failure: failures.Failure) -> bool:
+        """Events and logs outlast a NodePool that was deleted."""
+        return failure.source is AttemptSource.NODE_CLAIM or not any(
+            node_pool.live and same_cluster(node_pool.cluster, failure.cluster)
+            for node_pool in snapshot.kubernetes.node_pools
+        )
 
     def settle(self, snapshot: Snapshot, pool: Pool) -> None:
-        claims = sum(attempt.source is AttemptSource.NODE_CLAIM for attempt in pool.attempts)
-        settle_demand(snapshot, pool, failing=claims)
+        demand.settle(snapshot, pool)
+
+    def history(self, snapshot: Snapshot, pool: Pool) -> list[CountStep]:
+        """Nothing records what `spec.replicas` was earlier."""
+        return super().history(snapshot, pool) if pool.requested_is_lower_bound else []
 
     def outlives_instances(self, snapshot: Snapshot, pool: Pool) -> bool:
         """A cluster that was read lists its NodePools, so there a missing one is deleted."""
@@ -70,6 +76,9 @@ class Karpenter(PerRequestLauncher):
 
     def word(self, edit: Edit) -> Wording:
         return fixes.word(edit)
+
+    def inspect(self, snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
+        return fixes.inspect(snapshot, pool, topic)
 
     def _pool(self, name: str, cluster: str | None) -> Pool:
         node = NodeSettings(labels_complete=False, kubelet_known=False)

@@ -24,6 +24,7 @@ def recognises(document: Document) -> bool:
         or any(source.group != "eksctl.io" for source in objects_in(document))
         or bool(other_supply.signs_in(document))
         or kueue.has_job_limit(document)
+        or karpenter.is_log_line(document)
         or bool(autoscaler.in_values(document) or autoscaler.in_commands(document))
     )
 
@@ -45,6 +46,7 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
             except ValueError as error:
                 _give_up(source, error, snapshot, whole)
     workloads.finish()
+    karpenter.read_log(documents, snapshot.kubernetes)
     events.put_in_order(snapshot.kubernetes)
     snapshot.kubernetes.kinds_read |= clusters.kinds_read(listings, named)
     other_supply.read(documents, objects, snapshot.kubernetes)
@@ -65,8 +67,6 @@ def _readers(
     snapshot: Snapshot, workloads: Workloads, objects: list[Object]
 ) -> dict[tuple[str, str], Callable[[Object], None]]:
     state = snapshot.kubernetes
-    classes = [o for o in objects if (o.group, o.kind) == (karpenter.AWS_GROUP, "EC2NodeClass")]
-    node_pool = partial(karpenter.read_node_pool, classes=classes, snapshot=snapshot)
     return {
         **{(g, kind): workloads.controller for g, kinds in CONTROLLERS.items() for kind in kinds},
         **{(group, "Event"): partial(events.read_event, state=state) for group in events.GROUPS},
@@ -77,9 +77,7 @@ def _readers(
         (kueue.GROUP, "ClusterQueue"): partial(kueue.read_cluster_queue, state=state),
         (kueue.GROUP, "LocalQueue"): partial(kueue.read_local_queue, state=state),
         (kueue.GROUP, "Workload"): partial(kueue.read_workload, state=state),
-        (karpenter.GROUP, "NodePool"): node_pool,
-        (karpenter.GROUP, "Provisioner"): node_pool,
-        (karpenter.GROUP, "NodeClaim"): partial(karpenter.read_node_claim, snapshot=snapshot),
+        **karpenter.readers(objects, snapshot),
     }
 
 

@@ -105,7 +105,7 @@ def _needed_vcpus(snapshot: Snapshot, pool: Pool, name: str | None, units: int) 
 def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Finding:
     kind, text = errors[0].error_type, errors[0].text
     spot = kind is ErrorType.SPOT_QUOTA or errors[0].market == "spot"
-    name = errors[0].instance_type or next(iter(pool.instance_types), None)
+    name = errors[0].instance_type or next((x.instance_type for x in pool.launches), None)
     quota = None if kind in _NOT_ON_VCPUS else quota_for(name, spot)
     needed = _needed_vcpus(snapshot, pool, name, pool.gap)
     if quota is None or needed is None:

@@ -29,21 +29,27 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import about, counts, paying, quotes
 from capacity.rules.not_checked import failures_unread, not_comparable, settings_unread
-from capacity.rules.reservations.unused_reasons import Obstacle, Reason, reasons_by_pool
+from capacity.rules.reservations.obstacles import Obstacle, Reason
+from capacity.rules.reservations.unused_reasons import reasons_by_pool
 from capacity.wording import counted, listed
+
+
+def findings_for(snapshot: Snapshot, rule: str, obstacle: Obstacle, pool: Pool) -> list[Finding]:
+    """One for each reservation that this obstacle keeps idle."""
+    found: dict[str, Finding] = {}
+    for match, reason in snapshot.derived(reasons_by_pool).get(id(pool), []):
+        if reason and reason.obstacle is obstacle and match.reservation.id not in found:
+            found[match.reservation.id] = _finding(snapshot, rule, match, reason)
+    return [*found.values()]
 
 
 def _check(
     rule: str, obstacle: Obstacle, ruled_out: str, snapshot: Snapshot, pool: Pool
 ) -> Iterator[RuleResult]:
-    candidates = snapshot.derived(reasons_by_pool).get(id(pool), [])
-    reported = set()
-    for match, reason in candidates:
-        if reason and reason.obstacle is obstacle and match.reservation.id not in reported:
-            reported.add(match.reservation.id)
-            yield _finding(snapshot, rule, match, reason)
-    if reported or not pool.live:
+    yield from (found := findings_for(snapshot, rule, obstacle, pool))
+    if found or not pool.live:
         return
+    candidates = snapshot.derived(reasons_by_pool).get(id(pool), [])
     if doubtful := next((match for match, _ in candidates if match.in_doubt), None):
         yield not_comparable(rule, doubtful)
     elif any_idle(snapshot, pool) and (unread := settings_unread(snapshot, rule, pool)):
@@ -108,7 +114,8 @@ _USES = (*LAUNCH_DATA, ResourceType.RESERVATION_GROUPS)
     uses=LAUNCH_DATA,
     title="Opted out of reservations",
     meaning="The preference `none` buys On-Demand beside free slots that would match, even where "
-    "the template names a target. Error.",
+    "the template names a target. Karpenter sets it unless the node class selects the reservation "
+    "and the NodePool allows `reserved`. Error.",
     evidence="Where the preference is set, the idle slots and the instances that pay.",
     fix="Remove the preference, and replace the instances.",
 )

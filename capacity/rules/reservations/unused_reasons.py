@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from enum import Enum, auto
-
 from capacity.analysis import matching
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.reservation_matches import (
@@ -15,32 +12,13 @@ from capacity.analysis.reservation_matches import (
     on_demand_instances,
 )
 from capacity.analysis.shortfall import shortfall_of
-from capacity.core.findings import (
-    Fix,
-)
 from capacity.core.pools import LaunchSpec
 from capacity.core.resources import Instance
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
+from capacity.rules.reservations.obstacles import Obstacle, Reason
+from capacity.rules.reservations.selector_reasons import selector_reason
 from capacity.wording import listed
-
-
-class Obstacle(Enum):
-    OPTED_OUT = auto()
-    NOT_TARGETED = auto()
-    TYPE_NOT_FIRST = auto()
-    ZONE_BALANCE = auto()
-
-
-@dataclass(frozen=True)
-class Reason:
-    """The one reason why a pool leaves a reservation's slots idle."""
-
-    obstacle: Obstacle
-    because: str
-    on_demand_instances: list[Instance]
-    fix: Fix
-    is_error: bool = True
 
 
 def reasons_by_pool(snapshot: Snapshot) -> dict[int, list[tuple[ReservationMatch, Reason | None]]]:
@@ -55,6 +33,8 @@ def reasons_by_pool(snapshot: Snapshot) -> dict[int, list[tuple[ReservationMatch
 
 def _reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     pool, reservation, index = match.pool, match.reservation, snapshot.derived(ReservationMatches)
+    if match.launch.policy.by_selector:
+        return selector_reason(snapshot, match)
     if match.in_doubt or not match.differs_only_in(matching.PREFERENCE):
         return None
     unnamed = reservation.targeted and not match.named

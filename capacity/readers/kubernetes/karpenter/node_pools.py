@@ -1,22 +1,15 @@
-"""Karpenter's NodePools, with their EC2NodeClasses, and its NodeClaims."""
+"""Karpenter's NodePools, and the nodes that they start."""
 
 from __future__ import annotations
 
 from capacity.analysis.kubernetes.node_labels import NODE_POOL, PROVISIONER
-from capacity.core.kubernetes.state import (
-    KUBELET_SIGNS,
-    LABEL_SIGNS,
-    FailedClaim,
-    NodePool,
-    same_cluster,
-    signs_in_user_data,
-)
+from capacity.core.kubernetes.state import KUBELET_SIGNS, LABEL_SIGNS, NodePool, signs_in_user_data
 from capacity.core.pools import NodeSettings, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.readers.kubernetes.fields import (
     Record,
-    holds,
     moment,
+    plain,
     record,
     records,
     requirements,
@@ -24,30 +17,29 @@ from capacity.readers.kubernetes.fields import (
     taints,
     texts,
 )
+from capacity.readers.kubernetes.karpenter.conditions import REGISTRATION, faults, unmet
+from capacity.readers.kubernetes.karpenter.names import cluster_running, pool_name
+from capacity.readers.kubernetes.karpenter.node_classes import find_class, read_class
 from capacity.readers.kubernetes.objects import Object
 from capacity.readers.nested import dig
 
-GROUP, AWS_GROUP = "karpenter.sh", "karpenter.k8s.aws"
-
 _FAMILIES = {"al2": "AL2", "al2023": "AL2023", "bottlerocket": "Bottlerocket"}
-
-
-def pool_name(cluster: str | None, node_pool: str) -> str:
-    return f"{cluster or 'karpenter'}/{node_pool}"
 
 
 def read_node_pool(source: Object, classes: list[Object], snapshot: Snapshot) -> None:
     """A Provisioner, NodePool's forerunner, has the same settings without the template."""
     spec = record(source.get("spec", "template", "spec") or source.get("spec"))
-    wanted = dig(spec, "nodeClassRef", "name")
-    matching = [c for c in classes if c.name == wanted and same_cluster(c.cluster, source.cluster)]
-    beside = [c for c in matching if c.document.origin == source.document.origin] or matching
-    settings = _settings(spec, record(beside[0].get("spec")) if len(beside) == 1 else None)
+    reference = record(spec.get("nodeClassRef"))
+    found = find_class(source, reference, classes)
+    node_class = read_class(found, reference, snapshot)
+    class_spec = record(found.get("spec")) if found and not node_class.auto_mode else None
+    settings = _settings(spec, class_spec)
     labels = source.get("spec", "template", "metadata", "labels") or spec.get("labels")
     own_label = PROVISIONER if source.kind == "Provisioner" else NODE_POOL
     settings.labels = texts(labels) | {own_label: source.name}
-    cluster = source.cluster or _running_cluster(source.name, snapshot)
+    cluster = source.cluster or cluster_running(source.name, snapshot)
     limits = source.get("spec", "limits", "resources") or source.get("spec", "limits")
+    registration = unmet(source, source.condition(REGISTRATION))
     node_pool = NodePool(
         pool=pool_name(cluster, source.name),
         requirements=requirements(spec.get("requirements")),
@@ -56,41 +48,33 @@ def read_node_pool(source: Object, classes: list[Object], snapshot: Snapshot) ->
         in_use=resources(source.get("status", "resources")),
         cluster=cluster,
         location=source.locate("spec", "limits"),
+        live=source.live,
+        node_class=node_class,
+        replicas=_count(source.get("spec", "replicas")),
+        nodes=_count(source.get("status", "nodes"), source.get("status", "resources", "nodes")),
+        faults=faults(source),
+        registration_fault=registration if registration and not registration.unknown else None,
     )
     snapshot.kubernetes.node_pools.append(node_pool)
-    running = next((p for p in snapshot.pools if p.live and p.name == node_pool.pool), None)
-    if running and source.live:
-        running.node = settings
-        return
-    pool = Pool(node_pool.pool, PoolKind.KARPENTER, Tool.KARPENTER, cluster=cluster, node=settings)
-    if not source.live:
+    _add_pool(source, node_pool, snapshot)
+
+
+def _add_pool(source: Object, node_pool: NodePool, snapshot: Snapshot) -> None:
+    pool = next((p for p in snapshot.pools if p.live and p.name == node_pool.pool), None)
+    if pool is None or not source.live:
+        pool = Pool(node_pool.pool, PoolKind.KARPENTER, Tool.KARPENTER, cluster=node_pool.cluster)
+        snapshot.pools.append(pool)
+    pool.node = node_pool.settings
+    if source.live:
+        pool.created_at = moment(source.get("metadata", "creationTimestamp"))
+        pool.status = "Deleting" if source.get("metadata", "deletionTimestamp") else None
+    else:
         pool.location = source.document.locate(*source.path, "metadata", "name")
-    snapshot.pools.append(pool)
+        pool.requested = node_pool.replicas
 
 
-def read_node_claim(source: Object, snapshot: Snapshot) -> None:
-    launched = source.condition("Launched")
-    waiting = launched.get("reason") in (None, "AwaitingReconciliation")
-    if holds(launched) or waiting or source.get("status", "providerID"):
-        return
-    node_pool = source.labels.get(NODE_POOL, source.name)
-    snapshot.kubernetes.failed_claims.append(
-        FailedClaim(
-            name=source.name,
-            pool=pool_name(source.cluster or _running_cluster(node_pool, snapshot), node_pool),
-            message=f"{launched['reason']}: {launched.get('message') or ''}".rstrip(": "),
-            since=moment(launched.get("lastTransitionTime")),
-        )
-    )
-
-
-def _running_cluster(node_pool: str, snapshot: Snapshot) -> str | None:
-    clusters = {
-        pool.cluster
-        for pool in snapshot.pools
-        if pool.kind is PoolKind.KARPENTER and pool.name.endswith(f"/{node_pool}")
-    }
-    return clusters.pop() if len(clusters) == 1 else None
+def _count(*values: object) -> int | None:
+    return next((int(written) for written in map(plain, values) if written.isdecimal()), None)
 
 
 def _settings(spec: Record, node_class: Record | None) -> NodeSettings:
