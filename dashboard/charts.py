@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 from dashboard.services.fleet.series import Sample, Series
@@ -23,7 +25,8 @@ HATCHED: Figure = {
         "fgopacity": 0.5,
     },
 }
-RED = "#e5534b"
+RED, AMBER = "#e5534b", "#d29922"
+HOVER_WIDTH = 50  # characters
 LABEL_SPACING = 0.055  # of the axis; labels that are closer would overlap
 
 
@@ -60,6 +63,7 @@ def step_chart(
         _shortfall(series, shortfall),
         *(_line(series, times, index, line) for index, line in drawn),
         _failures(series),
+        _changes(series),
     ]
     return {
         "data": [trace for trace in traces if any(y is not None for y in trace["y"])],
@@ -143,6 +147,26 @@ def _failures(series: Series) -> Figure:
         "hovertemplate": "%{customdata}",
         "cliponaxis": False,
         "marker": {"symbol": "x-thin", "size": 6, "line": {"color": RED, "width": 1.5}},
+    }
+
+
+def _changes(series: Series) -> Figure:
+    """A mark at the top for each time at which settings changed."""
+    lines: dict[datetime, list[str]] = defaultdict(list)
+    for at, text in series.changes:
+        lines[at] += map(escape, wrap(text, HOVER_WIDTH))
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "Changes",
+        "legendrank": 12,
+        "x": [_x(at) for at in lines],
+        "y": [0.97] * len(lines),
+        "yaxis": "y2",
+        "customdata": ["<br>".join(text) for text in lines.values()],
+        "hovertemplate": "%{customdata}<extra></extra>",
+        "cliponaxis": False,
+        "marker": {"symbol": "triangle-down", "size": 10, "color": AMBER},
     }
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from capacity.analysis import root_cause
 from capacity.analysis.costs import share_idle_slots
 from capacity.analysis.health import POOL_DATA, health_of_pools, pools_with_unseen_demand
+from capacity.analysis.untried_changes import judge_by_earlier_templates
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding, NotChecked, RuledOut, RuleResult, Severity
@@ -24,6 +25,12 @@ log = logging.getLogger(__name__)
 
 def run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
     """The order of `rules` does not matter."""
+    diagnosis = _run(rules, snapshot)
+    judge_by_earlier_templates(diagnosis, partial(_run, rules))
+    return diagnosis
+
+
+def _run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
     snapshot.forget_derived()
     by_id = {rule.id: rule for rule in sorted(rules, key=lambda rule: (-rule.priority, rule.id))}
     results: list[RuleResult] = [*snapshot.unresolved]

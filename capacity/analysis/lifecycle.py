@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
 
+from capacity.analysis.shortfall import boots, lost_since, shortfall_of, unawaited
 from capacity.core.diagnosis import Diagnosis, Health
-from capacity.core.findings import Confidence, Finding, Severity
+from capacity.core.findings import Finding, Severity
+from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
 
 RELAPSE_WINDOW = timedelta(minutes=30)
 
@@ -107,25 +110,27 @@ def _credit(before: Progress, at: datetime, timing: Timing) -> timedelta:
 
 
 def signal_without_error(
-    diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool, was_short: bool
+    diagnosis: Diagnosis, subject: str, rule: str, *, whole: bool, was_short: bool, caught_up: bool
 ) -> Signal:
     """`whole` says that no required call was denied, failed or cut short."""
-    if not whole or _unchecked(diagnosis, subject, rule):
+    if not whole or diagnosis.could_not_check(subject, rule):
         return Signal.UNKNOWN
-    if diagnosis.health.get(subject) is Health.WAITING:
+    if diagnosis.health.get(subject) is Health.WAITING and not caught_up:
         return Signal.UNSETTLED
-    return Signal.CLEAR if diagnosis.clears(subject, rule, was_short=was_short) else Signal.UNKNOWN
+    gone = diagnosis.clears(subject, rule, was_short=was_short, caught_up=caught_up)
+    return Signal.CLEAR if gone else Signal.UNKNOWN
 
 
-def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:
-    """Whether `found` says less than the known cause, and only for lack of data."""
-    subject = known.subject
-    ruled_out = any(entry.rule == known.rule for entry in diagnosis.ruled_out.get(subject, ()))
-    if not _unchecked(diagnosis, subject, known.rule) and (whole or ruled_out):
+def has_caught_up(snapshot: Snapshot, pool: Pool, gap_then: int, then: datetime) -> bool:
+    """Whether a pool that had this gap now waits only for nodes that it lost or asked for later.
+
+    A large pool always has a node that boots, so it would never be seen full.
+    """
+    if unawaited(snapshot, pool) or shortfall_of(snapshot, pool).failures:
         return False
-    if found.rule == known.rule:
-        return _strength(found) < _strength(known)
-    return found.confidence is Confidence.POSSIBLE or _strength(found) <= _strength(known)
+    if any(launched <= then for launched, _ in boots(snapshot, pool)):
+        return False
+    return not gap_then or pool.gap < gap_then or pool.gap <= lost_since(pool, then)
 
 
 def is_unconfirmed(diagnosis: Diagnosis, known: Finding) -> bool:
@@ -133,17 +138,7 @@ def is_unconfirmed(diagnosis: Diagnosis, known: Finding) -> bool:
     has_cause = known.severity is Severity.ERROR and (
         diagnosis.health.get(known.subject) is Health.ERROR
     )
-    return not has_cause and _unchecked(diagnosis, known.subject, known.rule)
-
-
-def _unchecked(diagnosis: Diagnosis, subject: str, rule: str) -> bool:
-    return rule in diagnosis.blind_rules or any(
-        entry.rule == rule for entry in diagnosis.unchecked_for(subject)
-    )
-
-
-def _strength(finding: Finding) -> tuple[int, int]:
-    return finding.explains, -list(Confidence).index(finding.confidence)
+    return not has_cause and diagnosis.could_not_check(known.subject, known.rule)
 
 
 def was_lowered(wanted_before: int | None, wanted: int | None, obtained: int | None) -> bool:

@@ -19,6 +19,7 @@ from capacity.core.traits import BLOCK_DRAIN_MINUTES
 
 GAP_PATIENCE = timedelta(minutes=10)
 BOOT_PATIENCE = timedelta(minutes=20)  # bare-metal types take about this long
+REPLACED_WITHIN = timedelta(minutes=3)  # from a termination to the launch that makes up for it
 
 
 @dataclass(frozen=True)
@@ -113,21 +114,45 @@ def _is_short(
         return False
     if latest:
         return True
+    if not unawaited(snapshot, pool):
+        return False
     starts = [time for time in (changed_at, pool.gap_since) if time]
     return not starts or now - min(starts) >= GAP_PATIENCE
 
 
-def _booting(snapshot: Snapshot, pool: Pool) -> int:
-    if not pool.group_name:
-        return sum(instance.state == "pending" for instance in pool.instances)
-    units = 0
+def unawaited(snapshot: Snapshot, pool: Pool) -> int:
+    """The part of the gap that neither boots nor is about to be replaced."""
+    if not pool.gap:
+        return 0
+    booting = boots(snapshot, pool)
+    lost = lost_since(pool, snapshot.at - REPLACED_WITHIN)
+    return max(0, pool.gap - sum(units for _, units in booting) - lost)
+
+
+def lost_since(pool: Pool, time: datetime) -> int:
+    """In the pool's unit. A termination does not give the instance's weight."""
+    weight = max((member.units for member in pool.members), default=1)
+    return weight * sum(termination.at > time for termination in pool.terminations)
+
+
+def boots(snapshot: Snapshot, pool: Pool) -> list[tuple[datetime, int]]:
+    """The start and the units of each instance that boots, and is not stuck."""
+    now = snapshot.at
+    if not pool.members:
+        pending = (instance for instance in pool.instances if instance.state == "pending")
+        return [] if pool.group_name else [(x.launched_at or now, 1) for x in pending]
+    found = []
     for member in pool.members:
         if member.booting:
             instance = snapshot.instances.get(member.instance_id)
             times = [member.booting_since, instance and instance.launched_at]
-            launched = max((time for time in times if time), default=snapshot.at)
-            units += member.units if snapshot.at - launched < BOOT_PATIENCE else 0
-    return units
+            launched = max((time for time in times if time), default=now)
+            found += [(launched, member.units)] if now - launched < BOOT_PATIENCE else []
+    return found
+
+
+def _booting(snapshot: Snapshot, pool: Pool) -> int:
+    return sum(units for _, units in boots(snapshot, pool))
 
 
 def _rolling(pool: Pool, now: datetime) -> bool:

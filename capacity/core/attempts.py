@@ -100,6 +100,7 @@ class LaunchAttempt:
 class TerminationReason(StrEnum):
     FAILED_HEALTH_CHECK = "failed-health-check"
     FOUND_STOPPED = "found-stopped"  # which is also how AWS logs its own reclaims
+    OTHER = "other"  # such as a refresh, a Spot interruption, or its maximum lifetime
 
 
 @dataclass(frozen=True, slots=True)

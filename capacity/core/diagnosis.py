@@ -37,13 +37,20 @@ class Diagnosis:
     def unchecked_for(self, subject: str) -> list[NotChecked]:
         return [entry for entry in self.not_checked if entry.subject in (None, subject)]
 
-    def clears(self, subject: str, rule: str, *, was_short: bool = True) -> bool:
+    def could_not_check(self, subject: str, rule: str) -> bool:
+        return rule in self.blind_rules or any(e.rule == rule for e in self.unchecked_for(subject))
+
+    def clears(
+        self, subject: str, rule: str, *, was_short: bool = True, caught_up: bool = False
+    ) -> bool:
         """Whether this diagnosis shows, on whole data, that an earlier error is gone.
 
         False while the subject has any error, still waits for nodes, or could not be checked.
         An error that left no node missing can be seen to be gone without the launch requests.
+        `caught_up` says that the nodes it waits for are not the ones that the error kept away.
         """
-        settled = self.health.get(subject) not in (Health.WAITING, Health.UNKNOWN)
+        health = self.health.get(subject)
+        settled = caught_up if health is Health.WAITING else health is not Health.UNKNOWN
         return (
             rule not in self.blind_rules
             and (settled or (not was_short and subject in self.demand_unseen))

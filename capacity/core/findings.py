@@ -11,6 +11,7 @@ from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
 from capacity.core.pools import Tool
 from capacity.core.resources import Rate
+from capacity.core.setting_changes import SettingChange
 
 
 class Severity(StrEnum):
@@ -110,6 +111,15 @@ class TemplateChange:
 
 
 @dataclass(frozen=True)
+class Untried:
+    """A change made since the failures that a finding rests on, and what it said before that."""
+
+    change: SettingChange
+    summary: str
+    fix: Fix | None  # None: its fix still stands
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: str
     subject: str  # a pool's name, a reservation's id, or another name that stays the same
@@ -129,6 +139,7 @@ class Finding:
     shared_cause: str = ""  # equal for findings with one cause, such as a zone out of capacity
     explains: CausePriority = CausePriority.NOTHING
     not_seen: tuple[str, ...] = ()  # missing data that could overturn it, so it is only possible
+    untried: Untried | None = None
 
 
 @dataclass(frozen=True)

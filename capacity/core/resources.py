@@ -129,6 +129,7 @@ class Reservation:
     standby: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     location: Location | None = None  # set when a config file declares it
+    unlisted: bool = False  # this poll missed it, so it stands as the last poll saw it
     fleet_id: str | None = None  # the Capacity Reservation Fleet that manages it
 
     @property
@@ -221,6 +222,10 @@ class TemplateVersion:
     created_at: datetime | None = None
     created_by: str | None = None
     settings: dict[str, str] = field(default_factory=dict)  # dotted path -> value; no user data
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} version {self.version}"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from capacity.core.documents import Location
 from capacity.core.findings import NotChecked
 from capacity.core.kubernetes.state import KubernetesState
 from capacity.core.parallelcluster import SlurmQueue
-from capacity.core.pools import Pool
+from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.ray.state import RayCluster
 from capacity.core.resources import (
     LINUX,
@@ -56,6 +56,8 @@ class Snapshot:
     instances: dict[str, Instance] = field(default_factory=dict)
     activities: dict[str, list[Activity]] = field(default_factory=dict)  # by group, deleted too
     templates: dict[str, list[TemplateVersion]] = field(default_factory=dict)  # by id, oldest first
+    # What each version launches, by template id and version number.
+    template_launches: dict[tuple[str, int], LaunchSpec] = field(default_factory=dict)
     placement_groups: list[PlacementGroup] = field(default_factory=list)
     subnets: dict[str, Subnet] = field(default_factory=dict)
     zone_ids: dict[str, str] = field(default_factory=dict)  # by this account's zone name

@@ -12,6 +12,7 @@ from dashboard.models.alerts import (
     Silence,
     Thread,
 )
+from dashboard.models.changes import LastSettings, SettingChange
 from dashboard.models.history import ObservedSpan, PoolStep, ReservationStep
 from dashboard.models.incidents import Incident, IncidentEvent, IncidentStep
 from dashboard.models.ledger import Booking, LedgerMonth, OwnRate, Readiness, RecentLaunch
@@ -31,6 +32,7 @@ __all__ = [
     "Incident",
     "IncidentEvent",
     "IncidentStep",
+    "LastSettings",
     "LedgerMonth",
     "NotificationLog",
     "ObservedSpan",
@@ -46,6 +48,7 @@ __all__ = [
     "Route",
     "Scope",
     "ScopeData",
+    "SettingChange",
     "Silence",
     "Source",
     "SsoIdentity",

@@ -133,5 +133,6 @@ class AlertClock(models.Model):
     """A single row, locked while alerts are queued."""
 
     digest_at = models.DateTimeField()
+    latest_at = models.DateTimeField(null=True)  # about the latest time that the clock has shown
     heartbeat_at = models.DateTimeField(null=True)
     heartbeat_error = models.TextField(blank=True)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from django.db import models
 
-from capacity.core import findings, pools, resources
+from capacity.analysis.untried_changes import Trial, status_line
+from capacity.core import findings, pools, resources, setting_changes
 from capacity.core.attempts import LaunchAttempt
+from dashboard.models.changes import SettingChange
 from dashboard.models.resources import Counts, Pool
 from dashboard.models.sources import Scope
 from dashboard.stored import from_json
@@ -59,6 +61,9 @@ class Incident(Counts):
     nodes_missing = models.IntegerField(default=0)
     announced_gap = models.IntegerField(default=0)  # the baseline for a gap-grew event
     tags = models.JSONField(default=dict)
+    next_cause = models.JSONField(null=True)  # a PendingError: found, but not yet held long enough
+    remedy = models.JSONField(null=True)  # a SettingChange: the latest that may be the fix
+    remedy_result = models.CharField(max_length=10, blank=True, db_default="")  # a Trial
 
     evidence = models.JSONField(default=dict)  # an IncidentEvidence
     _parsed: tuple[object, IncidentEvidence] | None = None
@@ -78,6 +83,24 @@ class Incident(Counts):
     @property
     def is_open(self) -> bool:
         return self.state == self.State.OPEN
+
+    @property
+    def shows_error(self) -> bool:
+        """Whether the latest poll that could check it found the error."""
+        return self.is_open and self.last_seen_at >= self.checked_at
+
+    @property
+    def present_counts(self) -> Counts | None:
+        """Its own counts stay those from while the error lasted."""
+        return self if self.shows_error else self.pool
+
+    @property
+    def remedy_status(self) -> str:
+        """What has come of the latest change, as a sentence."""
+        if not (self.remedy and self.remedy_result):
+            return ""
+        change = from_json(setting_changes.SettingChange, self.remedy)
+        return f"{status_line(change, Trial(self.remedy_result))} The {change.text}."
 
     @property
     def stored_evidence(self) -> IncidentEvidence:
@@ -150,6 +173,9 @@ class IncidentEvent(Counts):
         ACKNOWLEDGED = "acknowledged"
         SILENCED = "silenced"
         NOTE = "note"
+        CHANGED = "changed"
+        FIX_WORKED = "fix-worked"
+        FIX_FAILED = "fix-failed", "Fix did not help"
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="events")
     at = models.DateTimeField()
@@ -158,6 +184,7 @@ class IncidentEvent(Counts):
     author = models.CharField(max_length=254, blank=True)
     rule = models.CharField(max_length=60, blank=True)
     usd_per_hour = models.FloatField(null=True)
+    change = models.ForeignKey(SettingChange, models.SET_NULL, null=True, related_name="events")
 
     class Meta:
         ordering = ["at", "id"]

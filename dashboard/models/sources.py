@@ -153,7 +153,8 @@ class Scope(models.Model):
         return timedelta(seconds=max(3 * settings.POLL_SECONDS, 300))
 
     def is_stale(self, now: datetime) -> bool:
-        return self.observed_at is None or now - self.observed_at > self.longest_silence()
+        """Data from the future was dated by a wrong clock, so its age is not known."""
+        return self.observed_at is None or abs(now - self.observed_at) > self.longest_silence()
 
 
 class ScopeData(models.Model):

@@ -23,6 +23,7 @@ class IncidentEvidence:
     reservation: Reservation | None = None
     failed_launches: list[LaunchAttempt] = field(default_factory=list)  # newest first
     pool: Pool | None = None
+    earlier_rules: list[str] = field(default_factory=list)  # causes that it had before this one
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class PendingError:
     rule: str
     since: datetime
     short: bool = False  # nodes were missing
+    seen_at: datetime | None = None  # the latest poll that showed it
 
 
 @dataclass(frozen=True)

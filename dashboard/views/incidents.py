@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
 from dashboard import charts
-from dashboard.models import Incident
+from dashboard.models import Incident, IncidentEvent
 from dashboard.services import fleet
 from dashboard.services.alerts import status as alert_status
 from dashboard.services.fleet import pool_facts, series
@@ -51,12 +51,20 @@ def incident_list(request: HttpRequest) -> HttpResponse:
     return render(request, "incidents/list.html", context)
 
 
+def _timeline(row: Incident) -> list[IncidentEvent]:
+    """Newest first. A change may come before the trouble began."""
+    events = list(row.events.reverse()[:EVENTS_SHOWN])
+    if row.started_at < row.opened_at:
+        events.append(IncidentEvent(at=row.started_at, kind="began"))
+    return sorted(events, key=lambda event: event.at, reverse=True)
+
+
 def incident(request: HttpRequest, pk: int) -> HttpResponse:
     now = timezone.now()
     row = get_object_or_404(Incident.objects.select_related("scope__source", "pool"), pk=pk)
     unit, until = unit_name(row.unit), freshness.horizon(row.scope, now)
     # An ended incident shows the counts that it had, which today's pool would contradict.
-    live = row.pool.core if row.pool and row.is_open and not row.clear_since else None
+    live = row.pool.core if row.pool and row.shows_error else None
     context = {
         "incident": row,
         "finding": row.finding,
@@ -67,7 +75,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "figure": charts.step_chart(series.incident_series(row, until), charts.POOL_LINES, unit),
         "funnel": pool_facts.funnel(row, live),
         "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),
-        "events": row.events.reverse()[:EVENTS_SHOWN],
+        "events": _timeline(row),
         "exports": EXPORTS,
         "alternatives": row.is_open and row.pool and alternative_capacity.for_pool(row.pool, now),
         "silences": alert_status.active_silences(row, now),

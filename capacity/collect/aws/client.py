@@ -90,6 +90,12 @@ class Client:
         for client in list(self._clients.values()):
             client.close()
 
+    def give_way(self, service: Service) -> None:
+        """Count the service's burst as spent, since another client has just been calling it."""
+        cap = self._caps.setdefault(service, RateCap(service))
+        for _ in range(service.burst if service.strict else 0):
+            cap.take(time.monotonic())
+
     def read(self, call: Call, limit: Limit | None = None, /, **arguments: Any) -> Response:
         """Every page, unless limited. What no longer exists has no records."""
         response, token = Response(), call.service.token

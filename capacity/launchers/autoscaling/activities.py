@@ -127,10 +127,16 @@ def _unmet_since(pool: Pool) -> datetime | None:
 def _termination(activity: Activity) -> Termination | None:
     text, cause = activity.description, activity.cause
     instance = _INSTANCE_ID.search(text) if text.startswith("Terminating") else None
-    if not instance or not _HEALTH_CHECK.search(cause) or "instance refresh" in cause:
+    if not instance:
         return None
-    stopped = "terminated or stopped" in cause
-    reason = TerminationReason.FOUND_STOPPED if stopped else TerminationReason.FAILED_HEALTH_CHECK
+    if _HEALTH_CHECK.search(cause) and "instance refresh" not in cause:
+        reason = TerminationReason.FAILED_HEALTH_CHECK
+        if "terminated or stopped" in cause:
+            reason = TerminationReason.FOUND_STOPPED
+    elif "shrinking the capacity" in cause:
+        return None
+    else:
+        reason = TerminationReason.OTHER
     return Termination(instance[0], activity.started_at, reason, cause, activity.id)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 
 from capacity.core.changes import Topic
@@ -14,7 +15,7 @@ from capacity.launchers.autoscaling.history import history_of
 from capacity.launchers.base import Launcher, Origin
 from capacity.launchers.eks import fixes
 from capacity.launchers.eks.health_issues import failed_launches
-from capacity.launchers.eks.node_groups import NODE_GROUP_LABEL, NodeGroups
+from capacity.launchers.eks.node_groups import NODE_GROUP_LABEL, NodeGroups, name_and_group
 from capacity.launchers.wording import Edit, Wording
 from capacity.readers.aws import AwsAccount
 
@@ -27,10 +28,7 @@ class ManagedNodeGroups(Launcher):
     )
 
     def find_pools(self, account: AwsAccount) -> None:
-        for pool in account.snapshot.pools:  # tags show a node group even where EKS was not read
-            if pool.group_name and (named := self._named_by(pool.tags, pool.group_name)):
-                pool.name, pool.kind = named.name, named.kind
-                pool.cluster, pool.node = named.cluster, named.node
+        self._name_by_tags(account)
         node_groups = NodeGroups(account.snapshot, account.launch_specs)
         account.records.convert(ResourceType.NODE_GROUPS, node_groups.join)
 
@@ -50,6 +48,21 @@ class ManagedNodeGroups(Launcher):
 
     def inspect(self, snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
         return fixes.inspect(snapshot, pool, topic)
+
+    def _name_by_tags(self, account: AwsAccount) -> None:
+        """Tags show a node group where EKS was not read. A copy of its group has them too."""
+        listed = dict(account.records.convert(ResourceType.NODE_GROUPS, name_and_group))
+        tagged = [
+            (pool, named)
+            for pool in account.snapshot.pools
+            if pool.group_name and (named := self._named_by(pool.tags, pool.group_name))
+        ]
+        claims = Counter(named.name for _, named in tagged)
+        for pool, named in tagged:
+            group = listed.get(named.name)
+            if group == pool.group_name or (group is None and claims[named.name] == 1):
+                pool.name, pool.kind = named.name, named.kind
+                pool.cluster, pool.node = named.cluster, named.node
 
     def _named_by(self, tags: Mapping[str, str], group: str) -> Pool | None:
         cluster, name = tags.get("eks:cluster-name"), tags.get("eks:nodegroup-name")

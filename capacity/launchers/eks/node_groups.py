@@ -23,6 +23,12 @@ _AMI_FAMILIES = {
 _TAINT_EFFECTS = {"NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 
 
+def name_and_group(record: Record) -> tuple[str, str | None]:
+    listed = (record.get("resources") or {}).get("autoScalingGroups") or []
+    group_name = str(listed[0]["name"]) if listed else None
+    return f"{record['clusterName']}/{record['nodegroupName']}", group_name
+
+
 class NodeGroups:
     def __init__(self, snapshot: Snapshot, launches: LaunchSpecs) -> None:
         self._snapshot, self._launches = snapshot, launches
@@ -30,9 +36,7 @@ class NodeGroups:
         self._by_name = {pool.name: pool for pool in snapshot.pools}
 
     def join(self, record: Record) -> None:
-        name = f"{record['clusterName']}/{record['nodegroupName']}"
-        listed = (record.get("resources") or {}).get("autoScalingGroups") or []
-        group_name = str(listed[0]["name"]) if listed else None
+        name, group_name = name_and_group(record)
         pool = self._by_group.get(group_name) or self._by_name.get(name)
         if pool is None:
             pool = self._without_group(name, group_name, record)

@@ -133,6 +133,7 @@ class LaunchSpecs:
             template=version,
         )
         self._snapshot.templates.setdefault(version.id, []).append(version)
+        self._snapshot.template_launches[version.id, version.version] = launch
         tagged = (x for x in data.get("TagSpecifications") or () if _for_instances(x))
         self.instance_tags[version.id, version.version] = tags_of(next(tagged, {}))
         for key in (version.id, version.name):

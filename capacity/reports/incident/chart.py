@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count, groupby
 from math import ceil
 
-from capacity.reports.incident.record import Basis, Period, Report
+from capacity.reports.incident.record import CHANGED, Basis, Period, Report
 from capacity.wording import unit_name
 
 WIDTH, RIGHT, TOP, PLOT, STRIP = 800, 780, 50, 160, 12
@@ -62,6 +62,7 @@ def svg(report: Report) -> str:
         *_gaps(frame, periods),
         *(_plot(frame, periods, report) if frame.most else ()),
         *_strip(frame, periods),
+        *(_mark(frame.x(at), frame.floor + 8) for at in _changes(periods, report)),
         *_time_axis(frame),
         *_legend(periods, report),
     ]
@@ -165,6 +166,15 @@ def _strip(frame: _Frame, periods: list[Period]) -> Iterator[str]:
             )
 
 
+def _changes(periods: list[Period], report: Report) -> list[datetime]:
+    times = {event.at for event in report.events if event.kind == CHANGED}
+    return sorted(at for at in times if periods[0].start <= at <= periods[-1].end)
+
+
+def _mark(x: float, tip: float) -> str:
+    return f'<path class="change" d="M{x} {tip + 6}l-5 -11h10z" fill="#1a2029"/>'
+
+
 def _time_axis(frame: _Frame) -> Iterator[str]:
     least = (frame.end - frame.start) / timedelta(minutes=1) / 8
     minutes = next((m for m in TICK_MINUTES if m >= least), 1440 * ceil(least / 1440))
@@ -198,3 +208,5 @@ def _legend(periods: list[Period], report: Report) -> Iterator[str]:
     for label, stroke in strokes.items():
         yield f'<path d="M{x} 12h16" {stroke}/>{_label(x + 21, 16, label, "start")}'
         x += 38 + 6 * len(label)
+    if _changes(periods, report):
+        yield _mark(x + 8, 12) + _label(x + 21, 16, "Change", "start")

@@ -10,6 +10,8 @@ from capacity.core.attempts import LaunchAttempt
 from capacity.core.findings import Finding, NotChecked, RuledOut
 from capacity.core.resources import Rate, Reservation, SubnetOrZone
 
+CHANGED = "changed"  # the kind of event for a change to a pool or a reservation
+
 
 class Basis(StrEnum):
     """How a time is known."""

@@ -28,6 +28,7 @@ _MENTIONS = re.compile(
     r"|^(\S+): \{"  # a Ray node type
     r"""|(?:\{|, )['"]?(?!CPU|GPU)([\w-]+)['"]?: [\d.]+(?=[,}])"""  # a Ray resource
 )
+_GROUP_CHANGE = re.compile(r"placement group of .+? went from (.+?) to (.+?)\.(?: |$)")
 _WORKLOAD_KIND = re.compile(
     r"(?:cron|ray|pytorch|tf|mpi|xgboost|paddle|jax)?job|pod|deployment|rollout|workload"
     r"|(?:stateful|replica|daemon|job|leaderworker)set|ray(?:cluster|service)"
@@ -69,8 +70,12 @@ def _names_in(report: Report) -> Iterator[str]:
             owners.pop()
         yield from (*owners, name)
     yield from (name for text in sentences for found in _MENTIONS.findall(text) for name in found)
+    changes = _texts((*findings, *report.events))
+    groups = (name for text in changes for found in _GROUP_CHANGE.findall(text) for name in found)
+    yield from (name for name in groups if name != "none")
     yield from (report.source, report.group, *report.placement_groups)
-    yield from (event.author for event in report.events)
+    for author in (event.author for event in report.events):
+        yield from author.split("/")[1:] if author.startswith("arn:") else [author]
     yield from (name for x in report.failed_launches for name in x.caller.split("/")[1:])
     for finding in findings:
         places = [finding.location, *(item.location for item in finding.evidence)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from capacity.core.attempts import LaunchAttempt
 from capacity.reports.diagnosis.wording import change_line
-from capacity.reports.incident.record import Event, Report
+from capacity.reports.incident.record import CHANGED, Event, Report
 
 LAUNCH_FAILED = "launch-failed"
 
@@ -18,7 +18,7 @@ def events(report: Report) -> list[Event]:
 def _from_evidence(report: Report) -> Iterator[Event]:
     if change := report.cause.template_change:
         yield Event(change.at, "template-changed", change_line(change))
-    if all(report.start < event.at for event in report.events):
+    if all(report.start < event.at for event in report.events if event.kind != CHANGED):
         yield Event(report.start, "began", "The earliest sign of the trouble in the evidence.")
     for launch in reversed(report.failed_launches):
         yield Event(launch.at or report.start, LAUNCH_FAILED, f"{launch.text} ({named(launch)})")

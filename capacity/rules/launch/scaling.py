@@ -102,7 +102,7 @@ def _replaced_early(
     if launched is None or snapshot.at - end.at > HOUR or end.at - launched >= YOUNG:
         return False
     if end.reason is not TerminationReason.FOUND_STOPPED:
-        return True
+        return end.reason is TerminationReason.FAILED_HEALTH_CHECK
     # AWS logs its own reclaims in these words too, of Spot and of reserved capacity alike.
     if instance := snapshot.instances.get(end.instance_id):
         reclaimed = instance.market != "on-demand" and not instance.state_reason.startswith(

@@ -12,6 +12,7 @@ from django.utils import timezone
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Announcement, Scope, Silence, Source
 from dashboard.services.alerts import digest, heartbeat, incidents, outbox, sending, source_health
+from dashboard.services.alerts.clock import catch_up
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import all_channels, covers, matches
 
@@ -30,6 +31,7 @@ def queue_for_poll(scope: Scope, now: datetime) -> None:
 def tick(now: datetime) -> None:
     """Queue what depends on the clock: reminders, ended silences, source health, the digest."""
     clock = outbox.lock(now)
+    catch_up(clock, now)
     channels, scopes = all_channels(), source_health.polled_scopes()
     if channels:
         source_health.queue_news(channels, scopes, now)

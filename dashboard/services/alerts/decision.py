@@ -66,7 +66,8 @@ def decide(
     if not present.seen:
         return None
     # When causes alternate, each is announced once, and later changes are rate-limited.
-    settled = present.rule not in told.rules or now - told.at >= SETTLE
+    # The last message may be dated by a clock that has since gone back.
+    settled = present.rule not in told.rules or abs(now - told.at) >= SETTLE
     if present.rule != told.rules[-1] and settled:
         return News.CAUSE_CHANGED
     if present.gap >= max(told.gap * 1.5, told.gap + 2):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from capacity.analysis.untried_changes import Trial
 from capacity.core.findings import Finding
 from capacity.wording import unit_name
 from dashboard.models import Incident, IncidentEvent, Source
@@ -41,6 +42,7 @@ class Facts:
     earlier_gap: int = 0
     flapping: bool = False
     alternatives: tuple[str, ...] = ()  # where else nodes might be had
+    remedy_status: str = ""  # what came of a change, unless the cause's summary says so
 
 
 def place(source: str, account: str, region: str) -> str:
@@ -68,13 +70,16 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         until=now,
         data_at=incident.last_seen_at,
         frozen=incident.frozen_since is not None,
-        clearing=incident.clear_since is not None,
+        clearing=incident.is_open and not incident.shows_error,
         earlier_rule=before.rules[-1] if before else "",
         earlier_gap=before.gap if before else 0,
         flapping=after.flapping,
+        remedy_status="" if incident.finding.untried else incident.remedy_status,
     )
     if incident.is_open:
         return replace(facts, alternatives=tuple(alternative_capacity.lines(incident.pool, now)))
+    if incident.remedy_result != Trial.WORKED:
+        facts = replace(facts, remedy_status="")
     total = impact.of(incident, now)
     return replace(
         facts,

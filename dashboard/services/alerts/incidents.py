@@ -128,7 +128,7 @@ def _present(incident: Incident, silences: Sequence[Silence], now: datetime) -> 
         rule=incident.rule,
         gap=incident.gap,
         ended_at=None if incident.is_open else incident.resolved_at or now,
-        seen=not (incident.frozen_since or incident.clear_since or incident.scope.is_stale(now)),
+        seen=incident.shows_error and not (incident.frozen_since or incident.scope.is_stale(now)),
         acknowledged=incident.acknowledged_at is not None,
         silenced=bool(silences_over(incident, silences)),
     )

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from capacity.wording import duration, short_utc
 from dashboard.channels.message import Message, printable
 from dashboard.models import AlertClock, Channel, Delivery, Thread
+from dashboard.services.alerts import clock
 from dashboard.services.alerts.decision import News
 from dashboard.services.alerts.facts import Facts
 from dashboard.services.alerts.wording import about_incidents
@@ -23,9 +24,9 @@ LATE = timedelta(minutes=5)
 
 def lock(now: datetime) -> AlertClock:
     """Locks until the transaction ends, so that two schedulers cannot queue the same alert."""
-    return AlertClock.objects.select_for_update().get_or_create(pk=1, defaults={"digest_at": now})[
-        0
-    ]
+    row, _ = AlertClock.objects.select_for_update().get_or_create(pk=1, defaults={"digest_at": now})
+    clock.note(row, now)
+    return row
 
 
 def start_thread(channel: Channel, cause: str, now: datetime) -> Thread:

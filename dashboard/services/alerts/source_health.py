@@ -52,6 +52,9 @@ def fault_of(scope: Scope, now: datetime) -> Fault | None:
     if now - last > Scope.longest_silence():
         detail = f"No poll has finished since {short_utc(last)}."
         return Fault(scope, STALE, f"not polled for {duration(now - last)}", detail)
+    if last - now > Scope.longest_silence():
+        detail = f"The last poll is dated {short_utc(last)}, which is later than the server's time."
+        return Fault(scope, STALE, "the clock is wrong", detail)
     if scope.outcome in ("", PollRun.Outcome.WHOLE):
         return None
     readings = [x for kind, x in scope.coverage.items() if not kind.optional]

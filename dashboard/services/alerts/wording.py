@@ -164,6 +164,8 @@ def _changes(news: News, group: Sequence[Facts]) -> Iterator[str]:
     if news is News.CAUSE_CHANGED:
         earlier = dict.fromkeys(rule_title(x.earlier_rule) for x in group)
         yield f"The cause was: {'; '.join(earlier)}."
+    if len(group) == 1 and group[0].remedy_status:
+        yield group[0].remedy_status
     if news is News.GREW and len(group) == 1:
         yield f"The gap grew from {group[0].earlier_gap:,} to {group[0].gap:,}."
     if news is News.REMINDER:
@@ -191,6 +193,8 @@ def _ending(group: Sequence[Facts]) -> tuple[str, Tone, tuple[Section, ...]]:
         meaning = first.why_unwatched
     if len(group) == 1 and first.counts_at_end:
         meaning += f" It now has {first.counts_at_end}."
+    if len(group) == 1 and first.remedy_status:
+        meaning += f" {first.remedy_status}"
     whose = f" for {first.finding.subject}" if len(group) > 1 else ""
     sections = [
         Section("How it ended", (meaning,)),

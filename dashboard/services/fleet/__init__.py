@@ -91,7 +91,8 @@ def idle(freshness: Freshness) -> Idle:
 
 
 def incidents() -> QuerySet[Incident]:
-    return Incident.objects.select_related("scope__source").defer("evidence", "tags", *_SCOPE_BULK)
+    bulk = ("evidence", "tags", "pool__detail", "pool__not_checked_json", *_SCOPE_BULK)
+    return Incident.objects.select_related("scope__source", "pool").defer(*bulk)
 
 
 def findings() -> QuerySet[Finding]:

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models import QuerySet
 
-from dashboard.models import Activity, Incident, ObservedSpan, Pool, Reservation, Scope
+from capacity.core.setting_changes import Setting
+from dashboard.models import (
+    Activity,
+    Incident,
+    IncidentEvent,
+    ObservedSpan,
+    Pool,
+    Reservation,
+    Scope,
+)
 
 POOL_COUNTS = ("requested", "obtained", "reserved", "ready")
 BUCKETS = 300
@@ -31,6 +40,7 @@ class Series(NamedTuple):
     end: datetime
     samples: Sequence[Sample]
     failures: Sequence[tuple[datetime, int]] = ()  # failed launches; close ones are merged
+    changes: Sequence[tuple[datetime, str]] = ()  # to settings, each with a sentence
 
 
 def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
@@ -39,7 +49,8 @@ def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
     steps = [Sample(row[0], row[2:], row[1]) for row in rows]
     spans = _spans(pool.scope, ObservedSpan.Of.POOLS, start, end)
     samples = _observed(steps, spans, start, end)
-    return Series(start, end, samples, _failures(pool.activities, start, end))
+    changes = _changes(pool.scope, [pool.name, *pool.reservation_ids], start, end)
+    return Series(start, end, samples, _failures(pool.activities, start, end), changes)
 
 
 def reservation_series(reservation: Reservation, start: datetime, end: datetime) -> Series:
@@ -47,7 +58,8 @@ def reservation_series(reservation: Reservation, start: datetime, end: datetime)
     rows = _steps_in(reservation.steps.all(), start, end, "state", "total", "used")
     steps = [Sample(row[0], row[2:] if row[1] == "active" else (0, 0)) for row in rows]
     spans = _spans(reservation.scope, ObservedSpan.Of.RESERVATIONS, start, end)
-    return Series(start, end, _observed(steps, spans, start, end))
+    changes = _changes(reservation.scope, [reservation.aws_id], start, end)
+    return Series(start, end, _observed(steps, spans, start, end), changes=changes)
 
 
 def incident_series(incident: Incident, now: datetime) -> Series:
@@ -63,7 +75,18 @@ def incident_series(incident: Incident, now: datetime) -> Series:
     failures = _failures(incident.pool.activities, start, end) if incident.pool else []
     kept = sorted(launch.at for launch in incident.failed_launches if launch.at)
     failures = failures or crowd([at for at in kept if start <= at <= end], start, end)
-    return Series(start, end, thin(samples, start, end), failures)
+    changed = incident.events.filter(kind=IncidentEvent.Kind.CHANGED, at__range=(start, end))
+    changes = list(changed.values_list("at", "text"))
+    return Series(start, end, thin(samples, start, end), failures, changes)
+
+
+def _changes(
+    scope: Scope, subjects: list[str], start: datetime, end: datetime
+) -> list[tuple[datetime, str]]:
+    """The requested line shows the changes of desired."""
+    rows = scope.changes.filter(subject__in=subjects, at__range=(start, end))
+    latest = rows.exclude(setting=Setting.DESIRED).order_by("-at")[:BUCKETS]
+    return [(row.at, row.text) for row in reversed(latest)]
 
 
 def _steps_in(steps: QuerySet[Any], start: datetime, end: datetime, *columns: str) -> list[Any]:

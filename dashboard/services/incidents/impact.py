@@ -18,6 +18,7 @@ class Impact:
     usd: float | None  # None: there is no rate, or no observed time
     usd_complete: bool  # False: some of the time has no known cost, so `usd` is "at least"
     unobserved: list[tuple[datetime, datetime]]  # these count for nothing in the totals
+    usd_assumed: bool = False  # some of the cost is for time before the first poll
 
     @property
     def duration(self) -> timedelta:
@@ -33,7 +34,7 @@ def of(incident: Incident, now: datetime) -> Impact:
     if incident.is_open and now - incident.checked_at > Scope.longest_silence():
         steps.append(IncidentStep(at=incident.checked_at, observed=False))
 
-    node_hours, usd, complete = 0.0, 0.0, True
+    node_hours, usd, complete, assumed = 0.0, 0.0, True, False
     unobserved: list[tuple[datetime, datetime]] = []
     for step, following in pairwise([*steps, IncidentStep(at=end)]):
         begin, finish = max(step.at, start), min(following.at, end)
@@ -43,6 +44,7 @@ def of(incident: Incident, now: datetime) -> Impact:
         node_hours += step.nodes_missing * hours
         usd += (step.usd_per_hour or 0) * hours
         complete = complete and step.usd_per_hour is not None
+        assumed = assumed or bool(step.reconstructed and step.usd_per_hour)
         if not step.observed:
             joins = unobserved and unobserved[-1][1] == begin
             unobserved.append((unobserved.pop()[0] if joins else begin, finish))
@@ -55,4 +57,5 @@ def of(incident: Incident, now: datetime) -> Impact:
         usd=round(usd, 2) if priced else None,
         usd_complete=complete and priced,
         unobserved=unobserved,
+        usd_assumed=assumed,
     )

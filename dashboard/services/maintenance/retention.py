@@ -17,6 +17,7 @@ def prune(now: datetime) -> None:
     for scope in Scope.with_removed.exclude(source__kind=Source.Kind.IMPORT).only("pk"):
         scope.runs.filter(at__lt=max(cutoff, now - timedelta(days=POLL_RUN_DAYS))).delete()
         scope.activities.filter(started_at__lt=cutoff).delete()
+        scope.changes.filter(at__lt=cutoff).delete()
         scope.pools.filter(gone_at__lt=cutoff).only("pk").delete()
         for model, owner in ((PoolStep, "pool"), (ReservationStep, "reservation")):
             old = model.objects.filter(at__lte=cutoff)

@@ -17,6 +17,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from dashboard.models import Scope, Source
+from dashboard.services.clocks import TOLERANCE
 
 LONGEST_HOLD_SECONDS = 900  # a poll that is stuck beyond all its time-outs loses its claim
 
@@ -59,15 +60,22 @@ def polled() -> QuerySet[Scope]:
     return Scope.with_listings.filter(source__in=Source.objects.filter(kind=Source.Kind.AWS))
 
 
+def _has_come(column: str, now: datetime, longest_wait: timedelta) -> Q:
+    """A time further off than any wait was set by a clock that has since gone back."""
+    return Q(**{f"{column}__lte": now}) | Q(**{f"{column}__gt": now + longest_wait + TOLERANCE})
+
+
 def due(now: datetime) -> QuerySet[Scope]:
     """Longest overdue first. An expired lease is a poll that never finished."""
-    waiting = Q(lease_until=None, next_poll_at__lte=now) | Q(lease_until__lte=now)
+    interval = timedelta(seconds=settings.POLL_SECONDS)
+    unclaimed = Q(lease_until=None) & _has_come("next_poll_at", now, interval)
+    waiting = unclaimed | _has_come("lease_until", now, lease())
     return polled().filter(waiting).order_by("next_poll_at", "pk")
 
 
 def take(scope_id: int, *, even_if_not_due: bool = False) -> Claim | None:
     now, claim = timezone.now(), Claim(scope_id, secrets.token_hex(16))
-    free = polled().filter(Q(lease_until=None) | Q(lease_until__lte=now))
+    free = polled().filter(Q(lease_until=None) | _has_come("lease_until", now, lease()))
     taken = (
         (free if even_if_not_due else due(now))
         .filter(pk=scope_id)
@@ -83,7 +91,7 @@ def take(scope_id: int, *, even_if_not_due: bool = False) -> Claim | None:
 
 def reserve_due(now: datetime) -> Iterator[int]:
     """The due scopes that no scheduler has queued lately. A lost task is queued again in time."""
-    unqueued = due(now).filter(Q(queued_until=None) | Q(queued_until__lte=now))
+    unqueued = due(now).filter(Q(queued_until=None) | _has_come("queued_until", now, lease()))
     for scope_id in list(unqueued.values_list("pk", flat=True)):
         if unqueued.filter(pk=scope_id).update(queued_until=now + lease()):
             yield scope_id

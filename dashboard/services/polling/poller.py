@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from dataclasses import replace
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -19,7 +20,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.readers.assemble import read_collection
 from capacity.readers.load import load_paths
 from dashboard.models import PollRun, Scope, Source
-from dashboard.services.polling import claims, listings, snapshots, storing
+from dashboard.services.polling import authors, claims, clock, listings, snapshots, storing
 from dashboard.services.sources import scopes
 
 log = logging.getLogger(__name__)
@@ -33,11 +34,13 @@ def poll(scope_id: int, *, even_if_not_due: bool = False) -> PollRun | None:
     with claims.holding(claim):
         scope = Scope.with_removed.select_related("source").get(pk=scope_id)
         try:
-            return _poll_claimed(scope, claim, started)
+            run = _poll_claimed(scope, claim, started)
         except claims.ClaimLost:
             if claims.polled().filter(pk=scope_id).exists():
                 log.warning("The poll of %s lost its claim, and stored nothing.", scope)
             return None
+    authors.look_up(scope, run.at)
+    return run
 
 
 def _poll_claimed(scope: Scope, claim: claims.Claim, started: float) -> PollRun:
@@ -54,6 +57,7 @@ def _poll_claimed(scope: Scope, claim: claims.Claim, started: float) -> PollRun:
             return listings.record(scope, claim, {ResourceType.IDENTITY: failed}, started)
         coverage = dict.fromkeys((*POOL_DATA, *scope.coverage), failed)
         snapshot = Snapshot(timezone.now(), scope.source.account_id, scope.region, coverage)
+        snapshot.at = clock.time_of_poll(scope, snapshot)
         return _store(scope, claim, snapshot, {}, started)
 
 
@@ -64,14 +68,21 @@ def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
     packed = {"cache": snapshots.pack([cache])}
     if collection.documents and any(collection.coverage[kind].ok for kind in POOL_DATA):
         packed["documents"] = snapshots.pack_documents(collection)
+    snapshot = _snapshot_of(scope, collection)
+    if (at := clock.time_of_poll(scope, snapshot)) != snapshot.at:
+        snapshot = _snapshot_of(scope, replace(collection, at=at))
+    return snapshot, packed
+
+
+def _snapshot_of(scope: Scope, collection: Collection) -> Snapshot:
     try:
         paths = [scope.source.ray_config] if scope.source.ray_config else []
-        return read_collection(collection, load_paths(paths).documents), packed
+        return read_collection(collection, load_paths(paths).documents)
     except InputError as error:
         if not scope.source.ray_config:
             raise
         collection.coverage[ResourceType.RAY] = FetchStatus(Status.FAILED, detail=str(error))
-        return read_collection(collection), packed
+        return read_collection(collection)
 
 
 def _collect(scope: Scope, cache: dict[str, Any]) -> Collection:
@@ -97,7 +108,6 @@ def _is_whole(collection: Collection) -> bool:
 def _store(
     scope: Scope, claim: claims.Claim, snapshot: Snapshot, packed: dict[str, bytes], started: float
 ) -> PollRun:
-    snapshot.at = max(snapshot.at, scope.polled_at or snapshot.at)  # a clock may step back
     _identify(scope, snapshot)
     diagnosis = storing.examine(scope, snapshot)
     with transaction.atomic():

@@ -66,7 +66,10 @@ def keep(scope: Scope, **packed: bytes) -> None:
 
 
 def _unpack(scope: Scope, column: str) -> list[Any]:
-    packed = ScopeData.objects.filter(scope=scope).values_list(column, flat=True).first()
+    return unpack(ScopeData.objects.filter(scope=scope).values_list(column, flat=True).first())
+
+
+def unpack(packed: bytes | memoryview | None) -> list[Any]:
     try:
         return [json.loads(line) for line in zlib.decompress(packed or b"").splitlines()]
     except (zlib.error, ValueError):

@@ -17,6 +17,7 @@ from dashboard.models import (
     Finding,
     Incident,
     IncidentEvent,
+    LastSettings,
     Pool,
     Reservation,
     Scope,
@@ -145,6 +146,7 @@ def _end(scope: Scope, reason: str, duplicate_of: Scope | None = None) -> None:
     Pool.objects.filter(scope=scope).update(gap_since=None)
     Finding.objects.filter(scope=scope).delete()
     ScopeData.objects.filter(scope=scope).delete()
+    LastSettings.objects.filter(scope=scope).delete()
     for incident in Incident.objects.filter(scope=scope, state=Incident.State.OPEN):
         incident.state, incident.ending = Incident.State.RESOLVED, Incident.Ending.UNWATCHED
         incident.resolved_at, incident.frozen_since = now, None

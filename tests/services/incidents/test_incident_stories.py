@@ -46,7 +46,9 @@ def delete_all(snapshot):
 
 
 def timeline():
-    return [event.kind for event in Incident.objects.get().events.all()]
+    """Without changes and their results, which test_following_fixes has."""
+    events = Incident.objects.get().events.exclude(kind__in=["changed", "fix-worked"])
+    return [event.kind for event in events]
 
 
 @pytest.fixture

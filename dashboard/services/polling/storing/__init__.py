@@ -19,6 +19,8 @@ from dashboard.services import alerts
 from dashboard.services.polling import snapshots
 from dashboard.services.polling.storing import (
     activities,
+    causes,
+    changes,
     findings,
     past,
     pools,
@@ -52,7 +54,7 @@ def examine(scope: Scope, snapshot: Snapshot) -> Diagnosis:
     """Diagnose, adding stored history and operators' settings. Takes no lock."""
     scope.refresh_from_db()
     pools.recall(scope, snapshot)
-    reservations.recall(snapshot)
+    reservations.recall(scope, snapshot)
     rates.apply(scope, snapshot)
     return diagnose(snapshot)
 
@@ -70,12 +72,14 @@ def store_diagnosis(
         timing = replace(timing, longest_silence=timedelta.max)
 
     joined = readings.extend_spans(scope, snapshot, timing.longest_silence)
+    changes.record(scope, snapshot)
+    troubles = causes.settle(scope, diagnosis, timing)
     pool_rows, new_pools = pools.store(scope, diagnosis)
     reservation_rows = reservations.store(scope, snapshot)
     activities.store(scope, snapshot)
     past.reconstruct(scope, snapshot, pool_rows, new_pools)
     findings.store(scope, diagnosis)
-    Tracker(scope, diagnosis, timing, pool_rows, reservation_rows).run()
+    Tracker(scope, diagnosis, timing, pool_rows, reservation_rows).run(troubles)
     run = readings.record(scope, diagnosis, seconds)
 
     ledger.record_poll(scope, diagnosis, joined.get(ObservedSpan.Of.RESERVATIONS))

@@ -50,7 +50,8 @@ class Series:
         steps = incident.steps.all()
         if was_unexplained:  # as in `_copy`, assume that the missing nodes left today's slots idle
             unpriced = steps.filter(usd_per_hour=None, at__gte=_paid_from(incident))
-            unpriced.update(idle_slots=Least("nodes_missing", Value(incident.idle_slots)))
+            slots = Least(F("nodes_missing") + _paid_twice(incident), Value(incident.idle_slots))
+            unpriced.filter(nodes_missing__gt=0).update(idle_slots=slots)
         cost = Round(F("idle_slots") * incident.rate.usd_per_hour * 100) / 100
         steps.filter(idle_slots__gt=0).update(usd_per_hour=cost)
 
@@ -98,9 +99,15 @@ def _copy(
         copy.nodes_missing = copy.nodes_missing or incident.nodes_missing * (not incident.gap)
     elif incident.rate and incident.idle_slots and incident.gap and at >= _paid_from(incident):
         # No poll covers this time, so assume that the missing nodes left today's slots idle.
-        copy.idle_slots = min(copy.nodes_missing, incident.idle_slots)
+        slots = copy.nodes_missing + _paid_twice(incident) if copy.nodes_missing else 0
+        copy.idle_slots = min(slots, incident.idle_slots)
         copy.usd_per_hour = round(copy.idle_slots * incident.rate.usd_per_hour, 2)
     return copy
+
+
+def _paid_twice(incident: Incident) -> int:
+    """The idle slots beyond the missing nodes: the pool's other nodes run outside them."""
+    return max(0, incident.idle_slots - incident.nodes_missing)
 
 
 def _paid_from(incident: Incident) -> datetime:

@@ -11,7 +11,8 @@ from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, T
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
-from dashboard.services.polling.storing import evidence, readings, rows
+from dashboard.services.polling.storing import evidence, incident_changes, readings, rows
+from dashboard.services.polling.storing.causes import Trouble
 from dashboard.services.polling.storing.incident_series import Series
 from dashboard.services.polling.storing.pools import COUNTS
 from dashboard.stored import from_json, to_json
@@ -39,44 +40,60 @@ class Tracker:
         self._live = {pool.name: pool for pool in diagnosis.snapshot.pools if pool.live}
         self._series = Series(scope)
         self._events: list[IncidentEvent] = []
+        self._results: list[IncidentEvent] = []  # of fixes, which precede what follows from them
 
-    def run(self) -> None:
-        ongoing = {i.subject: i for i in self._scope.incidents.filter(state=Incident.State.OPEN)}
-        for incident in ongoing.values():
-            self._advance(incident)
+    def run(self, troubles: Mapping[str, Trouble]) -> None:
         pending = {
             subject: entry
             for subject, entry in self._scope.pending.items()
             if subject not in self._causes
             and self._may_persist(subject, from_json(PendingError, entry))
         }
-        for subject, cause in self._causes.items():
-            if subject not in ongoing:
-                since = self._error_since(cause)
-                if lifecycle.has_held(since, self._at, self._timing):
-                    self._open(cause, since)
-                else:
-                    short = subject in self._pools and self._pools[subject].nodes_missing > 0
-                    pending[subject] = to_json(PendingError(cause.rule, since, short))
+        for subject, trouble in troubles.items():
+            if trouble.incident:
+                signal = self._advance(trouble.incident, trouble)
+            elif waiting := self._open_if_held(trouble):
+                pending[subject] = to_json(waiting)
+                continue
+            else:
+                signal = Signal.ERROR
+            if result := incident_changes.follow_remedy(trouble, signal, self._at):
+                self._results.append(result)
         self._scope.pending = pending
         self._series.save()
-        IncidentEvent.objects.bulk_create(self._events, batch_size=rows.BATCH)
+        incident_changes.copy_to_timelines(troubles.values())
+        IncidentEvent.objects.bulk_create(self._results + self._events, batch_size=rows.BATCH)
+
+    def _open_if_held(self, trouble: Trouble) -> PendingError | None:
+        cause, row = self._causes[trouble.subject], self._pools.get(trouble.subject)
+        since = self._error_since(cause)
+        if not lifecycle.has_held(since, self._at, self._timing):
+            return PendingError(cause.rule, since, bool(row and row.nodes_missing), self._at)
+        trouble.incident = self._open(cause, since)
+        return None
 
     def _error_since(self, cause: Finding) -> datetime:
         if not (entry := self._scope.pending.get(cause.subject)):
             return self._at
-        since = from_json(PendingError, entry).since
-        unwatched = self._at - (self._scope.observed_at or since) > self._timing.longest_silence
+        error = from_json(PendingError, entry)
+        since, seen_at = error.since, error.seen_at or self._scope.observed_at or error.since
+        unwatched = self._at - seen_at > self._timing.longest_silence
         # After a gap in polling, the evidence may date the error later than we first saw it.
         return min(max(since, cause.since), self._at) if unwatched and cause.since else since
 
     def _may_persist(self, subject: str, error: PendingError) -> bool:
-        return self._signal_without_error(subject, error.rule, error.short) is not Signal.CLEAR
+        """Nodes that boot show that the error has not held, even if some always do."""
+        signal = self._signal_without_error(subject, error.rule, error.short)
+        return signal is Signal.UNKNOWN or (
+            signal is Signal.UNSETTLED and subject not in self._live
+        )
 
     def _resource(self, subject: str) -> Pool | Reservation | None:
         return self._pools.get(subject) or self._reservations.get(subject)
 
-    def _signal_without_error(self, subject: str, rule: str, was_short: bool) -> Signal:
+    def _signal_without_error(
+        self, subject: str, rule: str, was_short: bool, *, caught_up: bool = False
+    ) -> Signal:
         resource = self._resource(subject)
         if self._whole and resource and resource.gone_at:
             return Signal.CLEAR
@@ -85,33 +102,46 @@ class Tracker:
         if isinstance(resource, Pool) and subject not in self._live:
             return Signal.UNKNOWN
         return lifecycle.signal_without_error(
-            self._diagnosis, subject, rule, whole=self._whole, was_short=was_short
+            self._diagnosis,
+            subject,
+            rule,
+            whole=self._whole,
+            was_short=was_short,
+            caught_up=caught_up,
         )
 
-    def _observe(self, incident: Incident) -> Observation:
-        subject = incident.subject
-        if (cause := self._causes.get(subject)) is None:
-            signal = self._signal_without_error(subject, incident.rule, incident.nodes_missing > 0)
-            return Observation(self._at, signal)
-        if lifecycle.is_vaguer(self._diagnosis, cause, incident.finding, whole=self._whole):
-            return Observation(self._at, Signal.UNKNOWN)
-        pool = self._pools.get(subject)
-        return Observation(self._at, Signal.ERROR, cause.rule, pool.nodes_missing if pool else 0)
+    def _observe(self, incident: Incident, trouble: Trouble) -> Observation:
+        subject, pool = incident.subject, trouble.pool
+        if cause := self._causes.get(subject):
+            if trouble.blind:
+                return Observation(self._at, Signal.UNKNOWN)
+            missing = self._pools[subject].nodes_missing if subject in self._pools else 0
+            return Observation(self._at, Signal.ERROR, cause.rule, missing)
+        # The missing nodes were launched by the first poll that no longer showed the error.
+        then = incident.last_seen_at + self._timing.interval
+        caught_up = pool is not None and lifecycle.has_caught_up(
+            self._diagnosis.snapshot, pool, incident.gap, then
+        )
+        was_short = incident.nodes_missing > 0
+        signal = self._signal_without_error(subject, incident.rule, was_short, caught_up=caught_up)
+        return Observation(self._at, signal)
 
-    def _evidence(self, cause: Finding, earlier: Incident | None) -> rows.Fields:
+    def _evidence(self, cause: Finding, earlier: Incident | None, kept: bool) -> rows.Fields:
         pool, row = self._live.get(cause.subject), self._pools.get(cause.subject)
-        return evidence.gather(self._diagnosis, cause, pool, row, earlier)
+        return evidence.gather(self._diagnosis, cause, pool, row, earlier, kept=kept)
 
-    def _advance(self, incident: Incident) -> None:
+    def _advance(self, incident: Incident, trouble: Trouble) -> Signal:
         before = Progress(**{f.name: getattr(incident, f.name) for f in fields(Progress)})
-        seen = self._observe(incident)
+        seen = self._observe(incident, trouble)
         after, changes = lifecycle.advance(before, seen, self._timing)
         update, rate_before = asdict(after), incident.rate
+        update["next_cause"] = trouble.next_cause and to_json(trouble.next_cause)
         if seen.signal is Signal.ERROR:
-            update |= self._evidence(self._causes[incident.subject], incident) | {
-                "likely_ending": ""
-            }
-        elif seen.signal is Signal.CLEAR:
+            update |= self._evidence(self._causes[incident.subject], incident, trouble.kept)
+            update["likely_ending"] = ""
+        elif seen.signal is not Signal.UNKNOWN:
+            update |= evidence.once_tried(incident)
+        if seen.signal is Signal.CLEAR:
             update["likely_ending"] = ending = self._ending(incident)
             if Change.RESOLVED in changes:
                 update |= {"state": "resolved", "resolved_at": self._at, "ending": ending}
@@ -128,6 +158,7 @@ class Tracker:
             self._series.without_error(incident, self._at, self._pools.get(incident.subject))
         for change in changes:
             self._note(incident, change)
+        return seen.signal
 
     def _ending(self, incident: Incident) -> str:
         """A pool that got its nodes has recovered, even if it is then scaled down or deleted."""
@@ -143,16 +174,17 @@ class Tracker:
             return Ending.REQUEST_LOWERED
         return Ending.RECOVERED
 
-    def _open(self, cause: Finding, since: datetime) -> None:
+    def _open(self, cause: Finding, since: datetime) -> Incident:
         earlier = self._scope.incidents.filter(subject=cause.subject).order_by("-id").first()
         ended_at = earlier.resolved_at if earlier else None
         relapsed = earlier if ended_at and lifecycle.is_relapse(ended_at, since) else None
-        found = self._evidence(cause, relapsed)
+        found = self._evidence(cause, relapsed, kept=False)
         state = found | asdict(Progress(cause.rule, found.get("nodes_missing", 0), self._at))
         if relapsed:
             incident, change, after = relapsed, Change.REOPENED, ended_at
             state |= {"resolved_at": None, "ending": "", "likely_ending": ""}
             state |= {"acknowledged_at": None, "acknowledged_by": ""}
+            state |= {"remedy": None, "remedy_result": "", "next_cause": None}
             rows.update([incident], state=Incident.State.OPEN, **state)
         else:
             began = min(cause.since or since, since)
@@ -166,6 +198,7 @@ class Tracker:
         self._series.lead_in(incident, since, after)
         self._series.in_error(incident, self._at)
         self._note(incident, change)
+        return incident
 
     def _note(self, incident: Incident, change: Change) -> None:
         texts = {

@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from capacity import launchers
 from capacity.analysis.reservation_matches import ReservationMatches
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import shortfall_of, unawaited
 from capacity.core import pools as core
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis, Health
@@ -165,7 +165,7 @@ class _Describer:
         gpus = info.gpus if info else 0
         nodes_missing = self._nodes_missing(pool, instance_type)
         first = next(iter(self._findings[pool.name]), None)
-        gap_since = (pool.gap_since or snapshot.at) if pool.gap else None
+        gap_since = (pool.gap_since or snapshot.at) if unawaited(snapshot, pool) else None
         return rows.with_digest(
             {
                 "kind": pool.kind.value,

@@ -2,28 +2,43 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.core import resources as core
 from capacity.core.coverage import ResourceType
 from capacity.core.snapshot import Snapshot
-from dashboard.models import Reservation, ReservationStep, Scope
+from dashboard.models import Reservation, ReservationStep, Scope, Source
 from dashboard.services.polling.storing import rows
 from dashboard.stored import to_json
 
 GONE = "gone"
 
 
-def recall(snapshot: Snapshot) -> None:
-    """A standby mark holds in every account that sees the reservation."""
+def recall(scope: Scope, snapshot: Snapshot) -> None:
+    """Add what only earlier polls and operators know."""
+    if snapshot.has(ResourceType.RESERVATIONS) and scope.source.kind != Source.Kind.IMPORT:
+        _add_missed_once(scope, snapshot)
+    # A standby mark holds in every account that sees the reservation.
     for aws_id in Reservation.objects.filter(standby=True).values_list("aws_id", flat=True):
         if aws_id in snapshot.reservations:
             snapshot.reservations[aws_id].standby = True
 
 
+def _add_missed_once(scope: Scope, snapshot: Snapshot) -> None:
+    """AWS's lists are eventually consistent, and the rules would call the reservation deleted."""
+    last_listed = scope.reservations.filter(missing_since=None, gone_at=None)
+    missed = set(last_listed.values_list("aws_id", flat=True)) - snapshot.reservations.keys()
+    for batch in rows.batches(sorted(missed)):
+        for row in last_listed.filter(aws_id__in=batch):
+            if row.ends_at is None or row.ends_at > snapshot.at:
+                snapshot.reservations[row.aws_id] = replace(row.core, unlisted=True)
+
+
 def store(scope: Scope, snapshot: Snapshot) -> dict[str, Reservation]:
     """Returns all the scope's rows by their AWS id."""
     known = {row.aws_id: row for row in scope.reservations.defer("detail")}
-    listed = {i: r for i, r in snapshot.reservations.items() if r.location is None}
+    listed = {i: r for i, r in snapshot.reservations.items() if not (r.location or r.unlisted)}
     counted = {aws_id: _counts(row) for aws_id, row in known.items()}
 
     changed, columns = [], []

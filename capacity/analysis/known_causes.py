@@ -1,0 +1,47 @@
+"""Whether the cause that a poll finds may replace the one that an incident already has."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+
+from capacity.analysis.untried_changes import INFERRED, awaits_result
+from capacity.core.diagnosis import Diagnosis
+from capacity.core.findings import Confidence, Finding
+from capacity.core.pools import Pool
+
+
+def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:
+    """Whether `found` says less than the known cause, and only for lack of data."""
+    subject = known.subject
+    ruled_out = any(entry.rule == known.rule for entry in diagnosis.ruled_out.get(subject, ()))
+    if not diagnosis.could_not_check(subject, known.rule) and (whole or ruled_out):
+        return False
+    if found.rule == known.rule:
+        return _strength(found) < _strength(known)
+    return found.confidence is Confidence.POSSIBLE or _strength(found) <= _strength(known)
+
+
+def _strength(finding: Finding) -> tuple[int, int]:
+    return finding.explains, -list(Confidence).index(finding.confidence)
+
+
+def rests_on_old_failures(
+    pool: Pool, found: Finding, known: Finding, changed_at: datetime | None, now: datetime
+) -> bool:
+    """Whether `found` only reads the known cause's failures again, in the light of a new state."""
+    weaker = found.explains in INFERRED and found.explains <= known.explains
+    quoted = (item.at for item in known.evidence if item.quoted)
+    since = max(filter(None, (changed_at, *quoted)), default=None)
+    return bool((weaker or found.untried) and since and awaits_result(pool, since, now))
+
+
+def at_present_cost(known: Finding, found: Finding) -> Finding:
+    """The slots that stand idle, and their price, follow the latest poll."""
+    return replace(
+        known,
+        usd_per_hour=found.usd_per_hour,
+        rate=found.rate,
+        idle_slots=found.idle_slots,
+        reservation_id=found.reservation_id or known.reservation_id,
+    )

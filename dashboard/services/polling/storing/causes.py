@@ -1,0 +1,139 @@
+"""Settles the cause of each subject in trouble, given what earlier polls found and what changed.
+
+It rewrites the diagnosis before anything is stored, so that a pool, its findings and its incident
+all give the same cause.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from capacity.analysis import known_causes, lifecycle, setting_changes, untried_changes
+from capacity.analysis.lifecycle import Timing
+from capacity.analysis.template_changes import JUST_BEFORE
+from capacity.core import setting_changes as core
+from capacity.core.diagnosis import Diagnosis
+from capacity.core.findings import CausePriority, Finding
+from capacity.core.pools import Pool
+from capacity.wording import short_utc
+from dashboard.models import Incident, Scope, SettingChange
+from dashboard.services.polling.storing import readings, rows
+from dashboard.stored import from_json
+from dashboard.stored.records import PendingError
+
+
+@dataclass
+class Trouble:
+    """A subject that has an error now, or an open incident."""
+
+    subject: str
+    since: datetime
+    pool: Pool | None
+    incident: Incident | None
+    known: Finding | None  # the cause that the last poll left
+    changes: list[SettingChange] = field(default_factory=list)  # its own and its reservations'
+    kept: bool = False  # the known cause stands in for the one that was found
+    blind: bool = False  # and only because data is missing
+    next_cause: PendingError | None = None  # found, but it has not held long enough
+
+    @property
+    def remedy(self) -> core.SettingChange | None:
+        return setting_changes.latest_remedy([row.core for row in self.changes], self.since)
+
+
+def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trouble]:
+    found, troubles = diagnosis.causes(), _troubles(scope, diagnosis)
+    _add_changes(scope, diagnosis, troubles)
+    settled = {
+        subject: _cause(diagnosis, troubles[subject], cause, timing)
+        for subject, cause in found.items()
+    }
+    untried_changes.put_in_place(diagnosis, {s: c for s, c in settled.items() if c is not found[s]})
+    return troubles
+
+
+def _troubles(scope: Scope, diagnosis: Diagnosis) -> dict[str, Trouble]:
+    found, snapshot = diagnosis.causes(), diagnosis.snapshot
+    ongoing = {i.subject: i for i in scope.incidents.filter(state=Incident.State.OPEN)}
+    known = {subject: incident.finding for subject, incident in ongoing.items()}
+    starts = {subject: incident.started_at for subject, incident in ongoing.items()}
+    if pending := found.keys() & scope.pending.keys():
+        last_errors = scope.findings.filter(position=0, severity="error")
+        known |= {row.subject: row.core for row in last_errors if row.subject in pending}
+        starts |= {s: from_json(PendingError, scope.pending[s]).since for s in pending}
+    pools = {pool.name: pool for pool in snapshot.pools if pool.live}
+    troubles = {}
+    for subject in (*ongoing, *found):
+        cause = known.get(subject) or found[subject]
+        since = cause.since or starts.get(subject, snapshot.at)
+        troubles[subject] = Trouble(
+            subject, since, pools.get(subject), ongoing.get(subject), known.get(subject)
+        )
+    return troubles
+
+
+def _add_changes(scope: Scope, diagnosis: Diagnosis, troubles: dict[str, Trouble]) -> None:
+    found, concerned = diagnosis.causes(), defaultdict(list)
+    for subject, trouble in troubles.items():
+        subjects = {f.reservation_id for f in (found.get(subject), trouble.known) if f}
+        if trouble.pool:
+            subjects |= setting_changes.reservations_of(diagnosis.snapshot, trouble.pool)
+        for name in filter(None, {subject, *subjects}):
+            concerned[name].append(trouble)
+    for names in rows.batches(list(concerned)):
+        earliest = min(trouble.since for name in names for trouble in concerned[name])
+        recent = scope.changes.filter(subject__in=names, at__gte=earliest - JUST_BEFORE)
+        for change in recent.order_by("at", "pk"):
+            for trouble in concerned[change.subject]:
+                if change.at >= trouble.since - JUST_BEFORE:
+                    trouble.changes.append(change)
+
+
+def _cause(diagnosis: Diagnosis, trouble: Trouble, found: Finding, timing: Timing) -> Finding:
+    known, pool, remedy, now = trouble.known, trouble.pool, trouble.remedy, diagnosis.snapshot.at
+    whole = readings.is_whole(diagnosis.snapshot)
+    if known and known_causes.is_vaguer(diagnosis, found, known, whole=whole):
+        trouble.kept = trouble.blind = True
+        return known
+    if known and known.rule != found.rule:
+        changed_at = remedy.at if remedy else None
+        if pool and known_causes.rests_on_old_failures(pool, found, known, changed_at, now):
+            trouble.kept, known = True, known_causes.at_present_cost(known, found)
+            change = remedy or (found.untried.change if found.untried else None)
+            if change and untried_changes.awaits_result(pool, change.at, now):
+                return untried_changes.with_change(known, pool, change, removed=True)
+            return known
+        if not _has_held(trouble, found, now, timing):
+            trouble.kept = True
+            return untried_changes.without_change(known_causes.at_present_cost(known, found))
+    return _with_changes(trouble, found, now)
+
+
+def _has_held(trouble: Trouble, found: Finding, now: datetime, timing: Timing) -> bool:
+    """Until an incident opens, nobody has been told a cause."""
+    if trouble.incident is None:
+        return True
+    stored = trouble.incident.next_cause
+    earlier = from_json(PendingError, stored) if stored else None
+    since = earlier.since if earlier and earlier.rule == found.rule else now
+    if lifecycle.has_held(since, now, timing):
+        return True
+    trouble.next_cause = PendingError(found.rule, since)
+    return False
+
+
+def _with_changes(trouble: Trouble, found: Finding, now: datetime) -> Finding:
+    """Name the change just before the trouble, and one since that no launch has tried."""
+    untried, cause = found.untried, untried_changes.without_change(found)
+    changes = [row.core for row in trouble.changes]
+    if change := setting_changes.just_before(changes, trouble.since, sizes=not cause.explains):
+        before = f"Before this began, at {short_utc(change.at)}, the {change.text}."
+        cause = replace(cause, summary=f"{cause.summary} {before}")
+    pool, remedy = trouble.pool, trouble.remedy or (untried.change if untried else None)
+    by_failures = untried or cause.explains in (CausePriority.SYMPTOM, CausePriority.MESSAGE)
+    if pool and remedy and by_failures and untried_changes.awaits_result(pool, remedy.at, now):
+        removed = bool(untried and untried.fix)
+        return untried_changes.with_change(cause, pool, remedy, removed=removed)
+    return found if cause == found else cause
