@@ -122,26 +122,21 @@ def _plain(name: str, wanted: str | None, reserved: str | None, change: str) -> 
     return Attribute(name, wanted, reserved, "mismatch", change.format(reserved))
 
 
-def vpcs_of(places: Sequence[SubnetOrZone], subnets: Iterable[Subnet]) -> set[str | None]:
-    own = {place.subnet_id for place in places}
-    return {subnet.vpc_id for subnet in subnets if subnet.id in own}
+def subnets_like(places: Sequence[SubnetOrZone], subnets: Iterable[Subnet]) -> list[Subnet]:
+    """Those with the VPC and the purpose of one of these. Others may be public, or for pods."""
+    known, own = list(subnets), {place.subnet_id for place in places}
+    kinds = {(subnet.vpc_id, subnet.purpose) for subnet in known if subnet.id in own}
+    return [subnet for subnet in known if (subnet.vpc_id, subnet.purpose) in kinds]
 
 
 def subnet_in_zone(
     reservation: Reservation, places: Sequence[SubnetOrZone], subnets: Iterable[Subnet]
 ) -> str | None:
-    """A subnet in the reservation's zone: one of the pool's own, or else one in its VPC."""
+    """A subnet in the reservation's zone: one of the pool's own, or else one like those."""
     for place in places:
         if place.subnet_id and same_zone(place, reservation.place):
             return place.subnet_id
-    known = list(subnets)
-    networks = vpcs_of(places, known)
-    usable = [
-        subnet
-        for subnet in known
-        if same_zone(subnet.place, reservation.place)
-        and (subnet.vpc_id in networks or not networks)
-    ]
+    usable = [s for s in subnets_like(places, subnets) if same_zone(s.place, reservation.place)]
     return max(usable, key=lambda s: (s.free_addresses or 0, s.id)).id if usable else None
 
 

@@ -78,3 +78,9 @@ class Inspection:
     pool: str
     location: Location | None
     topic: Topic
+
+
+@dataclass(frozen=True)
+class Proposal:
+    summary: str
+    change: Change

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
-from capacity.core.changes import Change, Inspection
+from capacity.core.changes import Change, Inspection, Proposal
 from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
 from capacity.core.pools import Tool
@@ -56,16 +56,32 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """The same change in another tool that may own the pool."""
+
+    tool: Tool
+    snippet: str
+    language: str
+    replaces_nodes: bool = False
+    consequences: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Fix:
     summary: str
     snippet: str = ""  # to copy; every value in a command is shell-quoted
     language: str = "shell"  # or "yaml", "hcl"
     tool: Tool = Tool.AWS_CLI
     replaces_nodes: bool = False
-    # A rule gives a summary and one of these. The pool's launcher then fills in the fields above.
+    # A rule gives a summary and one of these. The pool's launcher then words it.
     change: Change | None = None
     inspection: Inspection | None = None
     hint: str = ""  # ends the summary, after whatever the launcher adds
+    alternatives: tuple[Proposal, ...] = ()  # tried in turn, if the change fails its check
+    # These come with the wording.
+    check: Check | None = None
+    consequences: tuple[str, ...] = ()  # what it costs, besides replacing nodes
+    other_tools: tuple[Variant, ...] = ()  # where the pool's traces leave its tool in doubt
 
 
 @dataclass(frozen=True)

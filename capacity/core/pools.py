@@ -200,6 +200,8 @@ class Pool:
     scheduled: list[ScheduledAction] = field(default_factory=list)
     source_template: str | None = None  # the user's template, of which EKS runs a copy
     source_version: str | None = None
+    source_name: str | None = None
+    other_tools: tuple[Tool, ...] = ()  # that may own it instead, where its traces leave doubt
     kubernetes_version: str | None = None  # a node group's, which may lag behind the cluster's
     release_version: str | None = None  # of EKS's image
     custom_image: bool = False

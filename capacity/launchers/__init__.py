@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from capacity.aws_calls import CLUSTER
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import CountStep, Pool
 from capacity.core.snapshot import Snapshot
@@ -9,7 +10,7 @@ from capacity.launchers import autoscaling, direct, eks, karpenter, parallelclus
 from capacity.launchers.base import Launcher
 from capacity.launchers.cloudtrail import assign_calls
 from capacity.launchers.ownership import Owners, assign_instances
-from capacity.launchers.provenance import tool_of
+from capacity.launchers.provenance import tools_of
 from capacity.readers.aws import AwsAccount
 from capacity.readers.aws.resources import infer_resource_groups
 
@@ -38,8 +39,13 @@ def find_pools(account: AwsAccount) -> None:
     assign_calls(owners, account)
     infer_resource_groups(snapshot)
     snapshot.pools.sort(key=lambda pool: pool.name)
+    cluster_tags = dict(
+        account.records.convert(CLUSTER, lambda record: (record["name"], record.get("tags") or {}))
+    )
     for pool in snapshot.pools:
-        pool.tool = BY_KIND[pool.kind].tool or tool_of(pool)
+        own = BY_KIND[pool.kind].tool
+        tools = (own,) if own else tools_of(pool, cluster_tags.get(pool.cluster, {}))
+        pool.tool, pool.other_tools = tools[0], tools[1:]
         if (intended := pool.tags.get(INTENDED_TAG, "").strip()).isdecimal():
             pool.intended = int(intended)
 

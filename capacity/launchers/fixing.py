@@ -1,47 +1,129 @@
-"""Has each fix worded by the launcher of the pool that it changes."""
+"""Turns each rule's change into a fix: worded by the pool's launcher, and checked by a what-if."""
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
-from capacity.core.changes import PoolChange
+from capacity.analysis.what_if.check import Checker
+from capacity.core.changes import Change, PoolChange, Proposal
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Location
-from capacity.core.findings import Fix
-from capacity.core.pools import Pool
-from capacity.core.snapshot import Snapshot
-from capacity.launchers import BY_KIND
-from capacity.launchers.wording import Edit, Wording
+from capacity.core.findings import Check, Finding, Fix, Variant
+from capacity.core.pools import Pool, Tool
+from capacity.core.rule import Rule
+from capacity.launchers import BY_KIND, ec2_fixes
+from capacity.launchers.base import Launcher
+from capacity.launchers.wording import PLAIN_WORD, Edit, Wording
+
+log = logging.getLogger(__name__)
 
 
-def word_fixes(diagnosis: Diagnosis) -> Diagnosis:
-    snapshot = diagnosis.snapshot
-    diagnosis.findings = [replace(f, fix=_worded(snapshot, f.fix)) for f in diagnosis.findings]
+def offer_fixes(rules: Sequence[Rule], diagnosis: Diagnosis) -> Diagnosis:
+    offers = _Offers(rules, diagnosis)
+    diagnosis.findings = [replace(found, fix=offers.fix_for(found)) for found in diagnosis.findings]
     return diagnosis
 
 
-def _pools(snapshot: Snapshot) -> dict[tuple[str, Location | None], Pool]:
-    return {(pool.name, pool.location): pool for pool in snapshot.pools}
+class _Offers:
+    def __init__(self, rules: Sequence[Rule], diagnosis: Diagnosis) -> None:
+        self._snapshot, self._checker = diagnosis.snapshot, Checker(rules, diagnosis)
+        self._pools: dict[tuple[str, Location | None], Pool] = {
+            (pool.name, pool.location): pool for pool in diagnosis.snapshot.pools
+        }
+
+    def fix_for(self, finding: Finding) -> Fix:
+        fix = finding.fix
+        try:
+            if fix.change:
+                fix = self._first_safe(
+                    finding, [Proposal(fix.summary, fix.change), *fix.alternatives]
+                )
+            elif seen := fix.inspection:
+                pool = self._pools[seen.pool, seen.location]
+                fix = _worded(fix, _launcher(pool).inspect(self._snapshot, pool, seen.topic))
+        except Exception:  # a fault here must not cost the user the diagnosis
+            log.exception("the fix of %s on %r failed", finding.rule, finding.subject)
+            fix = _refused(fix, "nodegap failed while checking this change. Please report this.")
+        return replace(fix, summary=_sentences(fix.summary, finding.fix.hint), hint="")
+
+    def _first_safe(self, finding: Finding, proposals: list[Proposal]) -> Fix:
+        refusals: list[str] = []
+        for proposal in proposals:
+            (tool, wording), *others = self._wordings(proposal.change)
+            made = wording.made or proposal.change
+            check = self._checker.check(finding, made)
+            if not check.passed:
+                refusals.append(check.summary)
+                continue
+            if refusals:
+                why = f"A more direct change is not offered, because {refusals[0]}"
+                check = Check(True, f"{check.summary} {why}")
+            fix = _worded(Fix(proposal.summary, tool=tool, change=made, check=check), wording)
+            variants = [
+                _variant(other, worded)
+                for other, worded in others
+                if worded.snippet not in ("", wording.snippet)
+                and self._checker.check(finding, worded.made or proposal.change).passed
+            ]
+            return replace(fix, other_tools=tuple(variants))
+        reason = f"No snippet is offered, because on a copy of the data {refusals[0]}"
+        return _refused(finding.fix, reason)
+
+    def _wordings(self, change: Change) -> list[tuple[Tool, Wording]]:
+        """For each tool that may own the pool, the likeliest first."""
+        if not isinstance(change, PoolChange):
+            return [(Tool.AWS_CLI, ec2_fixes.word(self._snapshot, change))]
+        pool = self._pools[change.pool, change.location]
+        edits = (
+            Edit(self._snapshot, pool, change, tool) for tool in (pool.tool, *pool.other_tools)
+        )
+        return [(edit.tool, _word(edit)) for edit in edits]
 
 
-def _worded(snapshot: Snapshot, fix: Fix) -> Fix:
-    pools = snapshot.derived(_pools)
-    if isinstance(change := fix.change, PoolChange):
-        pool = pools[change.pool, change.location]
-        return _with(fix, BY_KIND[pool.kind].word(Edit(snapshot, pool, change, pool.tool)))
-    if inspection := fix.inspection:
-        pool = pools[inspection.pool, inspection.location]
-        return _with(fix, BY_KIND[pool.kind].inspect(snapshot, pool, inspection.topic))
-    return replace(fix, summary=f"{fix.summary} {fix.hint}".strip(), hint="")
+def _launcher(pool: Pool) -> Launcher:
+    return BY_KIND.get(pool.kind) or Launcher()
 
 
-def _with(fix: Fix, wording: Wording) -> Fix:
+def _word(edit: Edit) -> Wording:
+    change, wording = edit.change, _launcher(edit.pool).word(edit)
+    values = [*(change.instance_types or ()), *(change.subnets or ()), change.reservation_id or ""]
+    # Ids, types and addresses are plain words. Anything else has no place in a snippet.
+    if not all(PLAIN_WORD.fullmatch(value) for value in values):
+        return replace(wording, snippet="")
+    if change.split_off is not None and wording.snippet and wording.language != "shell":
+        heading = "# These settings are for the second pool. Copy the rest from the first."
+        return replace(wording, snippet=f"{heading}\n{wording.snippet}")
+    return wording
+
+
+def _worded(fix: Fix, wording: Wording) -> Fix:
     return replace(
         fix,
-        summary=" ".join(filter(None, [fix.summary, wording.note, fix.hint])),
-        hint="",
+        summary=_sentences(fix.summary, wording.note),
         snippet=wording.snippet,
         language=wording.language,
         tool=wording.tool or fix.tool,
         replaces_nodes=wording.replaces_nodes,
+        consequences=wording.consequences,
     )
+
+
+def _variant(tool: Tool, wording: Wording) -> Variant:
+    consequences = tuple(filter(None, (wording.note, *wording.consequences)))
+    return Variant(
+        wording.tool or tool,
+        wording.snippet,
+        wording.language,
+        wording.replaces_nodes,
+        consequences,
+    )
+
+
+def _refused(fix: Fix, reason: str) -> Fix:
+    return Fix(_sentences(fix.summary, reason), tool=fix.tool, check=Check(False, reason))
+
+
+def _sentences(first: str, second: str) -> str:
+    return f"{first.removesuffix('.')}. {second}" if second else first

@@ -51,3 +51,8 @@ def yaml_snippet(data: Any, *comments: str) -> str:
     lines = [f"# {' '.join(comment.split())}" for comment in comments]
     body = yaml.safe_dump(data, sort_keys=False, width=1000).rstrip() if data else ""
     return "\n".join(filter(None, [*lines, body]))
+
+
+def in_order(*commands: str) -> str:
+    """Each command runs only if the one before succeeded."""
+    return " &&\n".join(commands)

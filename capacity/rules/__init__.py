@@ -9,7 +9,7 @@ from capacity.analysis import engine
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
-from capacity.launchers.fixing import word_fixes
+from capacity.launchers.fixing import offer_fixes
 
 
 def _declared_rules() -> set[Rule]:
@@ -22,7 +22,7 @@ _TITLES = {rule.id: rule.title for rule in RULES}
 
 
 def diagnose(snapshot: Snapshot) -> Diagnosis:
-    return word_fixes(engine.run(RULES, snapshot))
+    return offer_fixes(RULES, engine.run(RULES, snapshot))
 
 
 def rule_title(rule_id: str) -> str:

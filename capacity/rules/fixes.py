@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from capacity.core.changes import Inspection, PoolChange, Topic
+from capacity.core.changes import Inspection, PoolChange, Proposal, Topic
 from capacity.core.findings import Fix
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Reservation
@@ -17,23 +18,27 @@ def change_pool(pool: Pool, summary: str, **settings: Any) -> Fix:
     return Fix(summary, tool=pool.tool, change=PoolChange(pool.name, pool.location, **settings))
 
 
+def first_safe(*options: Fix | None) -> Fix:
+    """The first of these whose change passes the what-if is offered. With none, the first is."""
+    given = [fix for fix in options if fix]
+    proposals = [
+        proposal
+        for fix in given
+        if fix.change
+        for proposal in (Proposal(fix.summary, fix.change), *fix.alternatives)
+    ]
+    if not proposals:
+        return given[0]
+    first, *rest = proposals
+    return replace(given[0], summary=first.summary, change=first.change, alternatives=tuple(rest))
+
+
 def standby_hint(reservation: Reservation) -> str:
     return f"If the slots are idle on purpose, tag {reservation.id} with nodegap:standby=true."
 
 
-def drop_placement_group(
-    snapshot: Snapshot, pool: Pool, launch: LaunchSpec, summary: str, *reservation_id: str
-) -> Fix:
+def drop_placement_group(snapshot: Snapshot, pool: Pool, launch: LaunchSpec, summary: str) -> Fix:
     return change_pool(pool, summary, of_type=launch.instance_type, placement_group="")
-
-
-def target_reservation(
-    snapshot: Snapshot, pool: Pool, launch: LaunchSpec, reservation: Reservation, summary: str
-) -> Fix:
-    market = None if reservation.market == "on-demand" else reservation.market
-    return change_pool(
-        pool, summary, of_type=launch.instance_type, reservation_id=reservation.id, market=market
-    )
 
 
 def set_market(
@@ -42,8 +47,14 @@ def set_market(
     return change_pool(pool, summary, of_type=launch.instance_type, market=market)
 
 
-def set_types(snapshot: Snapshot, pool: Pool, types: Sequence[str], summary: str) -> Fix:
-    return change_pool(pool, summary, instance_types=tuple(types))
+def set_types(
+    snapshot: Snapshot, pool: Pool, types: Sequence[str], summary: str, *, in_order: bool = False
+) -> Fix:
+    """`in_order` also makes On-Demand purchases follow the list."""
+    reorders = in_order and pool.on_demand_strategy != "prioritized" and pool.buys_on_demand
+    if [*types] == pool.instance_types and not reorders:
+        return Fix(summary, tool=pool.tool)
+    return change_pool(pool, summary, instance_types=tuple(types), prioritized=reorders or None)
 
 
 def set_subnets(snapshot: Snapshot, pool: Pool, subnets: Sequence[str], summary: str) -> Fix:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from capacity import rules
 from capacity.core.findings import Comparison, Finding, NotChecked
+from capacity.reports import fixes
 from dashboard.wording import unit_name
 
 if TYPE_CHECKING:
@@ -31,11 +32,7 @@ NAMES = {
     "auto-scaling-group": "Auto Scaling group",
     "eks-node-group": "EKS node group",
     "instances": "Instances in no group",
-    "aws-cli": "AWS CLI",
-    "eksctl": "eksctl",
-    "terraform-eks-module": "Terraform EKS module",
-    "cloudformation": "CloudFormation",
-    "parallelcluster": "ParallelCluster",
+    **fixes.TOOL_NAMES,
 }
 
 
@@ -48,6 +45,16 @@ def confidence_meaning(confidence: str) -> str:
 def proper_name(value: str) -> str:
     """Of a tool, or of a kind of pool."""
     return NAMES.get(value, value.capitalize())
+
+
+register.filter(fixes.checked)
+register.filter(fixes.tool_doubt)
+
+
+@register.filter
+def fix_key(finding: Finding) -> str:
+    """Tells one finding's choice of tools from another's on the same page."""
+    return f"{finding.subject} {finding.rule} {finding.reservation_id} {finding.location}"
 
 
 @register.filter

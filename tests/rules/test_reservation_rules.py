@@ -324,19 +324,20 @@ def test_order_or_strategy_passes_over_the_reserved_type(types, strategy, wasted
     ("tags", "words"),
     [
         ({"alpha.eksctl.io/cluster-name": "lab"}, "capacityReservationID: cr-1"),
-        ({"ManagedBy": "Terraform"}, 'capacity_reservation_id = "cr-1"'),
-        ({"aws:cloudformation:stack-name": "gpu"}, "CapacityReservationId: cr-1"),
+        ({"ManagedBy": "Terraform"}, 'capacity_reservation_ids = ["cr-1"]'),
+        ({"aws:cloudformation:stack-name": "gpu"}, "CapacityReservationIds:\n    - cr-1"),
         ({}, "aws autoscaling update-auto-scaling-group"),
     ],
 )
 def test_the_fix_speaks_the_tool_that_made_the_pool(tags, words):
-    account = buying(group={"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]})
+    tagged = {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
+    account = buying(group=tagged, total=5)
     assert words in account.finding("reservation-not-targeted").fix.snippet
 
 
 def test_a_name_stays_one_word_in_a_command():
     name = "a b'; $(reboot) `x`"
-    fix = buying(group={"name": name}).finding("reservation-not-targeted").fix
+    fix = buying(group={"name": name}, total=5).finding("reservation-not-targeted").fix
     assert name in shlex.split(fix.snippet)
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from capacity.analysis.what_if import Allocation, Outcome, try_out
+from capacity.analysis.what_if.apply import SECOND_POOL_SUFFIX
 from capacity.analysis.what_if.scope import around
 from capacity.core.changes import Change, PoolChange
 from capacity.core.diagnosis import Diagnosis
@@ -35,10 +37,14 @@ class Checker:
     def __init__(self, rules: Sequence[Rule], diagnosis: Diagnosis) -> None:
         self._rules, self._snapshot = rules, diagnosis.snapshot
         self._severity = {_key(f): f.severity for f in reversed(diagnosis.findings)}
+        self._done: dict[tuple[_Key, str | None, Change], Check] = {}
 
     def check(self, finding: Finding, change: Change) -> Check:
-        scope = around(self._snapshot, [change], [finding.subject, finding.reservation_id])
-        return _Trial(self._rules, scope, self._severity, finding, change).verdict()
+        key = (_key(finding), finding.reservation_id, change)
+        if key not in self._done:
+            scope = around(self._snapshot, [change], [finding.subject, finding.reservation_id])
+            self._done[key] = _Trial(self._rules, scope, self._severity, finding, change).verdict()
+        return self._done[key]
 
 
 class _Trial:
@@ -57,7 +63,7 @@ class _Trial:
 
     def verdict(self) -> Check:
         after = self._after
-        if new := next((f for f in after.errors if self._is_new(f)), None):
+        if new := next(filter(self._is_new, after.errors), None) or self._error_at_first_node():
             return Check(False, f"it leads to a new error on {new.subject}: {_sentence(new)}")
         for name, nodes in after.allocations.items():
             if nodes.missing and nodes.obtained < nodes.had:
@@ -69,6 +75,17 @@ class _Trial:
         if any(is_same(f, self._finding) and self._still_counts(f) for f in after.findings):
             return Check(False, "it does not remove this finding.")
         return Check(True, " ".join(self._account()))
+
+    def _error_at_first_node(self) -> Finding | None:
+        """A pool that asks for nothing shows no error, so it is also tried with one node."""
+        change = self._change
+        if not isinstance(change, PoolChange) or change.location or not change.alters_launches:
+            return None
+        name = change.pool + (SECOND_POOL_SUFFIX if change.split_off is not None else "")
+        if self._after.allocations[name].obtained or self._after.allocations[name].missing:
+            return None
+        one = try_out(self._rules, self._scope, [replace(change, desired=1)])
+        return next((f for f in one.blockers if _key(f) not in self._severity), None)
 
     def _still_counts(self, remnant: Finding) -> bool:
         return remnant.severity is not Severity.INFO or self._finding.severity is Severity.INFO
@@ -122,7 +139,8 @@ def _launches(name: str, nodes: Allocation) -> str:
         (nodes.bought, "if AWS has them in stock"),
     )
     shares = ", ".join(f"{number} {how}" for number, how in parts if number)
-    return f"{name} gets {nodes.obtained} of {nodes.obtained + nodes.missing}" + (
+    when = "Once all of its nodes are new, " if nodes.had and not nodes.kept else ""
+    return f"{when}{name} gets {nodes.obtained} of {nodes.obtained + nodes.missing}" + (
         f": {shares}." if shares else "."
     )
 

@@ -47,6 +47,7 @@ class NodeGroups:
         pool.tags |= {str(key): str(value) for key, value in (record.get("tags") or {}).items()}
         source = record.get("launchTemplate") or {}
         pool.source_template, pool.source_version = source.get("id"), text_of(source, "version")
+        pool.source_name = text_of(source, "name")
         pool.kubernetes_version = text_of(record, "version")
         pool.release_version = text_of(record, "releaseVersion")
         pool.custom_image = record.get("amiType") == "CUSTOM"

@@ -87,6 +87,7 @@ def node_group(stack: Stack, address: str, group: Setting, template: Template) -
     else:
         pool.on_demand_strategy = "prioritized"
     types = group.get("instance_types") or template.instance_type
+    pool.type_in_template = bool(template.instance_type) and not group.get("instance_types")
     listed = types.items() or [Setting(EKS_DEFAULT_TYPE, group.location)]
     pool.launches = [stack.typed(pool, launch, item) for item in listed]
     return pool
@@ -125,6 +126,7 @@ def _template_of(stack: Stack, group: Setting) -> Template:
     template.launch = replace(
         template.launch,
         market="spot" if price else "on-demand",
+        configuration=declared.address,
         tenancy=tenancy.text if tenancy else "default",
         settings_known=not price.unknown,
     )
@@ -145,6 +147,7 @@ def scaling_group(stack: Stack, address: str, group: Setting, template: Template
         max_size=group.get("max_size").number(),
         places=stack.places(subnets, zones),
         tags=_tags(group.get("tag", "tags")),
+        sets_placement_group=bool(group.get("placement_group")),
         location=group.location,
     )
     _mark(

@@ -11,6 +11,7 @@ from capacity.core.documents import Location
 from capacity.core.findings import Comparison, Evidence, Finding, TemplateChange
 from capacity.core.pools import Pool
 from capacity.reports.diagnosis.result import Result, distinct_pools
+from capacity.reports.fixes import fix_json
 
 Json = dict[str, Any]
 
@@ -89,7 +90,7 @@ def _finding(diagnosis: Diagnosis, finding: Finding) -> Json:
 
 
 def finding_json(finding: Finding) -> Json:
-    fix, cost = finding.fix, finding.usd_per_hour
+    cost = finding.usd_per_hour
     return {
         "rule": finding.rule,
         "subject": finding.subject,
@@ -97,13 +98,7 @@ def finding_json(finding: Finding) -> Json:
         "confidence": finding.confidence,
         "summary": finding.summary,
         "evidence": [_evidence(evidence) for evidence in finding.evidence],
-        "fix": {
-            "summary": fix.summary,
-            "snippet": fix.snippet or None,
-            "language": fix.language,
-            "tool": fix.tool,
-            "replaces_nodes": fix.replaces_nodes,
-        },
+        "fix": fix_json(finding.fix),
         "usd_per_hour": None if cost is None else round(cost, 2),
         "rate_source": finding.rate and finding.rate.source,
         "reservation": finding.reservation_id,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
+from capacity.reports import fixes
 from capacity.reports.diagnosis import markdown, wording
 from capacity.reports.diagnosis.result import (
     Result,
@@ -62,5 +63,7 @@ def _finding(result: Result, finding: Finding) -> Iterator[str]:
     if fix.summary:
         warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
         yield f"**Fix:** {markdown.text(fix.summary)}{warning}"
+    if notes := fixes.notes(fix):
+        yield "\n".join(f"- {markdown.text(note)}" for note in notes)
     if fix.snippet:
         yield markdown.code(fix.snippet, fix.language)

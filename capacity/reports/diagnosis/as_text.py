@@ -10,6 +10,7 @@ from click import style
 
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Comparison, Finding, Severity
+from capacity.reports import fixes
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import (
     Result,
@@ -94,6 +95,7 @@ def _finding(result: Result, finding: Finding) -> Iterator[str]:
     fix = finding.fix
     warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
     yield _wrap(fix.summary + warning, "  Fix: ", 4)
+    yield from (_wrap(note, "    - ") for note in fixes.notes(fix))
     yield from (
         f"      {printable(line)}" for line in fix.snippet.rstrip().split("\n") if fix.snippet
     )

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from capacity.core.findings import Evidence, Finding, Fix
+from capacity.reports import fixes
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
@@ -178,6 +179,7 @@ def _fix(report: Report) -> Iterator[Block]:
     fix = report.cause.fix
     yield Block("heading", "Recommended fix")
     yield Block("paragraph", _advice(fix))
+    yield from (Block("paragraph", note) for note in fixes.notes(fix))
     if fix.snippet:
         yield Block("code", fix.snippet, fix.language)
 

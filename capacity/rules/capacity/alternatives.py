@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from operator import attrgetter
 
-from capacity.analysis.matching import vpcs_of
+from capacity.analysis.matching import subnets_like
 from capacity.core import catalogue
 from capacity.core.pools import Pool
 from capacity.core.resources import Subnet
@@ -12,10 +12,9 @@ from capacity.core.snapshot import Snapshot
 
 
 def other_subnets(snapshot: Snapshot, pool: Pool) -> list[Subnet]:
-    """Subnets in the pool's VPC that it does not use, the roomiest first."""
+    """Subnets like the pool's own that it does not use, the roomiest first."""
     own = {place.subnet_id for place in pool.places}
-    networks = vpcs_of(pool.places, snapshot.subnets.values())
-    others = [s for s in snapshot.subnets.values() if s.vpc_id in networks and s.id not in own]
+    others = [s for s in subnets_like(pool.places, snapshot.subnets.values()) if s.id not in own]
     return sorted((s for s in others if s.free_addresses), key=lambda s: -(s.free_addresses or 0))
 
 

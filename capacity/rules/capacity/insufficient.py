@@ -124,10 +124,11 @@ def _widen(snapshot: Snapshot, pool: Pool, subnets: list[Subnet], similar: list[
     advice = "Allow more zones or types, or reserve capacity ahead."
     if pool.group_name:
         advice += " The group retries by itself."
+    more_types = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar[:2]], advice)
     if subnets and not grouped_launches(pool) and all(place.subnet_id for place in pool.places):
         wider = [*(str(place.subnet_id) for place in pool.places), *(s.id for s in subnets)]
-        return fixes.set_subnets(snapshot, pool, wider, advice)
-    return fixes.set_types(snapshot, pool, [*pool.instance_types, *similar[:2]], advice)
+        return fixes.first_safe(fixes.set_subnets(snapshot, pool, wider, advice), more_types)
+    return more_types
 
 
 def _reservations_in_question(
@@ -172,8 +173,8 @@ def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         return
     if capped := shortfall.errors_of(ErrorType.SPOT_PRICE):
         summary = "Its Spot price cap is below the market price."
-        fix = fixes.show_template(
-            snapshot, pool, "Remove the cap: it then defaults to the On-Demand price."
+        fix = fixes.change_pool(
+            pool, "Remove the cap: it then defaults to the On-Demand price.", spot_price_cap=""
         )
     else:
         summary = f"No Spot capacity is available for {listed(pool.instance_types) or 'its types'}."

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capacity.analysis.matching import vpcs_of
 from capacity.analysis.reservation_matches import in_account
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import catalogue
@@ -26,6 +25,7 @@ from capacity.core.pools import Pool
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
+from capacity.rules.capacity.alternatives import other_subnets
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
 
@@ -168,16 +168,12 @@ def _fix(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]], nowhere: li
         return fixes.set_types(snapshot, pool, rest, f"Remove {listed(nowhere)} from the list.")
     good = set.intersection(*known.values())
     own = [p.subnet_id for p in pool.places if p.subnet_id and p.zone in good]
-    networks = vpcs_of(pool.places, snapshot.subnets.values())
-    others = {
-        s.place.zone: s.id
-        for s in snapshot.subnets.values()
-        if s.vpc_id in networks and s.place.zone in good
-    }
+    roomiest_last = reversed(other_subnets(snapshot, pool))
+    others = {s.place.zone: s.id for s in roomiest_last if s.place.zone in good}
     advice = (
         f"Launch in {listed(sorted(good))}, or use another type." if good else "Use another type."
     )
-    return fixes.set_subnets(snapshot, pool, own or list(others.values()), advice)
+    return fixes.set_subnets(snapshot, pool, own or sorted(others.values()), advice)
 
 
 def _by_the_catalogue(snapshot: Snapshot, pool: Pool, absent: list[str], region: str) -> Finding:

@@ -12,6 +12,7 @@ from capacity.analysis.launch_errors import QUOTAS
 from capacity.analysis.reservation_matches import in_account, matches_of
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType, LaunchAttempt
+from capacity.core.changes import QuotaChange
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, NotChecked, RuleResult
 from capacity.core.pools import Pool
@@ -131,7 +132,7 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
         quota_exceeded.id,
         summary,
         evidence,
-        _raise(snapshot, code, least),
+        _raise(code, least),
         errors=errors,
     )
     return replace(finding, shared_cause=f"{quota_exceeded.id} {snapshot.account} {code}")
@@ -187,15 +188,14 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
         f"Its request takes {used + needed} vCPUs of the {family} quota ({code}), which is "
         f"{limit:.0f}.",
         [Evidence(f"{used} vCPUs are in use or reserved, and the further nodes take {needed}.")],
-        _raise(snapshot, code, used + needed),
+        _raise(code, used + needed),
         setting="size",
     )
     return replace(finding, confidence=Confidence.LIKELY)
 
 
-def _raise(snapshot: Snapshot, code: str, value: int) -> Fix:
-    words = ("--service-code", "ec2", "--quota-code", code, "--desired-value", value)
+def _raise(code: str, value: int) -> Fix:
     return Fix(
         f"Ask for {value} vCPUs or more. The quota is per region, so another zone cannot help.",
-        aws(snapshot, "service-quotas", "request-service-quota-increase", *words),
+        change=QuotaChange(code, value),
     )

@@ -126,7 +126,6 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             yield RuledOut(launch_suspended.id, pool.name, "Its Launch process is not suspended.")
         return
     reason = pool.suspended["Launch"]
-    words = ("--auto-scaling-group-name", pool.group_name, "--scaling-processes", "Launch")
     advice = "Resume the Launch process."
     if shortfall_of(snapshot, pool).latest:
         advice = "Remove the cause of the last failures, then resume the Launch process."
@@ -136,7 +135,7 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         launch_suspended.id,
         "Its Launch process is suspended, so it starts no instances.",
         [Evidence(reason, quoted=True, ref=pool.group_name or "")] if reason else [],
-        Fix(advice, aws(snapshot, "autoscaling", "resume-processes", *words)),
+        fixes.change_pool(pool, advice, resume_launches=True),
         explains=CausePriority.STOPPED,
     )
 

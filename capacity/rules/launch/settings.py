@@ -70,11 +70,9 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         f"{launch.image_id or 'its image'}.",
     )
     # Without a group, the launcher writes the template, or sends the settings with each call.
-    where = (
-        "where its launcher sets it"
-        if pool.requested_is_lower_bound
-        else "in a new template version"
-    )
+    where = "in a new template version"
+    if pool.requested_is_lower_bound or pool.launch_of(None).configuration:
+        where = "where its launcher sets it"
     fix = fixes.show_template(snapshot, pool, f"Correct the setting {where}.")
     finding = pool_finding(
         snapshot,

@@ -32,7 +32,7 @@ from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import PlacementGroup
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules import fixes
+from capacity.rules import fixes, reservation_fixes
 from capacity.rules.evidence import about, counts, quotes, setting
 from capacity.rules.not_checked import not_comparable, settings_unread, target_unread
 from capacity.rules.pool_findings import cause_priority
@@ -135,7 +135,7 @@ def _not_held_inside(snapshot: Snapshot, match: ReservationMatch, group: Placeme
             Evidence(reason),
             *(quotes(shortfall, here) if is_error else ()),
         ),
-        fix=_drop(snapshot, pool, match.launch, group, reservation.id),
+        fix=_drop(snapshot, pool, match.launch, group),
         comparison=match.explained(snapshot),
         location=pool.locate("placement_group"),
         explains=CausePriority.CIRCUMSTANCE if is_error else CausePriority.NOTHING,
@@ -165,7 +165,7 @@ def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementG
             about(reservation),
             *quotes(shortfall),
         ),
-        fix=_drop(snapshot, pool, match.launch, group, reservation.id),
+        fix=_leave_group(snapshot, match, group),
         comparison=match.explained(snapshot),
         location=pool.locate("placement_group"),
         explains=cause_priority(snapshot, pool, stops=stops),
@@ -214,16 +214,22 @@ def _outside_new_group(
             launches_into(pool, group),
             setting(pool, "reservation", f"It targets {target}."),
         ),
-        fix=_drop(snapshot, pool, launch, group, next(iter(unlisted), "cr-ID")),
+        fix=_drop(snapshot, pool, launch, group),
         location=pool.locate("placement_group"),
     )
 
 
-def _drop(
-    snapshot: Snapshot, pool: Pool, launch: LaunchSpec, group: PlacementGroup, reservation_id: str
-) -> Fix:
+def _leave_group(snapshot: Snapshot, match: ReservationMatch, group: PlacementGroup) -> Fix:
+    if match.named or match.reservation.is_block:
+        return _drop(snapshot, match.pool, match.launch, group)
+    return reservation_fixes.join_placement_group(
+        snapshot, match.pool, match.launch, match.reservation
+    )
+
+
+def _drop(snapshot: Snapshot, pool: Pool, launch: LaunchSpec, group: PlacementGroup) -> Fix:
     summary = (
         f"Launch without the placement group {group.label}. If the nodes need one, "
         "use a reservation that was created inside it: an existing one cannot be moved in."
     )
-    return fixes.drop_placement_group(snapshot, pool, launch, summary, reservation_id)
+    return fixes.drop_placement_group(snapshot, pool, launch, summary)

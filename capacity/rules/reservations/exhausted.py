@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from capacity.analysis import matching
-from capacity.analysis.aws_cli import aws
 from capacity.analysis.costs import charged
 from capacity.analysis.matching import PHYSICAL
 from capacity.analysis.reservation_matches import (
@@ -33,7 +32,7 @@ from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules import fixes
+from capacity.rules import fixes, reservation_fixes
 from capacity.rules.evidence import about
 from capacity.rules.not_checked import not_comparable, target_unread
 from capacity.rules.pool_findings import pool_finding
@@ -144,7 +143,7 @@ def _too_few_slots(
         f"which is {counted(more, 'slot')} too small for it"
         + (f" while {listed(others)} holds slots." if others else "."),
         [*map(about, reservations), *filter(None, (_holders(snapshot, r) for r in reservations))],
-        _enlarge(snapshot, first, more, others),
+        _enlarge(first, more, others),
         explains=CausePriority.SYMPTOM if is_cause else CausePriority.NOTHING,
         breaks_config=(_wanted(pool) or 0) > _units(snapshot, usable, lambda r: r.total),
         setting="size",
@@ -180,19 +179,6 @@ def _holders(snapshot: Snapshot, reservation: Reservation) -> Evidence | None:
     return Evidence(f"Of {reservation.id}: {'; '.join(shares)}.") if shares else None
 
 
-def _enlarge(snapshot: Snapshot, reservation: Reservation, more: int, others: list[str]) -> Fix:
+def _enlarge(reservation: Reservation, more: int, others: list[str]) -> Fix:
     rest = (f"free slots from {listed(others)}, or " if others else "") + "ask for fewer nodes"
-    if reservation.is_block:
-        return Fix(f"A Capacity Block cannot grow. Buy another, or {rest}.")
-    if reservation.shared or reservation.location:
-        return Fix(f"Have {reservation.id} enlarged by {more}, or {rest}.")
-    words = (
-        "--capacity-reservation-id",
-        reservation.id,
-        "--instance-count",
-        reservation.total + more,
-    )
-    return Fix(
-        f"Enlarge {reservation.id} by {more}, which is billed at once, or {rest}.",
-        aws(snapshot, "ec2", "modify-capacity-reservation", *words),
-    )
+    return reservation_fixes.enlarge(reservation, more, rest)

@@ -218,9 +218,15 @@ def _fix(snapshot: Snapshot, match: ReservationMatch, rows: list[Attribute], hin
     summary = " ".join(
         [*(row.change for row in rows), "Or reserve what the pool launches.", hint]
     ).strip()
-    if rows[0].name == matching.TYPE and reservation.instance_type and len(rows) == 1:
-        return fixes.set_types(snapshot, pool, [reservation.instance_type], summary)
-    if rows[0].name == matching.ZONE:
-        subnet = matching.subnet_in_zone(reservation, pool.places, snapshot.subnets.values())
-        return fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], summary)
-    return fixes.show_template(snapshot, pool, summary)
+    settings: dict[str, tuple[str | None]] = {}
+    for row in rows:
+        if row.name == matching.TYPE:
+            settings["instance_types"] = (reservation.instance_type,)
+        elif row.name == matching.ZONE:
+            subnets = snapshot.subnets.values()
+            settings["subnets"] = (matching.subnet_in_zone(reservation, pool.places, subnets),)
+        else:
+            return fixes.show_template(snapshot, pool, summary)
+    if (None,) in settings.values():
+        return Fix(summary, tool=pool.tool, replaces_nodes=pool.has_nodes)
+    return fixes.change_pool(pool, summary, **settings)

@@ -18,7 +18,7 @@ from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules import fixes
+from capacity.rules import fixes, reservation_fixes
 from capacity.rules.evidence import about, setting
 from capacity.rules.not_checked import target_unread
 from capacity.rules.pool_findings import cause_priority, pool_finding
@@ -74,7 +74,7 @@ def reservation_inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
         reservation_inactive.id,
         f"It targets reservation {inactive[0]}, which is {state}, so {outcome}.",
         evidence,
-        _replacement(snapshot, pool, launch),
+        _replacement(snapshot, pool, launch, reservation),
         errors=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_GONE),
         explains=cause_priority(snapshot, pool, stops=stops),
         breaks_config=stops,
@@ -90,15 +90,26 @@ def _is_inactive(snapshot: Snapshot, reservation: Reservation | None) -> bool:
     return reservation.state in (*ended, "payment-failed")
 
 
-def _replacement(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Fix:
+def _replacement(
+    snapshot: Snapshot, pool: Pool, launch: LaunchSpec, inactive: Reservation | None
+) -> Fix:
+    if inactive and inactive.state == "payment-pending":
+        return Fix(
+            f"Wait for the payment of {inactive.id}, which can take 12 hours, and check the "
+            "account's payment method. Do not buy another: a Capacity Block cannot be cancelled.",
+            tool=pool.tool,
+        )
     for other in snapshot.reservations.values():
         available = other.free or (other.upcoming and not other.is_late(snapshot.at))
         if available and other.instance_type == launch.instance_type:
             rows = matching.compare(pool.name, launch, pool.places, other).blockers
             if all(row.name in (matching.PREFERENCE, matching.MARKET) for row in rows):
                 summary = f"Target {other.id} instead, which matches and is {other.state}."
-                return fixes.target_reservation(snapshot, pool, launch, other, summary)
+                return reservation_fixes.target(snapshot, pool, launch, other, summary)
     summary = "Target a new reservation, or remove the target to buy On-Demand."
+    if inactive and inactive.upcoming:
+        summary = f"Wait for {inactive.id}, or ask AWS Support when it will be delivered."
+        return Fix(summary, tool=pool.tool)
     return fixes.show_template(snapshot, pool, summary)
 
 

@@ -23,7 +23,7 @@ from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.rule import pool_rule, snapshot_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules import fixes
+from capacity.rules import reservation_fixes
 from capacity.rules.evidence import about, counts, quotes
 from capacity.wording import listed, utc
 
@@ -111,7 +111,9 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
         old = listed(i for launch in pool.launches for i in launch.policy.reservation_ids)
         evidence.append(Evidence(f"{pool.name} launches this type and targets {old or 'nothing'}."))
         advice = f"Make {pool.name} target {reservation.id} before the start."
-        fix = fixes.target_reservation(snapshot, pool, pool.launches[0], reservation, advice)
+        fix = reservation_fixes.target(
+            snapshot, pool, pool.launch_of(reservation.instance_type), reservation, advice
+        )
     return Finding(
         rule=reservation_unclaimed.id,
         subject=reservation.id,

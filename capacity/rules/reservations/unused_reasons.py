@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from capacity.analysis import matching
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.reservation_matches import (
@@ -12,10 +14,11 @@ from capacity.analysis.reservation_matches import (
     on_demand_instances,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.core.changes import PoolChange
 from capacity.core.pools import LaunchSpec
 from capacity.core.resources import Instance
 from capacity.core.snapshot import Snapshot
-from capacity.rules import fixes
+from capacity.rules import fixes, reservation_fixes
 from capacity.rules.reservations.obstacles import Obstacle, Reason
 from capacity.rules.reservations.selector_reasons import selector_reason
 from capacity.wording import listed
@@ -69,9 +72,11 @@ def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     where = "the group" if match.launch.policy.set_on_group else "its launches"
     overridden = " That overrides its target." if match.named else ""
     advice = f"Replace the preference none with a target on {reservation.id}."
-    if buying:
-        advice += " Running instances keep their preference until they are replaced."
-    fix = fixes.target_reservation(snapshot, pool, match.launch, reservation, advice)
+    fix = reservation_fixes.target(snapshot, pool, match.launch, reservation, advice)
+    if not (reservation.targeted or match.named or pool.traits.hides_settings):
+        advice = f"Remove the preference none. {reservation.id} is open, and needs no target."
+        any_open = {"of_type": match.launch.instance_type, "reservation_id": ""}
+        fix = fixes.first_safe(fixes.change_pool(pool, advice, **any_open), fix)
     because = f"the reservation preference is none on {where}.{overridden}"
     return Reason(Obstacle.OPTED_OUT, because, buying, fix, is_error=pool.live)
 
@@ -82,9 +87,10 @@ def _not_targeted(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     if not buying and not short and (pool.live or match.launch.policy.has_target):
         return None
     advice = f"Target {reservation.id}."
-    if buying:
-        advice += " Running instances move into it only when they are replaced."
-    fix = fixes.target_reservation(snapshot, pool, match.launch, reservation, advice)
+    fix = fixes.first_safe(
+        reservation_fixes.make_open(snapshot, pool, reservation),
+        reservation_fixes.target(snapshot, pool, match.launch, reservation, advice),
+    )
     # Slots that someone else pays for, or that another pool names, may be meant for them.
     ours = reservation.billed_to_us and not any(
         other.live for other in snapshot.derived(ReservationMatches).naming.get(reservation.id, ())
@@ -121,14 +127,18 @@ def _type_not_first(snapshot: Snapshot, match: ReservationMatch, buying: list[In
     pool, reserved = match.pool, str(match.reservation.instance_type)
     order = [reserved, *(name for name in pool.instance_types if name != reserved)]
     advice = f"List {reserved} first, under the prioritized strategy, and replace the other nodes."
-    if not match.serves:
+    fix = fixes.set_types(snapshot, pool, order, advice, in_order=True)
+    if not match.serves and isinstance(fix.change, PoolChange):
         advice += f" Its launches must also target {match.reservation.id}."
+        both = replace(fix.change, of_type=reserved, reservation_id=match.reservation.id)
+        fix = replace(fix, summary=advice, change=both)
+    second = reservation_fixes.second_pool(snapshot, pool, match.launch, match.reservation)
     because = (
         f"{listed(_preferred_types(match))} stands before {reserved} in its list."
         if pool.on_demand_strategy == "prioritized"
         else f"the {pool.on_demand_strategy} strategy prefers another type to {reserved}."
     )
-    fix = fixes.set_types(snapshot, pool, order, advice)
+    fix = fixes.first_safe(fix, second)
     return Reason(Obstacle.TYPE_NOT_FIRST, because, buying, fix, is_error=pool.live)
 
 
@@ -155,7 +165,10 @@ def _zone_balance(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     )
     if pool.traits.has_group_strategies:
         advice += " Or target it, with the zone strategy reservations-then-balanced."
-    fix = fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], advice)
+    fix = fixes.first_safe(
+        fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], advice),
+        reservation_fixes.second_pool(snapshot, pool, match.launch, reservation),
+    )
     because = (
         f"the pool spreads over zones, and the slots are all in {reservation.place.zone_label}."
     )

@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
+from capacity.reports import fixes
 from capacity.rules import rule_title
 from capacity.wording import counted, duration, money, short_utc
 from dashboard.channels.message import Message, Section, Tone, shorten
@@ -153,7 +154,7 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
         evidence = tuple(x.text for x in finding.evidence[:MOST_EVIDENCE])
         yield Section("Evidence", evidence, listed=True)
     caution = ["Caution: this replaces running nodes."] if fix.replaces_nodes else []
-    yield Section("Next step", (fix.summary, *caution), code=fix.snippet)
+    yield Section("Next step", (fix.summary, *caution, *fixes.notes(fix)), code=fix.snippet)
     if first.alternatives:
         yield Section("Where to get nodes", first.alternatives, listed=True)
     if len(group) > 1:
