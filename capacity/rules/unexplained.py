@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from capacity.analysis.engine import POOL_DATA, uncounted
+from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
@@ -26,6 +28,11 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import counts, launch_records, quotes
 from capacity.wording import counted, listed
+
+_CLAIMS_AND_EVENTS = (
+    "supply the cluster's NodeClaims and Events: `kubectl get nodeclaims,events -A -o json`, or "
+    "apply deploy/cluster-role.yaml"
+)
 
 
 @concluding_rule(
@@ -61,7 +68,12 @@ def unexplained_shortfall(snapshot: Snapshot, results: list[RuleResult]) -> Iter
 def _demand_unseen(snapshot: Snapshot, pool: Pool) -> NotChecked:
     rule, needs = unexplained_shortfall.id, (pool.attempts_from, ResourceType.INSTANCES)
     reason = "CloudTrail left out the result of its latest request: read the launcher's own log"
-    return lacking(snapshot, rule, pool.name, *needs) or NotChecked(rule, reason, pool.name)
+    if pool.attempts_from is ResourceType.KUBERNETES:
+        reason = _CLAIMS_AND_EVENTS
+    unread = lacking(snapshot, rule, pool.name, *needs)
+    if unread and ResourceType.LAUNCH_EVENTS in unread.needs and node_pool_of(snapshot, pool):
+        return replace(unread, reason=f"{unread.reason}. Or else {_CLAIMS_AND_EVENTS}")
+    return unread or NotChecked(rule, reason, pool.name)
 
 
 def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -> Finding:

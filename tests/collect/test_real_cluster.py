@@ -166,37 +166,11 @@ def test_our_verdict_is_the_schedulers(plane, monkeypatch):
 def test_the_shipped_role_reads_everything_and_no_secret_is_kept(plane):
     objects = [*queues("1Gi", version="kueue.x-k8s.io/v1beta1"), node_class(userData="hunter2")]
     objects.append(node_pool(requirement("node.kubernetes.io/instance-type", "t3.nano")))
-    for item in objects:
-        group, _, version = item["apiVersion"].partition("/")
-        plural = item["kind"].lower() + ("es" if item["kind"].endswith("s") else "s")
-        schema = {
-            "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-        }
-        spec = {
-            "group": group,
-            "scope": "Cluster",
-            "names": {"kind": item["kind"], "plural": plural},
-        }
-        spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
-        approved = {"api-approved.kubernetes.io": "unapproved, a test"}
-        definition = thing(
-            "apiextensions.k8s.io/v1",
-            "CustomResourceDefinition",
-            f"{plural}.{group}",
-            spec,
-            annotations=approved,
-        )
-        plane.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
-    paths = [
-        f"/apis/{o['apiVersion']}/{o['kind'].lower()}s".replace("sss", "sses") for o in objects
-    ]
-    for path in paths:
-        wait_for(lambda path=path: plane.serves(path))
-    made = [plane.call("POST", path, item) for path, item in zip(paths, objects, strict=True)]
+    paths = [plane.create(item) for item in objects]
 
     collection = poll(plane.kubeconfig("reader"))
-    for path, item in zip(paths, made, strict=True):
-        plane.call("DELETE", f"{path}/{item['metadata']['name']}")
+    for path in paths:
+        plane.call("DELETE", path)
     snapshot = read_collection(collection)
     assert snapshot.has(ResourceType.KUBERNETES)
     assert {p.name: p.ready for p in snapshot.pools} == {"lab/batch": 0} | {

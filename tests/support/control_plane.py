@@ -50,6 +50,23 @@ class ControlPlane:
         assert answer.status < 300, answer.data
         return answer.json()
 
+    def create(self, item):
+        """A custom object with its status, after defining its kind if need be. Gives its path."""
+        group, _, version = item["apiVersion"].partition("/")
+        plural = item["kind"].lower() + ("es" if item["kind"].endswith("s") else "s")
+        path = f"/apis/{item['apiVersion']}/{plural}"
+        if not self.serves(path):
+            anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+            served = {"served": True, "storage": True, "schema": {"openAPIV3Schema": anything}}
+            spec = {"group": group, "scope": "Cluster", "versions": [{"name": version} | served]}
+            spec["names"] = {"kind": item["kind"], "plural": plural}
+            approved = {"api-approved.kubernetes.io": "unapproved, a test"}
+            metadata = {"name": f"{plural}.{group}", "annotations": approved}
+            definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+            self.call("POST", definitions, {"metadata": metadata, "spec": spec})
+            wait_for(lambda: self.serves(path))
+        return f"{path}/{self.call('POST', path, item)['metadata']['name']}"
+
     def serves(self, path, token="admin"):
         try:
             headers = {"Authorization": f"Bearer {token}"}

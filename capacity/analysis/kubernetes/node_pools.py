@@ -14,6 +14,8 @@ from capacity.core.pools import Pool
 from capacity.core.resources import InstanceType, Reservation, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 
+_FAMILY_LABELS = ("karpenter.k8s.aws/instance-family", "eks.amazonaws.com/instance-family")
+
 
 def node_pool_of(snapshot: Snapshot, pool: Pool) -> NodePool | None:
     return snapshot.derived(_node_pools).get((pool.name, pool.live))
@@ -56,6 +58,27 @@ def allows_type(snapshot: Snapshot, requirements: Sequence[Requirement], name: s
         by_name = ("type", "family", "size", "category", "generation")
         values = {key: value for key, value in described.items() if key.endswith(by_name)}
     return Labels(values, complete=False).match_all(requirements) is not Match.NO
+
+
+def names_type(requirements: Sequence[Requirement], name: str) -> bool:
+    """By itself or by its family. A NodePool that allows nearly anything shows no such intent."""
+    families = listed_values(requirements, *_FAMILY_LABELS)
+    return name in listed_types(requirements) or name.partition(".")[0] in families
+
+
+def stands_in(snapshot: Snapshot, node_pool: NodePool, name: str | None, bought: str) -> bool:
+    """Whether a node of one type would hold the pods of another, and is not far too large."""
+    new, old = snapshot.type_info(name), snapshot.type_info(bought)
+    if not (new and old and new.vcpus and old.vcpus):
+        return name == bought
+    return (
+        ("arm64" in new.architectures) == ("arm64" in old.architectures)
+        and new.vcpus >= old.vcpus
+        and (new.memory_mib or 0) >= (old.memory_mib or 0)
+        and new.gpus >= old.gpus
+        and (bool(new.gpus), bool(new.neuron_devices)) == (bool(old.gpus), bool(old.neuron_devices))
+        and (new.vcpus <= 2 * old.vcpus or new.name in listed_types(node_pool.requirements))
+    )
 
 
 def allows_zone(requirements: Sequence[Requirement], place: SubnetOrZone) -> bool:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from capacity.analysis.kubernetes.node_pools import accepts, claims_of, node_pool_of
 from capacity.core.attempts import AttemptSource, LaunchAttempt, Outcome
-from capacity.core.coverage import ResourceType
-from capacity.core.kubernetes.state import NodePool
+from capacity.core.coverage import ResourceType, Status
+from capacity.core.kubernetes.state import NodePool, same_cluster
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
-from capacity.launchers.demand import settle_demand
+from capacity.launchers.demand import settle_demand, unfilled_at
+
+_NOMINATED_CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
 
 
 def settle(snapshot: Snapshot, pool: Pool) -> None:
@@ -47,6 +50,10 @@ def _count_nodes(snapshot: Snapshot, pool: Pool, node_pool: NodePool | None) -> 
 def _choose_source(snapshot: Snapshot, pool: Pool) -> None:
     """Without CloudTrail it takes both kinds: a claim that fails for capacity is deleted."""
     if snapshot.has(ResourceType.LAUNCH_EVENTS):
+        # A cluster that does not answer hides its replicas, so CloudTrail's silence proves nothing.
+        failed = snapshot.reading(ResourceType.KUBERNETES).status not in (Status.OK, Status.ABSENT)
+        if failed and not node_pool_of(snapshot, pool) and not unfilled_at(pool, snapshot.at):
+            pool.attempts_from = ResourceType.KUBERNETES
         return
     both = all(snapshot.kubernetes.was_read(kind, pool.cluster) for kind in ("NodeClaim", "Event"))
     if both or any(attempt.source is not AttemptSource.CLOUDTRAIL for attempt in pool.attempts):
@@ -88,6 +95,8 @@ def _nothing_waits(snapshot: Snapshot, pool: Pool, node_pool: NodePool | None) -
     if failed_at is None:
         return False
     waiting = [w for w in state.workloads if w.unschedulable and accepts(node_pool, w)]
+    if _all_nominated(snapshot, pool.cluster):
+        return True
     fallbacks = {
         other.pool
         for other in state.node_pools
@@ -100,3 +109,18 @@ def _nothing_waits(snapshot: Snapshot, pool: Pool, node_pool: NodePool | None) -
     )
     asked = max(a.asked or 1 for a in pool.attempts if a.failed and a.at == failed_at)
     return coming >= min(asked, len(waiting))
+
+
+def _all_nominated(snapshot: Snapshot, cluster: str | None) -> bool:
+    """Every waiting pod is meant for a node on its way. One may take those of several claims."""
+    state = snapshot.kubernetes
+    coming = {c.name for c in state.node_claims if c.launched_at and c.on_its_way(snapshot.at)}
+    nominated = {
+        (event.namespace, event.name)
+        for event in state.events
+        if event.reason == "Nominated"
+        and same_cluster(event.cluster, cluster)
+        and not coming.isdisjoint(_NOMINATED_CLAIM.findall(event.message))
+    }
+    waiting = (w for w in state.workloads if w.unschedulable and same_cluster(w.cluster, cluster))
+    return len(nominated) >= sum(1 for _ in waiting)

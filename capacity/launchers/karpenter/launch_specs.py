@@ -157,10 +157,11 @@ class _Described:
         None comes first where the next node may be of any kind, so that no rule assumes a type.
         """
         snapshot, requirements = self._snapshot, self._requirements
+        running = [instance.instance_type for instance in self._pool.instances]
         failed = [a.instance_type for a in self._pool.attempts if a.failed]
-        reserved = (r.instance_type for r in snapshot.reservations.values() if r.current)
+        reserved = (r.instance_type for r in snapshot.reservations.values() if self._concerns(r))
         listed = node_pools.listed_types(requirements)
-        names = dict.fromkeys([*failed, *self._pool.instance_types, *listed, *reserved])
+        names = dict.fromkeys([*failed, *self._pool.instance_types, *running, *listed, *reserved])
         known: list[str | None] = [
             name for name in names if name and node_pools.allows_type(snapshot, requirements, name)
         ]
@@ -174,6 +175,18 @@ class _Described:
         if len({name[0] for name in allowed}) == 1:
             return known or [min(allowed, key=self._vcpus)]
         return [None, *known]
+
+    def _concerns(self, reservation: Reservation) -> bool:
+        """A NodePool that allows any type has no interest in most of an account's reservations."""
+        name = reservation.instance_type or ""
+        return reservation.current and (
+            reservation in self._reachable
+            or node_pools.names_type(self._requirements, name)
+            or any(
+                node_pools.stands_in(self._snapshot, self._node_pool, name, running)
+                for running in {instance.instance_type for instance in self._pool.instances}
+            )
+        )
 
     def _vcpus(self, name: str) -> int:
         info = self._snapshot.type_info(name)

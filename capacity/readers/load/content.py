@@ -9,6 +9,7 @@ from capacity.core.findings import NotChecked
 from capacity.readers import aws
 from capacity.readers.load import sniff
 from capacity.readers.load.json_text import CUT_SHORT, parse_json, starts_like_json
+from capacity.readers.load.karpenter_log import is_karpenter_log, parse_log
 from capacity.readers.load.reshape import reshape
 from capacity.readers.load.yaml_text import parse_yaml
 
@@ -58,6 +59,8 @@ def load_content(name: str, data: bytes) -> Loaded:
         raise InputError(name, cause)
     if sniff.is_user_data(text):
         return skipped(name, "it is user data")
+    if is_karpenter_log(text):
+        return Loaded(parse_log(name, text))
     if failure := sniff.cli_error(text):
         return skipped(name, f"it holds only the AWS CLI's message: {failure}")
     try:

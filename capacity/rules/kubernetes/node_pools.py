@@ -21,7 +21,7 @@ from capacity.core.findings import (
     RuleResult,
     Severity,
 )
-from capacity.core.kubernetes.karpenter import SPOT, Condition
+from capacity.core.kubernetes.karpenter import ON_DEMAND, SPOT, Condition
 from capacity.core.kubernetes.quantities import amount
 from capacity.core.kubernetes.state import NodePool
 from capacity.core.pools import Pool
@@ -147,7 +147,7 @@ def spot_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 
 
 def _could_be_spot(snapshot: Snapshot, pool: Pool, node_pool: NodePool) -> list[Instance]:
-    if SPOT not in node_pools.listed_values(node_pool.requirements, CAPACITY_TYPE):
+    if not {SPOT, ON_DEMAND} <= {*node_pools.listed_values(node_pool.requirements, CAPACITY_TYPE)}:
         return []
     claims = node_pools.claims_of(snapshot, pool)
     pinned = {c.instance_id for c in claims if not node_pools.allows(c.requirements, SPOT)}

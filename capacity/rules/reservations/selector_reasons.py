@@ -23,7 +23,6 @@ from capacity.rules.reservations.obstacles import Obstacle, Reason
 from capacity.wording import listed
 
 SETTLING = timedelta(minutes=15)  # for consolidation to move pods into a slot that has come free
-_FAMILY_LABELS = ("karpenter.k8s.aws/instance-family", "eks.amazonaws.com/instance-family")
 
 
 def selector_reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
@@ -70,19 +69,8 @@ def _could_replace(
         or (match.by_id and not node_pools.allows(claim.requirements, RESERVED))
     ):
         return False
-    if instance.instance_type == reservation.instance_type:
-        return True
-    bought, slot = map(snapshot.type_info, (instance.instance_type, reservation.instance_type))
-    if not (bought and slot and bought.vcpus and slot.vcpus):
-        return False
-    is_listed = slot.name in node_pools.listed_types(node_pool.requirements)
-    return (
-        ("arm64" in slot.architectures) == ("arm64" in bought.architectures)
-        and slot.vcpus >= bought.vcpus
-        and (slot.memory_mib or 0) >= (bought.memory_mib or 0)
-        and slot.gpus >= bought.gpus
-        and bool(slot.gpus) == bool(bought.gpus)
-        and (is_listed or slot.vcpus <= 2 * bought.vcpus)
+    return node_pools.stands_in(
+        snapshot, node_pool, reservation.instance_type, instance.instance_type
     )
 
 
@@ -104,7 +92,7 @@ def _not_selected(
         obstacle, buying = Obstacle.TYPE_NOT_FIRST, others
         types = listed(i.instance_type for i in others)
         because = f"Karpenter takes the cheapest type that fits, here {types}, since {because}"
-        certain = _names_type(node_pool, str(reservation.instance_type))
+        certain = node_pools.names_type(node_pool.requirements, str(reservation.instance_type))
     else:
         return None
     naming = snapshot.derived(ReservationMatches).naming.get(reservation.id, ())
@@ -117,13 +105,6 @@ def _not_selected(
         pool, advice, of_type=reservation.instance_type, reservation_id=reservation.id
     )
     return Reason(obstacle, because, buying, fix, is_error=short or (certain and ours))
-
-
-def _names_type(node_pool: NodePool, instance_type: str) -> bool:
-    """A NodePool that allows nearly anything shows no intent to run this type."""
-    families = node_pools.listed_values(node_pool.requirements, *_FAMILY_LABELS)
-    listed_types = node_pools.listed_types(node_pool.requirements)
-    return instance_type in listed_types or instance_type.partition(".")[0] in families
 
 
 def what_is_missing(snapshot: Snapshot, node_pool: NodePool, reservation_id: str) -> str:

@@ -53,12 +53,15 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             " Keep desired at zero until then, if you can: "
             "AWS suspends a group whose launches have failed for a day."
         )
+    meanwhile = "Launches into it are expected to fail until then."
+    if any(launch.policy.by_selector for launch in pool.launches):
+        meanwhile = "Until then the pool launches only what else its NodePool allows."
     yield Finding(
         rule=not_started.id,
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.CONFIRMED,
-        summary=f"Its reservation {when}. Launches into it are expected to fail until then.",
+        summary=f"Its reservation {when}. {meanwhile}",
         evidence=(counts(pool), *([about(waiting)] if waiting else []), *quotes(shortfall, errors)),
         fix=Fix(advice),
         reservation_id=waiting.id if waiting else None,
@@ -151,6 +154,10 @@ def reservation_ending(snapshot: Snapshot) -> Iterator[RuleResult]:
             yield _ends_soon(reservation, users, [p for p in snapshot.pools if p.name in users])
 
 
+def _falls_back(pool: Pool) -> bool:
+    return bool(pool.launches) and not any(launch.policy.required for launch in pool.launches)
+
+
 def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) -> Finding:
     ends = f"{reservation.id} ends at {utc(reservation.ends_at)}"
     if reservation.is_block:
@@ -160,6 +167,8 @@ def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) ->
     else:
         summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."
         advice = "Move its end date, or remove the target: launches that name it will fail."
+        if pools and all(_falls_back(pool) for pool in pools):
+            advice = "Move its end date, or let new nodes fall back to On-Demand."
     return Finding(
         rule=reservation_ending.id,
         subject=reservation.id,
