@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from capacity.analysis.waiting import is_unserved, may_be_unserved
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Severity
@@ -29,7 +30,9 @@ def health_of_pools(diagnosis: Diagnosis) -> dict[str, Health]:
             _was_read(snapshot, pool) and _launches_seen(snapshot, pool)
         ):
             return Health.UNKNOWN
-        if pool.gap:
+        if may_be_unserved(snapshot, pool):
+            return Health.UNKNOWN
+        if pool.gap or is_unserved(snapshot, pool):
             return Health.WAITING
         return Health.WARNING if (pool.name, Severity.WARNING) in severities else Health.HEALTHY
 

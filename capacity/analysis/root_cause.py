@@ -13,6 +13,7 @@ from dataclasses import replace
 from capacity.analysis.costs import with_slots_kept_idle
 from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.template_changes import change_before
+from capacity.analysis.waiting_evidence import evidence_of
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
@@ -78,15 +79,22 @@ def _weighed(
     """Findings from a config file of the same name pass through: the file is judged on its own."""
     from_files = [finding for finding in findings if finding.location]
     live = [finding for finding in findings if not finding.location]
-    if shortfall_of(snapshot, pool).short:
-        claims = [f for f in live if f.severity is Severity.ERROR and f.explains]
-        claims.sort(key=lambda f: (f.explains, rules[f.rule].priority), reverse=True)
+    shortfall = shortfall_of(snapshot, pool)
+    if shortfall.short:
+        errors = [f for f in live if f.severity is Severity.ERROR]
+        # With no launch to explain, what is an error by itself is why the work has no nodes.
+        claims = [f for f in errors if f.explains or shortfall.unasked]
+        claims.sort(key=lambda f: (_strength(f), rules[f.rule].priority), reverse=True)
         symptoms = [f for f in claims[1:] if f.explains is CausePriority.SYMPTOM]
         others = [_demoted(f) for f in live if f not in (*claims[:1], *symptoms)]
         live = [*(_as_root_cause(snapshot, pool, f, symptoms) for f in claims[:1]), *others]
     elif pool.requested == 0:
         live = [f if rules[f.rule].about_demand else _demoted(f) for f in live]
     return live + from_files
+
+
+def _strength(claim: Finding) -> CausePriority:
+    return claim.explains or CausePriority.CIRCUMSTANCE
 
 
 def _is_doubtful(snapshot: Snapshot, pool: Pool | None, finding: Finding, outranked: bool) -> bool:
@@ -97,7 +105,7 @@ def _is_doubtful(snapshot: Snapshot, pool: Pool | None, finding: Finding, outran
         return False
     if pool.uncounted:
         return True
-    is_cause = finding.severity is Severity.ERROR and shortfall_of(snapshot, pool).short
+    is_cause = bool(finding.explains) and shortfall_of(snapshot, pool).short
     # A later failure, which we cannot see, may say otherwise.
     unseen_failures = not snapshot.has(pool.attempts_from)
     return is_cause and unseen_failures and finding.explains is not CausePriority.STOPPED
@@ -106,16 +114,18 @@ def _is_doubtful(snapshot: Snapshot, pool: Pool | None, finding: Finding, outran
 def _as_root_cause(
     snapshot: Snapshot, pool: Pool, cause: Finding, symptoms: Sequence[Finding]
 ) -> Finding:
-    """Add its cost, its start, the template change just before, and what its symptoms quote."""
+    """Add its cost, its start, the template change before, its symptoms' quotes and what waits."""
     cause = with_slots_kept_idle(snapshot, pool, cause)
     since = cause.since or shortfall_of(snapshot, pool).since
     known = {item.text for item in cause.evidence}
-    quotes = (e for f in symptoms for e in f.evidence if e.quoted and e.text not in known)
+    more = [e for f in symptoms for e in f.evidence if e.quoted]
+    more += evidence_of(snapshot, shortfall_of(snapshot, pool).waiting)
+    added = {item.text: item for item in more if item.text not in known}
     return replace(
         cause,
         since=since,
         template_change=change_before(snapshot, pool, since),
-        evidence=(*cause.evidence, *dict.fromkeys(quotes)),
+        evidence=(*cause.evidence, *added.values()),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from capacity.analysis import waiting
 from capacity.analysis.failed_launches import (
     deciding,
     present_failures,
@@ -16,6 +17,7 @@ from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import BLOCK_DRAIN_MINUTES
+from capacity.core.waiting import WaitingWork
 
 GAP_PATIENCE = timedelta(minutes=10)
 BOOT_PATIENCE = timedelta(minutes=20)  # bare-metal types take about this long
@@ -29,6 +31,8 @@ class Shortfall:
     latest: tuple[LaunchAttempt, ...] = ()  # those of them that decide the cause
     since: datetime | None = None
     draining: Reservation | None = None  # the Capacity Block whose planned end explains the gap
+    waiting: tuple[WaitingWork, ...] = ()  # the overdue work of a short pool, the oldest first
+    unasked: bool = False  # only that work makes it short: no launch for it is seen to fail
 
     def errors_of(self, *kinds: ErrorType) -> list[LaunchAttempt]:
         """The deciding failures of these kinds."""
@@ -40,7 +44,8 @@ def shortfall_of(snapshot: Snapshot, pool: Pool) -> Shortfall:
 
 
 def _assess_all(snapshot: Snapshot) -> dict[int, Shortfall]:
-    return {id(pool): _assess(snapshot, pool) for pool in snapshot.pools if pool.live and pool.gap}
+    wanting = (p for p in snapshot.pools if p.live and (p.gap or waiting.stalled(snapshot, p)))
+    return {id(pool): _assess(snapshot, pool) for pool in wanting}
 
 
 def _assess(snapshot: Snapshot, pool: Pool) -> Shortfall:
@@ -50,9 +55,12 @@ def _assess(snapshot: Snapshot, pool: Pool) -> Shortfall:
     if draining := next((r for r in named if _drains(r, pool, snapshot.at)), None):
         return Shortfall(draining=draining)
     started = [r.starts_at for r in named if r.state == "active" and r.starts_at]
+    stalled = waiting.stalled(snapshot, pool)
+    # An autoscaler lowers its request after a failure, which leaves the work as the only sign.
+    standing = present_failures(snapshot, pool) if pool.gap else []
     failures = tuple(
         failed
-        for failed in present_failures(snapshot, pool)
+        for failed in standing or (waiting.failures_for(snapshot, pool, stalled) if stalled else ())
         if not (started and failed.at and failed.at < min(started))
     )
     latest = deciding(snapshot, failures)
@@ -62,9 +70,13 @@ def _assess(snapshot: Snapshot, pool: Pool) -> Shortfall:
     )
     began = [min(times) if times else changed_at, pool.gap_since]
     since = min((time for time in began if time), default=None)
-    awaits = _awaits_start(snapshot, pool, named, latest)
-    short = not awaits and _is_short(snapshot, pool, latest, changed_at)
-    return Shortfall(short, failures, latest, since)
+    by_gap = bool(pool.gap) and _is_short(snapshot, pool, latest, changed_at)
+    if _awaits_start(snapshot, pool, named, latest) or not (by_gap or stalled):
+        return Shortfall(False, failures, latest, since)
+    work = tuple(waiting.overdue(snapshot, pool))
+    if not by_gap:
+        since = min(filter(None, [*times, waiting.waiting_since(work)]), default=None)
+    return Shortfall(True, failures, latest, since, waiting=work, unasked=not (by_gap or latest))
 
 
 def named_reservations(snapshot: Snapshot, pool: Pool) -> list[Reservation]:

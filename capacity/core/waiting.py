@@ -16,3 +16,5 @@ class WaitingWork:
     since: datetime | None = None  # None: not known, so it counts only beside a failed launch
     message: str = ""  # the scheduler's own words
     nodes: int | None = None  # how many new nodes it needs, where that is known
+    autoscaler_message: str = ""  # why the autoscaler adds no node, in its own words
+    doubt: str = ""  # what was not seen, if a new node may not serve it after all

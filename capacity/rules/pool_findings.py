@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from capacity.analysis.reservation_matches import has_capacity_errors
 from capacity.analysis.shortfall import shortfall_of
@@ -15,6 +15,7 @@ from capacity.core.findings import (
     Fix,
     NotChecked,
     RuledOut,
+    RuleResult,
     Severity,
 )
 from capacity.core.pools import Pool
@@ -75,3 +76,9 @@ def ruled_out_by_errors(
     """The answer of a rule that goes by AWS's messages, when none of them is about it."""
     reason = f"No recent launch failed for {what}."
     return errors_unknown(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)
+
+
+def subjects_with_errors(results: Iterable[RuleResult]) -> set[str]:
+    """Live ones: an error in a config file explains nothing in the account."""
+    findings = (result for result in results if isinstance(result, Finding))
+    return {f.subject for f in findings if f.severity is Severity.ERROR and not f.location}

@@ -181,7 +181,7 @@ def test_an_observed_node_beats_the_estimate(memory, outcome):
     ],
 )
 def test_daemons_take_their_share_once(daemons, outcome):
-    assert loud(check(listed(node(), *daemons, pending("485Gi")))) == outcome
+    assert loud(check(listed(node(), *daemons, pending("485Gi", minutes=1)))) == outcome
 
 
 def test_the_largest_request_is_given_in_the_requests_own_unit_at_its_line():

@@ -72,7 +72,7 @@ def test_the_maximum_is_not_always_to_blame(state):
 def test_a_pool_below_its_maximum_is_not_blamed():
     files = full_pool(BATCH_NODE, pending("400Gi"))
     files["groups.json"]["AutoScalingGroups"][0]["MaxSize"] = 2
-    assert loud(diagnose_files(files)) == []
+    assert loud(diagnose_files(files)) == [("error", "work-waiting")]
 
 
 def test_placeholder_pods_earn_a_warning():
@@ -84,15 +84,15 @@ def test_nodes_alone_do_not_show_a_maximum():
     assert "maximum" in unchecked(check(listed(node(), pending("400Gi"))), AT_MAX)
 
 
-@pytest.mark.parametrize(("limit", "errors"), [(100, [("error", AT_MAX)]), (128, [])])
-def test_a_node_pool_at_its_limit(limit, errors):
+@pytest.mark.parametrize(("limit", "rule"), [(100, AT_MAX), (128, "work-waiting")])
+def test_a_node_pool_at_its_limit(limit, rule):
     pool = node_pool(
         requirement("node.kubernetes.io/instance-type", BIG),
         limits={"cpu": limit},
         status={"resources": {"cpu": "64"}},
     )
     state = listed(node(labels={"karpenter.sh/nodepool": "batch"}), pool, pending("400Gi"))
-    assert loud(check(state)) == errors
+    assert loud(check(state)) == [("error", rule)]
 
 
 @pytest.mark.parametrize(("reason", "fails"), [("LaunchFailed", 1), ("AwaitingReconciliation", 0)])

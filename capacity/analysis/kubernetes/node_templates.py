@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from capacity.analysis.kubernetes import node_labels
+from capacity.analysis.kubernetes import devices, node_labels
 from capacity.analysis.kubernetes.allocatable import (
-    AMD_GPU,
     EFA,
     NEURON,
-    NVIDIA_GPU,
     Band,
     Estimate,
     estimate,
@@ -143,15 +141,13 @@ def _of_nodes(
             alike[frozenset(labels.items()), node.taints].append(node)
     for members in alike.values():
         first = members[0]
-        instance = snapshot.instances.get(first.instance_id or "")
-        name = first.labels.get(INSTANCE_TYPE) or first.labels.get(OLD_INSTANCE_TYPE)
-        name = name or (instance.instance_type if instance else None)
+        name = devices.type_of(snapshot, first)
         plans = planned.get((first.pool, name), [])
         plan = plans[0] if plans else None
         settled = [
             t for t in first.taints if not plan or not plan.labels.complete or t in plan.taints
         ]
-        allocatable = _seen_allocatable(members)
+        allocatable = _seen_allocatable(snapshot, members)
         unreported = _device_names(snapshot.type_info(name)) - {
             resource for resource, band in allocatable.items() if band.high
         }
@@ -177,18 +173,22 @@ def _seen_labels(nodes: list[Node], plan: NodeTemplate | None) -> LabelValues:
     return {**always, **planned, **seen, NODE_NAME: tuple(node.name for node in nodes)}
 
 
-def _seen_allocatable(nodes: list[Node]) -> dict[str, Band]:
+def _seen_allocatable(snapshot: Snapshot, nodes: list[Node]) -> dict[str, Band]:
     """The roomiest node counts: a pod that fits any of them is not impossible."""
     names = {name for node in nodes for name in node.allocatable}
-    return {
-        name: Band.exactly(max(node.allocatable.get(name, 0) for node in nodes)) for name in names
-    }
+    most = {name: max(node.allocatable.get(name, 0) for node in nodes) for name in names}
+    for resource, offered, of_type in filter(
+        None, (devices.lacking_gpus(snapshot, n) for n in nodes)
+    ):
+        if offered:  # the others have failed, and a new node would have them
+            most[resource] = max(most[resource], of_type)
+    return {name: Band.exactly(value) for name, value in most.items()}
 
 
 def _device_names(info: InstanceType | None) -> frozenset[str]:
     if info is None:
         return frozenset()
-    gpu = AMD_GPU if (info.gpu_maker or "").upper() == "AMD" else NVIDIA_GPU
+    gpu = devices.gpu_resource(info)
     has = {gpu: info.gpus, EFA: info.efa, **dict.fromkeys(NEURON, info.neuron_devices)}
     return frozenset(name for name, count in has.items() if count)
 

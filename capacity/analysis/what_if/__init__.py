@@ -55,6 +55,7 @@ def try_out(
     if at:
         move_to(draft, at)
     apply_changes(draft, changes)
+    draft.restart_waits()
     launching = [pool for pool in draft.changed_pools if pool.live and pool.gap]
     shortages = {pool.name: Shortages(draft, pool, changes) for pool in launching}
     for pool in launching:

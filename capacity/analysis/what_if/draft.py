@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 
+from capacity.analysis.kubernetes.waiting_pods import GRACE
 from capacity.analysis.shortfall import GAP_PATIENCE
 from capacity.core.attempts import Outcome
 from capacity.core.documents import Location
@@ -74,6 +75,16 @@ class Draft:
             attempt for attempt in pool.attempts if attempt.outcome is Outcome.LAUNCHED
         ]
         pool.gap_since, pool.rolled_at = self.snapshot.at - GAP_PATIENCE, None
+
+    def restart_waits(self) -> None:
+        """A trial gives no autoscaler the time to act, so no work may count as stalled."""
+        state, recently = self.snapshot.kubernetes, self.snapshot.at - GRACE
+        state.workloads = [
+            replace(w, since=w.since and max(w.since, recently)) for w in state.workloads
+        ]
+        for pool in self.changed_pools:
+            pool.waiting = []
+        self.snapshot.forget_derived()
 
     def put(self, pool: Pool, instances: Iterable[Instance]) -> None:
         """Store new versions of some of the pool's instances."""

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.waiting import nodes_needed
 from capacity.core.changes import Change, PoolChange, ReservationChange
 from capacity.core.kubernetes.state import KubernetesState, Node
 from capacity.core.pools import Pool
@@ -51,7 +53,7 @@ def around(
     for change in edits:
         names += [change.pool, change.reservation_id or "", *change.also_reaches[:MOST_NEIGHBOURS]]
     names += [change.reservation for change in changes if isinstance(change, ReservationChange)]
-    centre = [pool for name in names for pool in index.named.get(name, ())]
+    centre = [_asking_again(snapshot, pool) for name in names for pool in index.named.get(name, ())]
     types = [name for pool in centre for name in pool.instance_types]
     types += [name for change in edits for name in change.instance_types or ()]
     ids = [*names, *_reservations_of(index, centre)]
@@ -69,6 +71,15 @@ def around(
         unresolved=[],
         _derived={},
     )
+
+
+def _asking_again(snapshot: Snapshot, pool: Pool) -> Pool:
+    """An autoscaler that lowered its request after a failure will raise it again."""
+    shortfall = shortfall_of(snapshot, pool)
+    if pool.gap or not shortfall.latest or pool.obtained is None:
+        return pool
+    asked = shortfall.latest[0].desired or pool.obtained + nodes_needed(shortfall.waiting)
+    return replace(pool, requested=max(asked, pool.obtained + 1))
 
 
 def _reservations_of(index: _Index, pools: list[Pool]) -> list[str]:

@@ -45,7 +45,7 @@ class AutoscalerStatus:
 class Autoscaler:
     """Its Deployment, or one of its pods."""
 
-    name: str
+    name: str  # "deployment/cluster-autoscaler"
     namespace: str
     cluster: str | None
     flags: list[tuple[str, str]]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from capacity.core.documents import Location
+from capacity.core.kubernetes.autoscaler import Autoscaler, AutoscalerStatus
 from capacity.core.kubernetes.karpenter import Condition, LoggedFailure, NodeClaim, NodeClass
 from capacity.core.kubernetes.quantities import Resources
 from capacity.core.kubernetes.scheduling import Placement, Requirement, Toleration
@@ -66,6 +67,8 @@ class Workload:
     expendable: bool = False  # of negative priority, as placeholders for spare capacity are
     since: datetime | None = None
     message: str = ""  # the scheduler's or Kueue's own words
+    pod: str = ""  # the pod's own name, where this is one pod
+    priority: int = 0
 
     @property
     def subject(self) -> str:
@@ -95,6 +98,9 @@ class Node:
     message: str = ""  # the kubelet's, on readiness
     cluster: str | None = None
     pool: str = ""
+    created_at: datetime | None = None
+    hardware_fault: str = ""  # the hardware condition that is false, with its reason and message
+    faulty_since: datetime | None = None
 
 
 @dataclass
@@ -179,6 +185,29 @@ class Event:
     ref: str = ""  # the Event's own name
 
 
+@dataclass(frozen=True)
+class RoleMapping:
+    """One entry of `mapRoles` in aws-auth."""
+
+    arn: str
+    groups: tuple[str, ...] = ()
+
+
+@dataclass
+class AwsAuth:
+    cluster: str | None
+    roles: tuple[RoleMapping, ...] = ()
+    error: str = ""  # why `mapRoles` cannot be parsed
+
+
+@dataclass
+class ClusterAccess:
+    """What EKS says of who may join a cluster."""
+
+    mode: str | None = None  # "CONFIG_MAP", "API" or "API_AND_CONFIG_MAP"
+    entries: frozenset[str] | None = None  # the principals of its access entries; None: not read
+
+
 @dataclass
 class KubernetesState:
     nodes: list[Node] = field(default_factory=list)
@@ -192,6 +221,14 @@ class KubernetesState:
     inferred_pools: set[str] = field(default_factory=set)  # nothing but their nodes shows these
     autoscaled: set[str | None] = field(default_factory=set)  # clusters with cluster-autoscaler
     other_supply: dict[str | None, str] = field(default_factory=dict)  # such as Fargate, by cluster
+    autoscalers: list[Autoscaler] = field(default_factory=list)
+    autoscaler_statuses: list[AutoscalerStatus] = field(default_factory=list)
+    aws_auths: list[AwsAuth] = field(default_factory=list)
+    access: dict[str, ClusterAccess] = field(default_factory=dict)  # by cluster
+    node_profiles: dict[str, str] = field(default_factory=dict)  # instance profile names, by pool
+    node_roles: dict[str, str] = field(default_factory=dict)  # ARNs, by pool
+    # When the pod of the GPU device plugin was made, by cluster and node.
+    plugin_starts: dict[tuple[str | None, str], datetime] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)  # newest first
     kinds_read: set[tuple[str | None, str]] = field(default_factory=set)  # cluster and kind
     node_claims: list[NodeClaim] = field(default_factory=list)

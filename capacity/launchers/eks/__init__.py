@@ -14,6 +14,7 @@ from capacity.launchers.autoscaling import GROUP_TAG
 from capacity.launchers.autoscaling.history import history_of
 from capacity.launchers.base import Launcher, Origin
 from capacity.launchers.eks import fixes
+from capacity.launchers.eks.access import read_access
 from capacity.launchers.eks.health_issues import failed_launches
 from capacity.launchers.eks.node_groups import NODE_GROUP_LABEL, NodeGroups, name_and_group
 from capacity.launchers.wording import Edit, Wording
@@ -31,6 +32,7 @@ class ManagedNodeGroups(Launcher):
         self._name_by_tags(account)
         node_groups = NodeGroups(account.snapshot, account.launch_specs)
         account.records.convert(ResourceType.NODE_GROUPS, node_groups.join)
+        read_access(account)
 
     def owner(self, origin: Origin) -> Pool | None:
         group = origin.tags.get(GROUP_TAG)

@@ -9,7 +9,15 @@ from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
 from capacity.core.snapshot import Snapshot
-from capacity.readers.kubernetes import autoscaler, clusters, events, karpenter, kueue, other_supply
+from capacity.readers.kubernetes import (
+    autoscaler,
+    clusters,
+    config_maps,
+    events,
+    karpenter,
+    kueue,
+    other_supply,
+)
 from capacity.readers.kubernetes.nodes import join_nodes, read_node
 from capacity.readers.kubernetes.objects import Object, is_list, objects_in
 from capacity.readers.kubernetes.workloads import CONTROLLERS, Workloads
@@ -70,6 +78,7 @@ def _readers(
     return {
         **{(g, kind): workloads.controller for g, kinds in CONTROLLERS.items() for kind in kinds},
         **{(group, "Event"): partial(events.read_event, state=state) for group in events.GROUPS},
+        ("", "ConfigMap"): partial(config_maps.read_config_map, state=state),
         ("", "Pod"): workloads.pod,
         ("", "Node"): partial(read_node, snapshot=snapshot),
         ("apps", "DaemonSet"): workloads.daemon_set,
@@ -85,6 +94,7 @@ def _autoscaler_flags(source: Object, snapshot: Snapshot) -> list[autoscaler.Fla
     flags = autoscaler.in_workload(source)
     if flags is not None:
         snapshot.kubernetes.autoscaled.add(source.cluster)
+        snapshot.kubernetes.autoscalers.append(autoscaler.described(source))
     return flags or []
 
 

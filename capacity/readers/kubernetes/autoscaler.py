@@ -12,8 +12,9 @@ from importlib.resources import files
 from typing import Any
 
 from capacity.core.documents import Document, KeyPath, Location
+from capacity.core.kubernetes.autoscaler import Autoscaler, scaling_flags
 from capacity.core.snapshot import UnknownOption
-from capacity.readers.kubernetes.fields import records
+from capacity.readers.kubernetes.fields import holds, records
 from capacity.readers.kubernetes.objects import Object
 from capacity.readers.nested import dig
 
@@ -56,6 +57,27 @@ def in_workload(source: Object) -> list[Flag] | None:
                 for name in _FLAG.findall(word.rpartition(f"{NAME} ")[2])
             ]
     return found
+
+
+def described(source: Object) -> Autoscaler:
+    """`source` is a Deployment or a pod that runs cluster-autoscaler."""
+    path = ("spec",) if source.kind == "Pod" else ("spec", "template", "spec")
+    words = [
+        word
+        for container in records(source.get(*path, "containers"))
+        for key in ("command", "args")
+        if isinstance(container.get(key), list)
+        for word in container[key]
+    ]
+    running = None
+    if source.kind == "Pod" and source.get("status", "phase"):
+        ready = source.condition("Ready")
+        running = holds(ready) if ready else source.get("status", "phase") == "Running"
+    elif source.kind != "Pod" and (source.get("status") or source.get("spec", "replicas") == 0):
+        counts = ("readyReplicas", "availableReplicas")
+        running = any(source.get("status", count) for count in counts)
+    name = f"{source.kind.lower()}/{source.name}"
+    return Autoscaler(name, source.namespace, source.cluster, scaling_flags(words), running)
 
 
 def in_values(document: Document) -> list[Flag]:

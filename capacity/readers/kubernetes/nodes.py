@@ -15,6 +15,7 @@ from capacity.readers.kubernetes.karpenter import pool_name
 from capacity.readers.kubernetes.objects import Object
 
 _INSTANCE_ID = re.compile(r"aws://.*/(i-[0-9a-f]+)")
+_HARDWARE = "AcceleratedHardwareReady"  # of EKS's node monitoring agent
 # Taints that come and go as a node boots, falters or drains. A new node will not keep them.
 _PASSING_TAINT = re.compile(
     r"node\.(cloudprovider\.)?kubernetes\.io/(not-ready|unreachable|unschedulable|uninitialized"
@@ -42,7 +43,9 @@ def pools_by_instance(snapshot: Snapshot) -> dict[str, Pool]:
 def read_node(source: Object, snapshot: Snapshot) -> None:
     if source.labels.get("eks.amazonaws.com/compute-type") == "fargate":
         return
-    ready = source.condition("Ready")
+    ready, hardware = source.condition("Ready"), source.condition(_HARDWARE)
+    faulty = str(hardware.get("status")).lower() == "false"
+    words = ": ".join(str(hardware[key]) for key in ("reason", "message") if hardware.get(key))
     lasting = (
         t for t in taints(source.get("spec", "taints")) if not _PASSING_TAINT.fullmatch(t.key)
     )
@@ -57,6 +60,9 @@ def read_node(source: Object, snapshot: Snapshot) -> None:
             since=moment(ready.get("lastTransitionTime")),
             message=str(ready.get("message") or ""),
             cluster=source.cluster,
+            created_at=moment(source.get("metadata", "creationTimestamp")),
+            hardware_fault=f"{_HARDWARE}=False ({words})".removesuffix(" ()") if faulty else "",
+            faulty_since=moment(hardware.get("lastTransitionTime")) if faulty else None,
         )
     )
 

@@ -24,6 +24,7 @@ CONTROLLERS = {
 }
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
+_GPU_PLUGIN = re.compile(r"(nvidia|nvdp|amd|gpu).*device-plugin")
 _SCHEDULED_JOB = re.compile(r"(.+)-\d{8,10}")  # a CronJob appends the minute
 
 
@@ -80,6 +81,10 @@ class Workloads:
     def _daemon_pod(self, pod: Object, node: str, owner: tuple[str, str]) -> None:
         own_name = owner[1] if owner[0] == "DaemonSet" else pod.name.removesuffix(f"-{node}")
         key = (pod.cluster, f"{pod.namespace}/{own_name}")
+        if _GPU_PLUGIN.search(own_name) and (
+            started := moment(pod.get("metadata", "creationTimestamp"))
+        ):
+            self._state.plugin_starts[pod.cluster, node] = started
         if key not in self._seen_daemons:
             for shape in shapes_in(pod):
                 shape.placement = replace(shape.placement, terms=())  # these name its one node
@@ -118,7 +123,8 @@ def _unbound(pod: Object) -> Workload:
     workload = workload_of(pod)
     scheduled = pod.condition("PodScheduled")
     priority = pod.get("spec", "priority")
-    workload.expendable = isinstance(priority, int) and priority < 0
+    workload.pod, workload.priority = pod.name, priority if isinstance(priority, int) else 0
+    workload.expendable = workload.priority < 0
     if scheduled.get("reason") == "Unschedulable" and not pod.get("status", "nominatedNodeName"):
         workload.unschedulable = True
         workload.queue = None  # Kueue has already added its flavor to the pod

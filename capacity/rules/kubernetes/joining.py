@@ -23,6 +23,7 @@ from capacity.core.pools import HealthIssue, Pool
 from capacity.core.resources import Rate
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
+from capacity.rules.kubernetes.node_roles import role_problem
 from capacity.wording import counted, few
 
 PATIENCE = timedelta(minutes=15)
@@ -45,7 +46,8 @@ def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
     title="Instances do not join the cluster",
     meaning="Instances have run 15 minutes without a Ready node, or EKS reports "
     "NodeCreationFailure for instances that still run.",
-    evidence="The instances, and the words of EKS or of the kubelet.",
+    evidence="The instances, the words of EKS or of the kubelet, and a node role that aws-auth "
+    "or the access entries lack.",
     fix="Read the boot log. Check the route to the cluster, the node role and the user data.",
 )
 def nodes_not_joining(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
@@ -135,14 +137,17 @@ def _finding(
     trusted = issue or not absent or not pool.traits.may_not_join
     outcome = "failed to join the cluster" if issue else "had no Ready node for 15 minutes or more"
     usd_per_hour, rate = _cost(snapshot, stuck)
+    barred = role_problem(snapshot, pool) if absent else None
+    because = f": {barred.summary}" if barred and barred.certain else ""
+    fix = _look_into(snapshot, absent[0]) if absent else _describe(not_ready[0])
     return Finding(
         rule=nodes_not_joining.id,
         subject=pool.name,
         severity=Severity.ERROR,
-        confidence=Confidence.CONFIRMED if trusted else Confidence.LIKELY,
-        summary=f"{len(stuck)} of {counted(running, 'running instance')} {outcome}",
-        evidence=tuple(_evidence(pool, issue, absent, not_ready)),
-        fix=_look_into(snapshot, absent[0]) if absent else _describe(not_ready[0]),
+        confidence=Confidence.CONFIRMED if trusted or because else Confidence.LIKELY,
+        summary=f"{len(stuck)} of {counted(running, 'running instance')} {outcome}{because}",
+        evidence=(*_evidence(pool, issue, absent, not_ready), *(barred.evidence if barred else ())),
+        fix=barred.fix if barred else fix,
         usd_per_hour=usd_per_hour,
         rate=rate,
         since=_since(snapshot, pool, stuck),

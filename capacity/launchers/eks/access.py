@@ -1,0 +1,35 @@
+"""The IAM role of each pool's nodes, and what EKS says of who may join its cluster."""
+
+from __future__ import annotations
+
+from capacity.core.coverage import ResourceType
+from capacity.core.kubernetes.state import ClusterAccess
+from capacity.core.pools import Pool
+from capacity.readers.aws import AwsAccount
+from capacity.readers.aws.records import Record
+
+
+def read_access(account: AwsAccount) -> None:
+    records, state = account.records, account.snapshot.kubernetes
+    state.access = dict(records.convert(ResourceType.CLUSTERS, _cluster))
+    roles = dict(records.convert(ResourceType.NODE_GROUPS, _node_role))
+    for pool in account.snapshot.pools:
+        if pool.node and (profile := _profile(pool)):
+            state.node_profiles[pool.name] = profile
+        if role := roles.get(pool.name):
+            state.node_roles[pool.name] = role
+
+
+def _cluster(record: Record) -> tuple[str, ClusterAccess]:
+    mode = (record.get("accessConfig") or {}).get("authenticationMode")
+    return str(record["name"]), ClusterAccess(mode)
+
+
+def _node_role(record: Record) -> tuple[str, str]:
+    return f"{record['clusterName']}/{record['nodegroupName']}", str(record.get("nodeRole") or "")
+
+
+def _profile(pool: Pool) -> str:
+    settings = next((launch.template.settings for launch in pool.launches if launch.template), {})
+    named = settings.get("IamInstanceProfile.Arn") or settings.get("IamInstanceProfile.Name") or ""
+    return named.rpartition("/")[2]

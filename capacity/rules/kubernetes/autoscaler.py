@@ -1,0 +1,192 @@
+"""Why cluster-autoscaler asks for no node although pods wait. A failed launch outranks these."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from shlex import join
+
+from capacity.analysis.kubernetes import autoscaler
+from capacity.analysis.kubernetes.autoscaler import NAME
+from capacity.analysis.shortfall import shortfall_of
+from capacity.core.coverage import ResourceType
+from capacity.core.findings import CausePriority, Evidence, Finding, Fix, RuledOut, RuleResult
+from capacity.core.kubernetes.autoscaler import STATUS_CONFIG_MAP, GroupStatus
+from capacity.core.pools import Pool
+from capacity.core.rule import pool_rule
+from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes
+from capacity.rules.kubernetes.group_tags import add_tags
+from capacity.rules.pool_findings import pool_finding
+from capacity.wording import duration, listed
+
+_CLUSTER_LIMIT = re.compile(r"max (cluster [\w, ./-]*limits?|total nodes in cluster) reached")
+
+
+def _is_unasked(snapshot: Snapshot, pool: Pool) -> bool:
+    has_room = pool.max_size is None or (pool.requested or 0) < pool.max_size
+    return bool(pool.group_name and pool.node and has_room) and shortfall_of(snapshot, pool).unasked
+
+
+def _finding(
+    snapshot: Snapshot,
+    pool: Pool,
+    rule: str,
+    summary: str,
+    evidence: Sequence[Evidence],
+    fix: Fix,
+    explains: CausePriority = CausePriority.STOPPED,
+) -> Finding:
+    return pool_finding(snapshot, pool, rule, summary, evidence, fix, explains=explains)
+
+
+def _read_log(snapshot: Snapshot, pool: Pool, advice: str) -> Fix:
+    for found in autoscaler.autoscalers_of(snapshot, pool.cluster):
+        words = ["kubectl", "logs", f"--namespace={found.namespace}", "--tail=100", found.name]
+        return Fix(advice, join(words))
+    return Fix(advice)
+
+
+@pool_rule(
+    "autoscaler-stopped",
+    priority=347,
+    uses=(ResourceType.KUBERNETES,),
+    about_demand=True,
+    title="cluster-autoscaler adds no nodes",
+    meaning="Pods wait, and cluster-autoscaler is not running, has stopped writing its status, "
+    "calls the cluster unhealthy, or has reached a limit of its own.",
+    evidence="Its Deployment or pod, its status ConfigMap, or its event on a pod.",
+    fix="Read its log, or raise the limit.",
+)
+def autoscaler_stopped(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if _is_unasked(snapshot, pool) and (found := _fault(snapshot, pool) or _limit(snapshot, pool)):
+        summary, evidence, advice = found
+        fix = _read_log(snapshot, pool, advice)
+        yield _finding(snapshot, pool, autoscaler_stopped.id, summary, [Evidence(evidence)], fix)
+
+
+def _fault(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
+    """A summary, its evidence and advice."""
+    copies = autoscaler.autoscalers_of(snapshot, pool.cluster)
+    fresh = autoscaler.fresh_statuses(snapshot, pool.cluster)
+    written = [s.at for s in autoscaler.statuses_of(snapshot, pool.cluster) if s.at]
+    advice = f"Find in its log why {NAME} stopped. Check its IAM role and its flags."
+    if copies and all(copy.running is False for copy in copies):
+        names = listed(f"{copy.namespace}/{copy.name}" for copy in copies)
+        return f"{NAME} is not running, so no group grows.", f"Not ready: {names}.", advice
+    if written and not fresh:
+        age = duration(snapshot.at - max(written))
+        evidence = f"The ConfigMap {STATUS_CONFIG_MAP} was last written {age} ago."
+        return f"{NAME} has not reported for {age}, so no group grows.", evidence, advice
+    if any(status.health == "Unhealthy" for status in fresh):
+        return (
+            f"{NAME} has stopped scaling, because too many of the cluster's nodes are not Ready.",
+            f"The ConfigMap {STATUS_CONFIG_MAP} gives the cluster's health as Unhealthy.",
+            "Repair or remove the nodes that are not Ready.",
+        )
+    return None
+
+
+def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
+    status = autoscaler.group_status(snapshot, pool)
+    if status and status.max_size is not None and status.max_size <= (pool.requested or 0):
+        return (
+            f"{NAME} holds the group to {status.max_size}, below the group's own maximum.",
+            f"The ConfigMap {STATUS_CONFIG_MAP} gives maxSize={status.max_size}.",
+            f"Raise the maximum in the --nodes flag of {NAME}.",
+        )
+    for work in shortfall_of(snapshot, pool).waiting:
+        if found := _CLUSTER_LIMIT.search(work.autoscaler_message):
+            return (
+                f"{NAME} has reached a limit for the whole cluster.",
+                f"Its event on the pods says: {found[0]}.",
+                "Raise --max-nodes-total, --cores-total, --memory-total or --gpu-total.",
+            )
+    return None
+
+
+@pool_rule(
+    "autoscaler-ignores-group",
+    priority=346,
+    uses=(ResourceType.KUBERNETES,),
+    about_demand=True,
+    title="cluster-autoscaler does not manage the group",
+    meaning="Pods wait for a group that lacks a tag of `--node-group-auto-discovery` and that no "
+    "`--nodes` names, or that cluster-autoscaler's status does not list.",
+    evidence="The flags, and the tags that the group lacks.",
+    fix="Add the tags if the group is meant to scale, or correct the flag.",
+)
+def autoscaler_ignores_group(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    rule = autoscaler_ignores_group.id
+    if not _is_unasked(snapshot, pool):
+        return
+    if not (found := autoscaler.undiscovered(snapshot, pool)):
+        if autoscaler.group_status(snapshot, pool):
+            yield RuledOut(rule, pool.name, f"The status of {NAME} lists the group.")
+        return
+    tags = [f"{key}={value}".removesuffix("=") for key, value in found.missing_tags]
+    why = "its status does not list the group"
+    fix = _read_log(snapshot, pool, f"Compare the discovery flags of {NAME} with the group's tags.")
+    if found.flags and not tags:
+        why = "no --nodes flag names the group"
+        fix = Fix(f"If the group is meant to scale, give {NAME} a --nodes flag for it.")
+    elif _names_another_cluster(pool, found.missing_tags):
+        why = f"it looks for the tag {listed(tags)}, which does not name this cluster"
+        fix = Fix(f"Put the name {pool.cluster} into --node-group-auto-discovery.")
+    elif tags:
+        why = f"the group lacks the tag {listed(tags)}"
+        advice = f"If the group is meant to scale, tag it. {NAME} will then also shrink it"
+        wanted = {key: value or "true" for key, value in found.missing_tags}
+        fix = add_tags(snapshot, pool, f"{advice}, down to its minimum of {pool.min_size}.", wanted)
+    evidence = [Evidence(flag, quoted=True, ref=NAME) for flag in found.flags[:4]]
+    yield _finding(snapshot, pool, rule, f"{NAME} never grows it: {why}.", evidence, fix)
+
+
+def _names_another_cluster(pool: Pool, tags: Sequence[tuple[str, str]]) -> bool:
+    """Tagging the group so could hand it to the autoscaler of that other cluster."""
+    prefixes = (autoscaler.TAG_PREFIX, "kubernetes.io/cluster/")
+    names = {key.removeprefix(p) for key, _ in tags for p in prefixes if key.startswith(p)}
+    return bool(pool.cluster and names - {"enabled", pool.cluster})
+
+
+@pool_rule(
+    "autoscaler-backoff",
+    priority=105,
+    uses=(ResourceType.KUBERNETES,),
+    about_demand=True,
+    title="cluster-autoscaler has backed off",
+    meaning="Pods wait, cluster-autoscaler has given up on the group after a failed scale-up, and "
+    "no failed launch shows why.",
+    evidence="Its status ConfigMap, or its event on a pod.",
+    fix="Read the group's activities, and check that its instances join the cluster.",
+)
+def autoscaler_backoff(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if not _is_unasked(snapshot, pool):
+        return
+    status = autoscaler.group_status(snapshot, pool)
+    said = " ".join(work.autoscaler_message for work in shortfall_of(snapshot, pool).waiting)
+    if status:
+        backed_off = status.scale_up in ("Backoff", "Unhealthy") or status.health == "Unhealthy"
+    else:
+        backed_off = "in backoff after failed" in said or "not ready for scale-up" in said
+    if not backed_off:
+        return
+    advice = "Read the group's activities. If instances started, find out why they did not join."
+    finding = _finding(
+        snapshot,
+        pool,
+        autoscaler_backoff.id,
+        f"{NAME} has backed off from the group after a failed scale-up, and asks for no nodes.",
+        list(_status_evidence(status)) if status else [],
+        fixes.show_activities(snapshot, pool, advice),
+        CausePriority.SYMPTOM,
+    )
+    unnamed = ("its status ConfigMap; the event does not name the group",)
+    yield replace(finding, not_seen=() if status else unnamed)
+
+
+def _status_evidence(status: GroupStatus) -> Iterator[Evidence]:
+    yield Evidence(f"Its status gives health {status.health} and scale-up {status.scale_up}.")
+    if status.error:
+        yield Evidence(status.error, quoted=True, ref=STATUS_CONFIG_MAP)
