@@ -20,6 +20,7 @@ HEADINGS = {
     "kubernetes": "Kubernetes",
     "karpenter": "Karpenter",
     "ray": "Ray",
+    "slurm": "ParallelCluster",
 }
 OTHER = "Other rules"
 

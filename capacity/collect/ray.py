@@ -7,11 +7,17 @@ from typing import Any
 
 import urllib3
 
+from capacity.collect.ray_token import TokenError, find_token, split_url
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 
 MAX_BYTES = 32 * 2**20
 TIMEOUT = urllib3.Timeout(connect=5, read=20)
+REFUSED = (401, 403)
+TOKEN_ADVICE = (
+    "Save the output of `ray get-auth-token` on the head node, and pass it with "
+    "--ray-token-file, RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH"
+)
 LISTS = {
     "placement_groups": ("!=", "REMOVED"),
     "nodes": ("=", "ALIVE"),
@@ -24,12 +30,13 @@ class _UnreadError(Exception):
         self.status = status
 
 
-def add_ray(collection: Collection, url: str) -> None:
+def add_ray(collection: Collection, url: str, token_file: str | None = None) -> None:
     """Append the cluster's placement groups, nodes and status. A failure only marks coverage."""
     try:
         with urllib3.PoolManager(timeout=TIMEOUT, retries=False) as http:
-            lists = {name: _list(http, url, name) for name in LISTS}
-            status = _get(http, url, "/api/cluster_status", {"format": "1"}).get("clusterStatus")
+            dashboard = _Dashboard(http, url, token_file)
+            lists = {name: _list(dashboard, name) for name in LISTS}
+            status = dashboard.get("/api/cluster_status", {"format": "1"}).get("clusterStatus")
     except _UnreadError as error:
         collection.coverage[ResourceType.RAY] = FetchStatus(
             error.status, detail=f"not observed: {error}"
@@ -50,11 +57,11 @@ def add_ray(collection: Collection, url: str) -> None:
         collection.coverage[ResourceType.RAY] = FetchStatus(Status.OK, collection.at)
 
 
-def _list(http: urllib3.PoolManager, url: str, name: str) -> dict[str, Any]:
+def _list(dashboard: _Dashboard, name: str) -> dict[str, Any]:
     predicate, state = LISTS[name]
     query = {"detail": "True", "limit": "10000", "filter_keys": "state"}
     query |= {"filter_predicates": predicate, "filter_values": state}
-    page = _get(http, url, f"/api/v0/{name}", query).get("result")
+    page = dashboard.get(f"/api/v0/{name}", query).get("result")
     if not isinstance(page, dict) or not isinstance(page.get("result"), list):
         raise _UnreadError("the answer is not that of Ray's state API")
     return page
@@ -68,21 +75,55 @@ def _is_cut_short(page: dict[str, Any]) -> bool:
     )
 
 
-def _get(http: urllib3.PoolManager, url: str, path: str, query: dict[str, str]) -> dict[str, Any]:
-    # No message repeats the URL, which may hold a password.
-    if not url.lower().startswith(("http://", "https://")):
-        raise _UnreadError("the Ray dashboard's URL must start with http:// or https://")
-    try:
-        response = http.request(
-            "GET", url.rstrip("/") + path, fields=query, redirect=False, preload_content=False
-        )
-        with response:
-            body = response.read(MAX_BYTES + 1)
-    except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-        raise _UnreadError(f"the Ray dashboard did not answer: {type(error).__name__}") from error
-    if response.status != 200:
-        status = Status.DENIED if response.status in (401, 403) else Status.FAILED
-        raise _UnreadError(f"the Ray dashboard answered HTTP {response.status}", status)
+class _Dashboard:
+    """No message repeats the URL, which may hold a token."""
+
+    def __init__(self, http: urllib3.PoolManager, url: str, token_file: str | None) -> None:
+        self._http, self._token_file, self._token = http, token_file, ""
+        try:
+            self._url, self._token_in_url = split_url(url)
+        except ValueError:
+            self._url = ""
+        if not self._url.lower().startswith(("http://", "https://")):
+            raise _UnreadError("the Ray dashboard's URL must start with http:// or https://")
+
+    def get(self, path: str, query: dict[str, str]) -> dict[str, Any]:
+        """The token is sent only once it is asked for: Ray refuses one that it does not need."""
+        code, body = self._request(path, query)
+        if code in REFUSED and not self._token:
+            try:
+                self._token = find_token(self._token_file, self._token_in_url)
+            except TokenError as error:
+                raise _UnreadError(str(error), Status.DENIED) from None
+            if self._token:
+                code, body = self._request(path, query)
+        answered = f"the Ray dashboard answered HTTP {code}"
+        if code in REFUSED:
+            why = "refused the token" if self._token else "wants a token"
+            raise _UnreadError(f"{answered} and {why}. {TOKEN_ADVICE}", Status.DENIED)
+        if code != 200:
+            raise _UnreadError(answered)
+        return _data(body)
+
+    def _request(self, path: str, query: dict[str, str]) -> tuple[int, bytes]:
+        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        try:
+            with self._http.request(
+                "GET",
+                self._url + path,
+                fields=query,
+                headers=headers,
+                redirect=False,
+                preload_content=False,
+            ) as response:
+                return response.status, response.read(MAX_BYTES + 1)
+        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+            raise _UnreadError(
+                f"the Ray dashboard did not answer: {type(error).__name__}"
+            ) from None
+
+
+def _data(body: bytes) -> dict[str, Any]:
     if len(body) > MAX_BYTES:
         raise _UnreadError(f"the Ray dashboard's answer is over {MAX_BYTES // 2**20} MiB")
     try:

@@ -85,6 +85,7 @@ class LaunchAttempt:
     died_at_boot: bool = False
     caller: str = ""  # the ARN of the principal
     request_id: str = ""
+    template_name: str = ""  # where the call names its launch template so
 
     @property
     def failed(self) -> bool:
@@ -97,7 +98,11 @@ class LaunchAttempt:
         return self.message if known else f"{self.code}: {self.message}".removesuffix(": ")
 
 
+LOOP_LENGTH = 3  # so many young instances that end within an hour are a launch loop
+
+
 class TerminationReason(StrEnum):
+    FAILED_BOOTSTRAP = "failed-bootstrap"  # it shut itself down, or its launcher gave up on it
     FAILED_HEALTH_CHECK = "failed-health-check"
     FOUND_STOPPED = "found-stopped"  # which is also how AWS logs its own reclaims
     OTHER = "other"  # such as a refresh, a Spot interruption, or its maximum lifetime

@@ -1,9 +1,11 @@
-"""A ParallelCluster queue, as far as it decides which types and subnets come first."""
+"""ParallelCluster's queues as its config declares them, and its clusters as they run."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
+from capacity.core.attempts import LaunchAttempt, Termination
 from capacity.core.documents import Location
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance
@@ -20,6 +22,8 @@ STRATEGIES: dict[str, tuple[str, ...]] = {
     "CAPACITY_BLOCK": (),
 }
 PRIORITIZED = {"ONDEMAND": "prioritized", "SPOT": "capacity-optimized-prioritized"}
+CLUSTER_TAG = "parallelcluster:cluster-name"
+PROTECTED = "PROTECTED"  # the status of a compute fleet after too many failed bootstraps
 ALL_STRATEGIES = frozenset(name for names in STRATEGIES.values() for name in names)
 
 
@@ -44,3 +48,65 @@ class SlurmQueue:
     @property
     def prioritized(self) -> bool:
         return bool(self.strategy) and self.strategy == PRIORITIZED.get(self.capacity_type or "")
+
+
+@dataclass(frozen=True)
+class SlurmNodes:
+    """Nodes of one compute resource that Slurm lists alike."""
+
+    resource: str  # "queue/resource"
+    static: bool
+    numbers: frozenset[int]
+    down: bool = False
+    reason: str = ""
+    since: datetime | None = None  # of the reason
+
+
+@dataclass
+class SlurmReport:
+    """What one file says of a running cluster: ParallelCluster's status, Slurm's nodes or a log."""
+
+    origin: str
+    cluster: str | None = None
+    region: str | None = None
+    cluster_status: str = ""
+    fleet_status: str = ""
+    inactive_queues: set[str] = field(default_factory=set)
+    nodes: list[SlurmNodes] = field(default_factory=list)
+    # Each with its "queue/resource". Only `launches` give EC2's own errors; `codes` are Slurm's.
+    launches: list[tuple[str, LaunchAttempt]] = field(default_factory=list)
+    codes: list[tuple[str, LaunchAttempt]] = field(default_factory=list)
+    bootstrap_errors: list[tuple[str, Termination]] = field(default_factory=list)
+
+    @property
+    def resources(self) -> set[str]:
+        named = (*self.launches, *self.codes, *self.bootstrap_errors)
+        return {nodes.resource for nodes in self.nodes} | {resource for resource, _ in named}
+
+
+@dataclass
+class SlurmCluster:
+    name: str | None  # None: only Slurm's output shows it, and that names no cluster
+    head: Instance | None = None
+    reports: list[SlurmReport] = field(default_factory=list)
+    configs: dict[str, ComputeResource] = field(default_factory=dict)  # by "queue/resource"
+    # By pool name, the static nodes of a fleet that may as well be stopped as failing.
+    doubtful_minimums: dict[str, int] = field(default_factory=dict)
+    protected_pools: list[str] = field(default_factory=list)  # those that set off protected mode
+
+    @property
+    def fleet_report(self) -> SlurmReport | None:
+        """ParallelCluster's own answer, or else the log."""
+        stating = [report for report in self.reports if report.fleet_status]
+        return min(stating, key=lambda report: bool(report.resources), default=None)
+
+    @property
+    def fleet_status(self) -> str:
+        return self.fleet_report.fleet_status if self.fleet_report else ""
+
+    @property
+    def inactive_queues(self) -> set[str]:
+        return {queue for report in self.reports for queue in report.inactive_queues}
+
+    def pool_name(self, resource: str) -> str:
+        return f"{self.name}/{resource}" if self.name else resource

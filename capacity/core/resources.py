@@ -178,6 +178,7 @@ class Instance:
     policy: ReservationPolicy = field(default_factory=ReservationPolicy)  # what it asked for
     state_reason: str = ""
     tags: dict[str, str] = field(default_factory=dict)
+    ended_at: datetime | None = None  # where EC2 says
 
     @property
     def alive(self) -> bool:

@@ -14,7 +14,7 @@ from capacity.core.derived_names import DerivedName
 from capacity.core.documents import Location
 from capacity.core.findings import NotChecked
 from capacity.core.kubernetes.state import KubernetesState
-from capacity.core.parallelcluster import SlurmQueue
+from capacity.core.parallelcluster import SlurmCluster, SlurmQueue
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.ray.state import RayCluster
 from capacity.core.resources import (
@@ -73,6 +73,7 @@ class Snapshot:
     kubernetes: KubernetesState = field(default_factory=KubernetesState)
     ray_clusters: list[RayCluster] = field(default_factory=list)
     slurm_queues: list[SlurmQueue] = field(default_factory=list)
+    slurm_clusters: dict[str | None, SlurmCluster] = field(default_factory=dict)  # by name
     derived_names: list[DerivedName] = field(default_factory=list)
     unknown_options: list[UnknownOption] = field(default_factory=list)
     unresolved: list[NotChecked] = field(default_factory=list)  # what a reader could not work out

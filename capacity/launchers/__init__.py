@@ -37,6 +37,8 @@ def find_pools(account: AwsAccount) -> None:
     owners = Owners(LAUNCHERS, snapshot)
     assign_instances(owners, snapshot)
     assign_calls(owners, account)
+    for launcher in LAUNCHERS:
+        launcher.add_empty_pools(account)
     infer_resource_groups(snapshot)
     snapshot.pools.sort(key=lambda pool: pool.name)
     cluster_tags = dict(

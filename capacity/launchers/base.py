@@ -37,6 +37,9 @@ class Launcher:
         """The pool, still empty, that started this instance or launch, if this launcher did."""
         return None
 
+    def add_empty_pools(self, account: AwsAccount) -> None:
+        """Add the pools that are declared in AWS, and that no instance or launch has shown."""
+
     def is_probe(self, origin: Origin) -> bool:
         """Whether this launch is only the launcher's test of its permissions."""
         return False

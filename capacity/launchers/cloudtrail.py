@@ -120,6 +120,7 @@ def _attempts(call: LaunchCall, settings: CallSettings, overcome: bool) -> Itera
         market=settings.market(call),
         caller=call.caller,
         request_id=call.request_id,
+        template_name=next((x.template.name or "" for x in call.overrides if x.template), ""),
     )
     only = call.overrides[0] if len(call.overrides) == 1 else Override()
     if call.restarts:

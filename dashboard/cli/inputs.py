@@ -86,6 +86,7 @@ def account_options(command: F) -> F:
             help="Read Kubernetes through this file.",
         ),
         click.option("--ray-url", metavar="URL", help="Read this Ray dashboard too."),
+        click.option("--ray-token-file", metavar="FILE", help="Holds that dashboard's token."),
     )
     for option in reversed(options):
         command = option(command)
@@ -99,6 +100,7 @@ class Account:
     kubernetes: bool
     kubeconfig: str | None
     ray_url: str | None
+    ray_token_file: str | None = None
 
     def collect(self, planned: Sequence[Pool] = ()) -> Collection:
         """`planned` are the pools of config files, whose types the account may not use yet."""
@@ -122,7 +124,7 @@ class Account:
         if self.ray_url:
             from capacity.collect.ray import add_ray
 
-            add_ray(collection, self.ray_url)
+            add_ray(collection, self.ray_url, self.ray_token_file)
         tell(_unread(collection))
         return collection
 

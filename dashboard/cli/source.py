@@ -40,6 +40,7 @@ def command() -> None:
 @click.option("--kubernetes", is_flag=True, help="Read the account's EKS clusters too.")
 @click.option("--kubeconfig", type=FILE, help="Read Kubernetes through this file.")
 @click.option("--ray-url", metavar="URL", help="Read this Ray dashboard too.")
+@click.option("--ray-token-file", metavar="FILE", help="Holds that dashboard's token.")
 @click.option("--ray-config", type=FILE, help="That Ray cluster's YAML, for its node types.")
 @click.option(
     "--replace", is_flag=True, help="Change the source if it exists, keeping its history."
@@ -60,6 +61,8 @@ def add(
     given = {key: value for key, value in options.items() if value}
     if (file and (name or regions or given)) or not (file or (name and regions)):
         raise click.UsageError("Give NAME and --region, or else only --file.")
+    if token_file := given.get("ray_token_file"):
+        given["ray_token_file"] = str(Path(token_file).absolute())
     setup_django()
     from dashboard.models import Source
     from dashboard.services import sources

@@ -48,6 +48,7 @@ class Source(models.Model):
     kubernetes = models.BooleanField(default=False)
     kubeconfig = models.CharField(max_length=1024, blank=True)  # a path
     ray_url = models.CharField(max_length=1024, blank=True)
+    ray_token_file = models.CharField(max_length=1024, blank=True, default="")  # a path
     ray_config = models.CharField(max_length=1024, blank=True)  # a path; it has the node types
     # Only where a listing decides which are polled. Otherwise the scopes are the regions.
     wanted_regions = models.JSONField(default=list)

@@ -76,4 +76,6 @@ class SourceForm(forms.Form):
             given["replace"] = True
             given["kubeconfig"] = self.source.kubeconfig if given["kubernetes"] else ""
             given["ray_config"] = self.source.ray_config if given["ray_url"] else ""
+            if given["ray_url"] == self.source.ray_url:  # a token never follows to another address
+                given["ray_token_file"] = self.source.ray_token_file
         return given

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 
 from capacity.core.documents import Location
@@ -43,6 +44,8 @@ class Gang:
     selects_labels: bool = False
     quote: str = ""  # Ray's own line
     location: Location | None = None
+    created_at: datetime | None = None  # of a listed group
+    seen_for: timedelta | None = None  # in a log, how long every report has shown it
 
     @property
     def key(self) -> str:
@@ -62,6 +65,17 @@ class RayNode:
     type_name: str | None = None
 
 
+@dataclass(frozen=True)
+class LaunchFailure:
+    """A line under "Recent failures". Its time is the head node's, so only its age is known."""
+
+    node_type: str
+    code: str  # EC2's, or "LaunchFailed" from autoscaler v2
+    age: timedelta  # when the status was printed
+    quote: str
+    ref: str
+
+
 @dataclass
 class RayStatus:
     """What `ray status` printed."""
@@ -72,6 +86,17 @@ class RayStatus:
     used: dict[str, float] = field(default_factory=dict)
     totals: dict[str, float] = field(default_factory=dict)
     gangs: list[Gang] = field(default_factory=list)
+    starting: dict[str, int] = field(default_factory=dict)  # by type; these are among `nodes`
+    failures: list[LaunchFailure] = field(default_factory=list)
+    asked_for: dict[str, float] = field(default_factory=dict)  # through request_resources()
+
+    @property
+    def clock(self) -> datetime | None:
+        """`printed_at`, as if the head node kept UTC."""
+        try:
+            return datetime.fromisoformat(self.printed_at).replace(tzinfo=UTC)
+        except ValueError:
+            return None
 
 
 @dataclass

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 
 from capacity.analysis.launch_errors import without_encoded_message
 from capacity.core.coverage import ResourceType
@@ -140,7 +142,15 @@ def _instance(record: Record, snapshot: Snapshot) -> Instance:
         policy=template_policy(record),
         state_reason=(record.get("StateReason") or {}).get("Message") or "",
         tags=tags_of(record),
+        ended_at=_ended_at(text_of(record, "StateTransitionReason") or ""),
     )
+
+
+def _ended_at(reason: str) -> datetime | None:
+    """As in "User initiated (2026-03-02 11:05:00 GMT)"."""
+    with suppress(ValueError):
+        return optional_time(reason.partition("(")[2].removesuffix(" GMT)"))
+    return None
 
 
 def _reservation(record: Record, snapshot: Snapshot) -> Reservation:

@@ -12,6 +12,7 @@ from capacity.readers.load.json_text import CUT_SHORT, parse_json, starts_like_j
 from capacity.readers.load.karpenter_log import is_karpenter_log, parse_log
 from capacity.readers.load.reshape import reshape
 from capacity.readers.load.yaml_text import parse_yaml
+from capacity.readers.parallelcluster.reports import without_secrets
 
 DATA = (".json", ".yaml", ".yml")
 _TERRAFORM = (".tf", ".tfvars", ".tofu")
@@ -64,9 +65,11 @@ def load_content(name: str, data: bytes) -> Loaded:
     if failure := sniff.cli_error(text):
         return skipped(name, f"it holds only the AWS CLI's message: {failure}")
     try:
-        return _parse(name, text)
+        loaded = _parse(name, text)
     except InputError as error:
-        return _after_failure(name, text, error)
+        loaded = _after_failure(name, text, error)
+    loaded.documents = [kept for found in loaded.documents for kept in without_secrets(found)]
+    return loaded
 
 
 def _wrong_encoding(name: str, data: bytes, error: UnicodeDecodeError) -> InputError:

@@ -1,34 +1,47 @@
-"""Reads ParallelCluster files. They do not name their cluster, so running nodes have to."""
+"""Reads ParallelCluster's configs and reports. Few name their cluster, so what runs has to."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import PurePath
 
 from capacity.core.documents import Document
 from capacity.core.findings import NotChecked
-from capacity.core.parallelcluster import ComputeResource, SlurmQueue
-from capacity.core.pools import Pool, PoolKind
+from capacity.core.parallelcluster import ComputeResource, SlurmCluster, SlurmQueue, SlurmReport
+from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.readers.literal_values import items, mapping
+from capacity.readers.parallelcluster import reports
 from capacity.readers.parallelcluster.queues import read_queue
+from capacity.readers.parallelcluster.running import clusters_like, running_pools
 from capacity.readers.parallelcluster.schema import unknown_keys
-
-Running = dict[str, dict[str, Pool]]  # by cluster, then by "queue/resource"
 
 
 def recognises(document: Document) -> bool:
+    return _is_config(document) or reports.recognises(document)
+
+
+def _is_config(document: Document) -> bool:
     return "SlurmQueues" in mapping(mapping(document.data).get("Scheduling"))
 
 
 def read(documents: list[Document], snapshot: Snapshot) -> None:
-    running: Running = {}
-    for pool in snapshot.pools:
-        if pool.live and pool.kind is PoolKind.PARALLELCLUSTER and pool.cluster:
-            running.setdefault(pool.cluster, {})[pool.name.partition("/")[2]] = pool
+    found = reports.read([d for d in documents if not _is_config(d)], snapshot)
+    for name in filter(None, (report.cluster for report in found)):
+        snapshot.slurm_clusters.setdefault(name, SlurmCluster(name))
+    unjoined = _read_configs(list(filter(_is_config, documents)), found, snapshot)
+    reports.assign(found, snapshot)
+    if nameless := snapshot.slurm_clusters.get(None):
+        nameless.configs = {resource.pool.name: resource for resource in unjoined}
+
+
+def _read_configs(
+    documents: list[Document], found_reports: list[SlurmReport], snapshot: Snapshot
+) -> list[ComputeResource]:
+    """Returns the compute resources that belong to no known cluster."""
+    running, unjoined = running_pools(snapshot), []
     files = [(document, _queues(document, snapshot)) for document in documents]
-    matches = [_clusters_like(document, queues, running, snapshot) for document, queues in files]
+    matches = [clusters_like(d, queues, found_reports, snapshot) for d, queues in files]
     claims = Counter(found[0] for found in matches if len(found) == 1)
     names = Counter(r.pool.name for _, queues in files for q in queues for r in q.resources)
     for (document, queues), found in zip(files, matches, strict=True):
@@ -37,12 +50,16 @@ def read(documents: list[Document], snapshot: Snapshot) -> None:
             queue.rival_clusters = () if cluster else tuple(found)
             for resource in queue.resources:
                 if cluster:
+                    snapshot.slurm_clusters[cluster].configs[resource.pool.name] = resource
                     _join(resource, cluster, running[cluster].get(resource.pool.name))
                 elif len(files) > 1 and names[resource.pool.name] > 1:
                     resource.pool.name += f" ({document.origin})"
+                else:
+                    unjoined.append(resource)
                 _add(resource.pool, snapshot)
         snapshot.slurm_queues += queues
         snapshot.unknown_options += unknown_keys(document, cluster or document.origin)
+    return unjoined
 
 
 def _queues(document: Document, snapshot: Snapshot) -> list[SlurmQueue]:
@@ -64,40 +81,16 @@ def _add(pool: Pool, snapshot: Snapshot) -> None:
         snapshot.unresolved.append(NotChecked("type-not-offered", reason, pool.name, (), where))
 
 
-def _clusters_like(
-    document: Document, queues: list[SlurmQueue], running: Running, snapshot: Snapshot
-) -> list[str]:
-    """The running clusters that this file may describe, narrowed as far as the evidence goes."""
-    pools = {r.pool.name: r.pool for queue in queues for r in queue.resources}
-    if any(p.region and snapshot.region and p.region != snapshot.region for p in pools.values()):
-        return []
-    found = [
-        cluster
-        for cluster, live in sorted(running.items())
-        if (shared := live.keys() & pools.keys())
-        and all(_could_launch(pools[name], live[name]) for name in shared)
-    ]
-    found = [cluster for cluster in found if running[cluster].keys() <= pools.keys()] or found
-    path = PurePath(document.origin)
-    return [cluster for cluster in found if cluster in (path.stem, path.parent.name)] or found
-
-
-def _could_launch(config: Pool, live: Pool) -> bool:
-    """One node is enough, since others may date from before the file was changed."""
-    types = {launch.instance_type for launch in config.launches}
-    subnets = {place.subnet_id for place in config.places}
-    return any(
-        (None in types or node.instance_type in types)
-        and (not subnets or node.place.subnet_id in subnets)
-        for node in live.instances
-    )
-
-
 def _join(resource: ComputeResource, cluster: str, live: Pool | None) -> None:
     pool = resource.pool
     pool.name, pool.cluster = f"{cluster}/{pool.name}", cluster
     resource.nodes = live.instances if live else []
-    if live and len(pool.launches) > 1 and {*live.instance_types} <= {*pool.instance_types}:
+    if (
+        live
+        and live.launches
+        and len(pool.launches) > 1
+        and {*live.instance_types} <= {*pool.instance_types}
+    ):
         # Instances do not show the order of types, which tells a fallback from a first choice.
         seen = {launch.instance_type: launch for launch in live.launches}
         live.launches = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from capacity.core.documents import Document
@@ -54,7 +55,10 @@ def read(document: Document, cluster: RayCluster, snapshot: Snapshot) -> None:
             snapshot.unresolved.append(NotChecked("gang-unfulfillable", reason))
             continue
         first = gangs.get(gang.key)
-        gangs[gang.key] = replace(first, waiting=first.waiting + 1) if first else gang
+        if first:
+            oldest = min(filter(None, (first.created_at, gang.created_at)), default=None)
+            gang = replace(first, waiting=first.waiting + 1, created_at=oldest)
+        gangs[gang.key] = gang
     cluster.listed_gangs = list(gangs.values())
 
 
@@ -66,7 +70,15 @@ def _gang(record: dict[str, Any]) -> Gang:
         tally((bundle.get("unit_resources"), 1) for bundle in bundles),
         strategy=literal(record.get("strategy")),
         selects_labels=any(bundle.get("label_selector") for bundle in bundles),
+        created_at=_created_at(record) if record["state"] == "PENDING" else None,
     )
+
+
+def _created_at(record: dict[str, Any]) -> datetime | None:
+    nanoseconds = str(mapping(record.get("stats")).get("creation_request_received_ns"))
+    if len(nanoseconds) != 19 or not nanoseconds.isdecimal():
+        return None
+    return datetime.fromtimestamp(int(nanoseconds[:10]), UTC)
 
 
 def _node(record: dict[str, Any]) -> RayNode:

@@ -6,11 +6,13 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from capacity.core.documents import Document, Location
 from capacity.core.findings import NotChecked
-from capacity.core.ray.state import Bundle, Gang, RayStatus
+from capacity.core.ray.state import Bundle, Gang, LaunchFailure, RayStatus
 from capacity.core.snapshot import Snapshot
 from capacity.readers.literal_values import number
 
@@ -23,6 +25,10 @@ USAGE = re.compile(r"(\d+(?:\.\d+)?)/(\d+(?:\.\d+)?) (\S+)")
 GROUP = re.compile(r"(.*) \((\w+)\): (\d{1,9})\+ pending placement groups?")
 BUNDLE = re.compile(r"(\{[^{}]*\}) \* (\d{1,9})")
 TASK = re.compile(r"(\{[^{}]*\}): (\d{1,9})\+ pending tasks/actors")
+FAILURE = re.compile(r"(\S+): (\S+) \(latest_attempt: (\d\d?):(\d\d):(\d\d)\)(?: - .*)?")
+ASKED_FOR = re.compile(r"(\{[^{}]*\}): (\d{1,9})\+? from request_resources\(\)")
+AMOUNT = re.compile(r"'([^']+)': (\d{1,20}(?:\.\d+)?)")
+LONGEST_QUOTE = 600
 
 
 def recognises(document: Document) -> bool:
@@ -32,10 +38,11 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document, snapshot: Snapshot) -> RayStatus:
     """Of several reports in one file, as in the autoscaler's log, the last counts."""
-    status, section = RayStatus(), ""
+    status, before, section = RayStatus(), RayStatus(), ""
     for line_number, raw in enumerate(document.data.splitlines(), 1):
         line = raw.strip()
         if header := HEADER.search(line):
+            before = _with_waits(status, before)
             status, section = RayStatus(header[1].strip()), ""
         elif line.startswith("Node: "):  # --verbose goes on to repeat the usage of each node
             section = "Node"
@@ -43,11 +50,38 @@ def read(document: Document, snapshot: Snapshot) -> RayStatus:
             section = heading[1]
             if section == "Idle":
                 status.idle = {}
+        elif asked := ASKED_FOR.fullmatch(line):
+            for name, value in AMOUNT.findall(asked[1]):
+                total = status.asked_for.get(name, 0) + float(value) * int(asked[2])
+                status.asked_for[name] = total
+        elif section == "Recent failures":
+            _read_failure(line, f"{document.origin}:{line_number}", status)
         elif section.endswith("Demands"):
             _read_demand(line, document.at_line(line_number), status, snapshot)
         else:
             _read_supply(line, section, status)
+    return _with_waits(status, before)
+
+
+def _with_waits(status: RayStatus, before: RayStatus) -> RayStatus:
+    if status.clock and before.clock and status.clock > before.clock:
+        step = status.clock - before.clock
+        waits = {gang.key: (gang.seen_for or timedelta()) + step for gang in before.gangs}
+        status.gangs = [replace(gang, seen_for=waits.get(gang.key)) for gang in status.gangs]
     return status
+
+
+def _read_failure(line: str, ref: str, status: RayStatus) -> None:
+    """A NodeTerminated line is no failed launch: Ray prints it for idle nodes too."""
+    if found := FAILURE.fullmatch(line):
+        seconds, clock = 0, status.clock
+        if clock:
+            hour, minute, second = map(int, found.groups()[2:])
+            seconds = (clock.hour - hour) * 3600 + (clock.minute - minute) * 60
+            seconds += clock.second - second
+        # The report's own time is taken a moment before its failures are.
+        age = timedelta(seconds=0 if -60 < seconds < 0 else seconds % 86400)
+        status.failures.append(LaunchFailure(found[1], found[2], age, line[:LONGEST_QUOTE], ref))
 
 
 def _read_supply(line: str, section: str, status: RayStatus) -> None:
@@ -57,6 +91,7 @@ def _read_supply(line: str, section: str, status: RayStatus) -> None:
             status.idle[found[2]] = int(found[1])
     elif section == "Pending" and (found := STARTING.fullmatch(line)):
         status.nodes[found[1]] = status.nodes.get(found[1], 0) + int(found[2] or 1)
+        status.starting[found[1]] = status.starting.get(found[1], 0) + int(found[2] or 1)
     elif section.endswith("Usage") and (found := USAGE.match(line)):
         reserved = re.search(r"of (\d+(?:\.\d+)?) reserved", line)
         status.used[found[3]] = max(float(found[1]), float(reserved[1]) if reserved else 0)

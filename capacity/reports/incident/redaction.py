@@ -21,6 +21,7 @@ Change = Callable[[str], str]
 # Fields that hold nodegap's or AWS's own vocabulary.
 _KEPT = {"rule", "kind", "verdict", "language", "state", "status", "ending", "unit"}
 _OPTION_VALUE = re.compile(r"(--[a-z-]*names? )(\S+)")
+_RAY_NODE_TYPE = re.compile(r"^\S+(?=: (?:\{|\S+ \(latest_attempt))")
 # Names that only a finding's sentences hold, so that nothing else knows them once they are gone.
 _PATH = re.compile(r"(?<![\w./:-])[a-z][a-z0-9-]*(?:/[a-z0-9](?:[\w.-]*\w)?)+")
 _MENTIONS = re.compile(
@@ -53,6 +54,7 @@ def redact(report: Report, samples: Iterable[Any] = (), names: Iterable[str] = (
         if "/" not in report.subject and text.startswith(f"{report.subject} "):
             return stand_in(report.subject) + hide(text.removeprefix(report.subject))
         text = _OPTION_VALUE.sub(lambda found: found[1] + stand_in(found[2]), redactor.text(text))
+        text = _RAY_NODE_TYPE.sub(lambda found: stand_in(found[0]), text)
         for name in unspaced:
             text = text.replace(name, stand_in(name)) if name in text else text
         return text

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import error_type
 from capacity.analysis.shortfall import Shortfall, shortfall_of
-from capacity.core.attempts import ErrorType, Outcome, Termination, TerminationReason
+from capacity.core.attempts import LOOP_LENGTH, ErrorType, Outcome, Termination, TerminationReason
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
     CausePriority,
@@ -22,16 +22,16 @@ from capacity.core.findings import (
 )
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance
-from capacity.core.rule import pool_rule
+from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import counts, quotes
+from capacity.rules.launch.bootstrap import bootstrap_loop, is_looping
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import listed, utc
 
 HOUR = timedelta(hours=1)
 YOUNG = timedelta(minutes=15)
-LOOP_REPLACEMENTS = 3
 
 
 def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
@@ -49,15 +49,24 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
 @pool_rule(
     "launch-loop",
     priority=340,
-    needs=(ResourceType.ACTIVITIES,),
+    uses=(ResourceType.ACTIVITIES,),
     title="Launch loop",
     meaning="Within an hour, health checks replaced at least three instances under 15 minutes "
-    "old. Spot reclaims and refreshes do not count. Error.",
+    "old, or three ParallelCluster or Ray nodes shut themselves down or failed while they booted. "
+    "Spot reclaims, refreshes and scale-down do not count. Error.",
     evidence="The instances, and the check that failed them.",
     fix="Make them pass the check, or give them longer.",
 )
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if not pool.group_name or len(killed_at_boot(snapshot, pool)) >= LOOP_REPLACEMENTS:
+    if is_looping(pool):
+        yield bootstrap_loop(snapshot, pool, launch_loop.id)
+    elif pool.live and pool.group_name:
+        unread = lacking(snapshot, launch_loop.id, None, ResourceType.ACTIVITIES)
+        yield from [unread] if unread else _health_check_loop(snapshot, pool)
+
+
+def _health_check_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if len(killed_at_boot(snapshot, pool)) >= LOOP_LENGTH:
         return  # a loop with a known cause is reported as that cause
     launched = {i.id: i.launched_at for i in pool.instances}
     launched |= {i: attempt.at for attempt in pool.attempts for i in attempt.instance_ids}
@@ -66,7 +75,7 @@ def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         for t in pool.terminations
         if _replaced_early(snapshot, pool, t, launched.get(t.instance_id))
     ]
-    if len(replaced) < LOOP_REPLACEMENTS:
+    if len(replaced) < LOOP_LENGTH:
         yield RuledOut(
             launch_loop.id, pool.name, "Health checks are not replacing young instances."
         )

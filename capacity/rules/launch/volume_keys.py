@@ -8,7 +8,7 @@ from dataclasses import replace
 from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import error_type
 from capacity.analysis.shortfall import shortfall_of
-from capacity.core.attempts import ErrorType, LaunchAttempt
+from capacity.core.attempts import LOOP_LENGTH, ErrorType, LaunchAttempt
 from capacity.core.findings import (
     CausePriority,
     Confidence,
@@ -22,7 +22,7 @@ from capacity.core.pools import Pool
 from capacity.core.resources import Instance
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
-from capacity.rules.launch.scaling import LOOP_REPLACEMENTS, killed_at_boot
+from capacity.rules.launch.scaling import killed_at_boot
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
 
@@ -39,7 +39,7 @@ from capacity.wording import listed
 def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall, terminated = shortfall_of(snapshot, pool), killed_at_boot(snapshot, pool)
     errors = shortfall.errors_of(ErrorType.KMS_KEY) or shortfall.errors_of(ErrorType.CLIENT_ERROR)
-    if len(terminated) >= LOOP_REPLACEMENTS:  # the count may look right, as each launch succeeds
+    if len(terminated) >= LOOP_LENGTH:  # the count may look right, as each launch succeeds
         yield replace(_key_unusable(snapshot, pool, errors, terminated), severity=Severity.ERROR)
     elif errors or (terminated and shortfall.short and not shortfall.latest):
         yield _key_unusable(snapshot, pool, errors, terminated)

@@ -97,7 +97,7 @@ def _collect(scope: Scope, cache: dict[str, Any]) -> Collection:
     if source.kubernetes:
         add_clusters(collection, access, source.kubeconfig or None)
     if source.ray_url:
-        add_ray(collection, source.ray_url)
+        add_ray(collection, source.ray_url, source.ray_token_file or None)
     return collection
 
 

@@ -13,7 +13,7 @@ from dashboard.services import sources
 from dashboard.services.sources import SourceError
 
 LARGEST_FILE = 1_000_000
-PATHS = ("kubeconfig", "ray_config")
+PATHS = ("kubeconfig", "ray_config", "ray_token_file")
 TEXTS = ("name", "profile", "role_arn", "external_id", "account_id", "ray_url", "role_name", *PATHS)
 LISTS = ("regions", "excluded_accounts")
 FLAGS = ("kubernetes", "organization")

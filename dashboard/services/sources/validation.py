@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
@@ -32,14 +33,26 @@ def check(source: Source) -> None:
             raise SourceError(f"{account_id!r} is not an account id, which has 12 digits.")
     if role and role[1] != source.account_id:
         raise SourceError(f"The role is in account {role[1]}, not {source.account_id}.")
-    for name in ("profile", "kubeconfig", "ray_url", "ray_config"):
+    for name in ("profile", "kubeconfig", "ray_url", "ray_config", "ray_token_file"):
         most = 200 if name == "profile" else 1024
         if len(value := getattr(source, name)) > most or not value.isprintable():
             raise SourceError(f"The {name} must be at most {most} printable characters.")
+    _check_ray(source)
+
+
+def _check_ray(source: Source) -> None:
     if source.ray_config and not source.ray_url:
         raise SourceError("A Ray config needs the URL of its cluster's dashboard.")
+    if source.ray_token_file and not source.ray_url:
+        raise SourceError("A Ray token file needs the URL of its cluster's dashboard.")
+    # Only a path may be stored, so a token that was given in its place is caught here.
+    if source.ray_token_file and not os.access(source.ray_token_file, os.R_OK):
+        raise SourceError("The Ray token file cannot be read. Give a path, and not the token.")
     if source.ray_url and not _is_plain_url(source.ray_url):
-        raise SourceError("The Ray URL looks like http://host:8265, with no password in it.")
+        raise SourceError(
+            "The Ray URL looks like http://host:8265, with no password in it. "
+            "For a token, use --ray-token-file."
+        )
 
 
 def check_name(name: str) -> None:
@@ -83,6 +96,7 @@ def check_organization(source: Source, organization: bool) -> None:
 def _is_plain_url(text: str) -> bool:
     try:
         url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and "@" not in url.netloc
+        secret = "@" in url.netloc or url.query or url.fragment
+        return url.scheme in ("http", "https") and bool(url.hostname) and not secret
     except ValueError:
         return False
