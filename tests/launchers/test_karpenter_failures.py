@@ -2,11 +2,12 @@
 
 import json
 import random
+import re
 
 import pytest
 
 from capacity.core.attempts import AttemptSource, ErrorType
-from tests.support.accounts import ago, no_capacity
+from tests.support.accounts import GPU, ago, no_capacity
 from tests.support.cases import case_input
 from tests.support.config_files import diagnose_files
 from tests.support.karpenter import (
@@ -109,14 +110,20 @@ def test_the_copy_of_an_event_on_the_pod_is_the_same_failure():
     assert made.verdicts() == ["error quota-exceeded"]
 
 
-def test_a_quota_is_named_only_where_the_type_is_known():
-    family = requirement("karpenter.k8s.aws/instance-family", "g5", "g6")
-    for more, named in (([family], True), ([], False)):
-        made = cluster(types=(), more=more, nodes=0)
-        made.nodes(type="g5.xlarge" if named else "m5.large")
-        made.launch_fails(fleet_error(QUOTA))
-        summary = made.finding("quota-exceeded").summary
-        assert ("L-DB2E81BA" in summary, "Standard" in summary) == (named, False)
+@pytest.mark.parametrize(
+    ("label", "values", "running", "codes"),
+    [
+        ("family", ["g5", "g6"], "g5.xlarge", ["L-DB2E81BA"]),
+        ("category", ["c", "m", "r"], "m5.large", ["L-1216C47A"]),
+        ("category", ["g", "m"], "m5.large", []),
+    ],
+)
+def test_a_quota_is_named_only_where_all_allowed_types_share_it(label, values, running, codes):
+    allowed = requirement(f"karpenter.k8s.aws/instance-{label}", *values)
+    made = cluster(types=(), more=[allowed], nodes=0)
+    made.nodes(type=running)
+    made.launch_fails(fleet_error(QUOTA))
+    assert re.findall(r"L-\w+", made.finding("quota-exceeded").summary) == codes
 
 
 def test_an_event_beside_its_cloudtrail_record_counts_once():
@@ -217,6 +224,15 @@ def test_replicas_beside_the_node_limit(limit, verdicts):
     assert made.verdicts() == verdicts
 
 
+@pytest.mark.parametrize(("zones", "rule"), [("c", "type-not-offered"), ("bc", "work-waiting")])
+def test_pods_wait_for_a_type_that_the_subnets_zones_lack(zones, rule):
+    made = cluster(nodes=0, waiting=0)
+    made.offer(GPU, zones)
+    assert made.verdicts() == []
+    made.pods_wait()
+    assert made.verdicts() == [f"error {rule}"]
+
+
 def broken_class(kind="EC2NodeClass", status="False", minutes=30, **pool):
     made = Cluster()
     ready = condition("Ready", status, "UnhealthyDependents", "NodeClassReady=False", minutes)
@@ -231,6 +247,8 @@ def broken_class(kind="EC2NodeClass", status="False", minutes=30, **pool):
 def test_a_class_that_is_not_ready(kind):
     made = broken_class(kind)
     assert made.verdicts() == ["warning node-pool-not-ready"]
+    made.pods_wait()
+    assert made.verdicts() == ["error node-pool-not-ready"]
     summary = made.finding("node-pool-not-ready").summary
     assert f"since {kind} main is not ready: No Subnets match" in summary
 

@@ -119,6 +119,23 @@ def test_a_reserved_pool_may_have_subnets_in_other_zones():
     assert (made.verdicts(), made.state()) == ([], (4, 4, "healthy"))
 
 
+def test_pods_wait_on_a_full_reservation_and_karpenter_says_nothing():
+    made = cluster("reserved", BY_ID, slots={"free": 0})
+    made.nodes(4, slot="cr-1")
+    made.pods_wait(2)
+    assert made.verdicts() == ["error reservation-exhausted"]
+
+
+def test_pods_that_insist_on_reserved_have_no_fallback():
+    made = cluster("reserved on-demand", BY_ID, slots={"free": 0})
+    made.nodes(4, slot="cr-1")
+    made.nodes(1)
+    made.pods_wait(nodeSelector={CAPACITY: "reserved"})
+    assert made.verdicts() == ["error reservation-exhausted"]
+    made.pods_wait()
+    assert made.verdicts() == ["error work-waiting"]
+
+
 def test_node_pools_that_share_a_class_each_take_what_suits_them():
     made = cluster("reserved", BY_TAG, slots={"free": 0})
     made.node_pool("reserved", "on-demand", name="cpu", types=["m5.large"])
@@ -158,6 +175,21 @@ def test_the_end_of_a_reservation_threatens_only_a_pool_with_no_fallback(capacit
     made = cluster(capacity, BY_ID, slots={"free": 0, "EndDate": ago(-120)})
     made.nodes(4, slot="cr-1")
     assert ("will fail" in made.finding("reservation-ending").fix.summary) == fails
+
+
+def test_karpenters_early_drain_of_a_block_is_no_shortfall():
+    block = {"free": 3, "ReservationType": "capacity-block", "EndDate": ago(-35)}
+    made = cluster("reserved", BY_ID, slots=block, replicas=4)
+    made.nodes(slot="cr-1", InstanceLifecycle="capacity-block")
+    assert made.verdicts() == ["warning reservation-ending"]
+
+
+def test_a_spot_pool_keeps_spot_when_it_is_allowed_reserved():
+    made = cluster("spot", BY_ID)
+    made.nodes(2, InstanceLifecycle="spot")
+    fix = made.finding("reservation-not-selected").fix
+    assert yaml.safe_load(fix.snippet)["spec"] == allowing("reserved", "spot")
+    assert "2 in reserved slots" in fix.check.summary
 
 
 def test_the_placement_group_of_the_class_blocks_the_reservation():

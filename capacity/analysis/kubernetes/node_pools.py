@@ -127,3 +127,8 @@ def accepts(node_pool: NodePool, workload: Workload) -> bool:
         and not shape.placement.untolerated(node_pool.settings.taints)
         for shape in workload.shapes
     )
+
+
+def waiting_for(snapshot: Snapshot, node_pool: NodePool) -> list[Workload]:
+    """The pods with no node that it accepts."""
+    return [w for w in snapshot.kubernetes.workloads if w.unschedulable and accepts(node_pool, w)]

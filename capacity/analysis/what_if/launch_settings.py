@@ -16,6 +16,9 @@ def edit_launches(snapshot: Snapshot, pool: Pool, change: PoolChange) -> None:
         _edited(snapshot, launch, change) if launch.template == meant.template else launch
         for launch in pool.launches
     ]
+    if change.reservation_id and meant.policy.by_selector:
+        launches = _selecting(launches, snapshot.reservations.get(change.reservation_id))
+        pool.on_demand_percent = 100
     if change.instance_types is not None:
         listed = {launch.instance_type: launch for launch in reversed(launches)}
         model = next(iter(launches), LaunchSpec(None))
@@ -55,20 +58,27 @@ def _edited(snapshot: Snapshot, launch: LaunchSpec, change: PoolChange) -> Launc
     if change.placement_group is not None:
         launch = replace(launch, placement_group=_group(snapshot, change.placement_group))
     if launch.policy.by_selector:
-        return _selecting(launch, snapshot.reservations.get(change.reservation_id or ""))
+        return launch
     if change.reservation_id is not None:
         launch = replace(launch, policy=_policy(launch.policy, change))
     return replace(launch, market=change.market) if change.market else launch
 
 
-def _selecting(launch: LaunchSpec, reservation: Reservation | None) -> LaunchSpec:
-    """A selector adds the reservation to launches of its type, which keep their fallback."""
-    if reservation is None or reservation.instance_type != launch.instance_type:
-        return launch
-    ids = tuple(dict.fromkeys([*launch.policy.reservation_ids, reservation.id]))
-    market = "+".join(sorted({*launch.markets, reservation.market}))
-    policy = replace(launch.policy, opted_out=False, reservation_ids=ids)
-    return replace(launch, market=market, policy=policy)
+def _selecting(launches: list[LaunchSpec], reservation: Reservation | None) -> list[LaunchSpec]:
+    """A selector adds the reservation to the launch of its type, which keeps its fallback."""
+    own = [x for x in launches if reservation and x.instance_type == reservation.instance_type]
+    if reservation is None or not own:
+        return launches
+    old = next((launch for launch in own if launch.market != "spot"), None)
+    new = old or replace(
+        own[0], market=reservation.market, policy=replace(own[0].policy, required=True)
+    )
+    ids = tuple(dict.fromkeys([*new.policy.reservation_ids, reservation.id]))
+    market = "+".join(sorted({*new.markets, reservation.market}))
+    new = replace(
+        new, market=market, policy=replace(new.policy, opted_out=False, reservation_ids=ids)
+    )
+    return [new if launch is old else launch for launch in launches] if old else [new, *launches]
 
 
 def _group(snapshot: Snapshot, name: str) -> PlacementGroup | None:

@@ -26,7 +26,8 @@ _POOL_TAGS = (
 class Karpenter(PerRequestLauncher):
     kind = PoolKind.KARPENTER
     tool = Tool.KARPENTER
-    traits = Traits(hides_settings=True, lists_types=False)
+    # Karpenter drains a Capacity Block ten minutes before EC2 does.
+    traits = Traits(block_drain_minutes=40, hides_settings=True, lists_types=False)
 
     def owner(self, origin: Origin) -> Pool | None:
         node_pool = next(filter(None, map(origin.tags.get, _POOL_TAGS)), None)

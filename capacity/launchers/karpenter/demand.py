@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from capacity.analysis.kubernetes.node_pools import accepts, claims_of, node_pool_of
+from capacity.analysis.kubernetes.node_pools import accepts, claims_of, node_pool_of, waiting_for
 from capacity.core.attempts import AttemptSource, LaunchAttempt, Outcome
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.kubernetes.state import NodePool, same_cluster
@@ -94,7 +94,7 @@ def _nothing_waits(snapshot: Snapshot, pool: Pool, node_pool: NodePool | None) -
     failed_at = max((a.at for a in pool.attempts if a.failed and a.at), default=None)
     if failed_at is None:
         return False
-    waiting = [w for w in state.workloads if w.unschedulable and accepts(node_pool, w)]
+    waiting = waiting_for(snapshot, node_pool)
     if _all_nominated(snapshot, pool.cluster):
         return True
     fallbacks = {

@@ -8,14 +8,18 @@ from dataclasses import replace
 from capacity.analysis import matching
 from capacity.analysis.kubernetes import node_pools
 from capacity.analysis.kubernetes.node_labels import CAPACITY_TYPE, ZONES
+from capacity.analysis.quotas import quota_for
 from capacity.core import catalogue
 from capacity.core.coverage import ResourceType
 from capacity.core.kubernetes.karpenter import ON_DEMAND, RESERVED, SPOT, NodeClass, SelectorTerm
+from capacity.core.kubernetes.scheduling import Labels, Match, Requirement
 from capacity.core.kubernetes.state import NodePool, same_cluster
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import LINUX, Reservation, ReservationPolicy, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.resources import find_placement_group
+
+_SPOT_POLICY = ReservationPolicy(by_selector=True)
 
 
 def describe(snapshot: Snapshot, pool: Pool, node_pool: NodePool) -> None:
@@ -35,12 +39,23 @@ def describe(snapshot: Snapshot, pool: Pool, node_pool: NodePool) -> None:
     pool.on_demand_percent = 100 if any(x.market != SPOT for x in pool.launches) else 0
 
 
+def _pods_insist_on_reserved(snapshot: Snapshot, node_pool: NodePool) -> bool:
+    """A NodeClaim takes its pods' requirements too, so the NodePool's fallback is then no use."""
+    waiting = node_pools.waiting_for(snapshot, node_pool)
+    others = Labels({CAPACITY_TYPE: (ON_DEMAND, SPOT)}, complete=False)
+    return bool(waiting) and all(
+        shape.placement.match(others) is Match.NO for pods in waiting for shape in pods.shapes
+    )
+
+
 class _Described:
     def __init__(
         self, snapshot: Snapshot, pool: Pool, node_pool: NodePool, node_class: NodeClass
     ) -> None:
         self._snapshot, self._pool, self._node_pool = snapshot, pool, node_pool
         self._class, self._requirements = node_class, node_pool.requirements
+        if pool.live and _pods_insist_on_reserved(snapshot, node_pool):
+            self._requirements += (Requirement(CAPACITY_TYPE, "In", (RESERVED,)),)
         self.selected = node_pools.selected(snapshot, node_class)
         self.places = self._places()
         self._reachable = [r for r in self.selected if r.current and self._reaches(r)]
@@ -85,7 +100,7 @@ class _Described:
                 market = "+".join(sorted(markets or self._markets_of(unusable)))
                 yield replace(base, instance_type=name, market=market, policy=policy)
             if self._allows(SPOT) and not self._allows(ON_DEMAND):
-                yield replace(base, instance_type=name, market=SPOT)
+                yield replace(base, instance_type=name, market=SPOT, policy=_SPOT_POLICY)
 
     def _markets_of(self, ids: tuple[str, ...]) -> set[str]:
         return {r.market for r in self.selected if r.id in ids} or {ON_DEMAND}
@@ -170,9 +185,9 @@ class _Described:
         allowed = [
             name
             for name in catalogue.type_names()
-            if node_pools.allows_type(snapshot, requirements, name)
+            if not name.startswith("mac") and node_pools.allows_type(snapshot, requirements, name)
         ]
-        if len({name[0] for name in allowed}) == 1:
+        if len({quota_for(name, spot=False) for name in allowed}) == 1:
             return known or [min(allowed, key=self._vcpus)]
         return [None, *known]
 

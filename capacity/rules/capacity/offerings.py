@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from capacity.analysis.kubernetes.node_pools import listed_types, node_pool_of
 from capacity.analysis.reservation_matches import in_account
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core import catalogue
@@ -44,7 +45,7 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     failing = shortfall_of(snapshot, pool).latest
     if pool.live and not (pool.traits.lists_types and (pool.group_name or failing)):
         # Its types and zones are only those seen so far, and it may never combine them.
-        if finding := _by_the_errors(snapshot, pool):
+        if finding := _by_the_errors(snapshot, pool) or _by_its_node_pool(snapshot, pool):
             yield finding
         elif failing:
             yield ruled_out_by_errors(snapshot, type_not_offered.id, pool, "a type not on offer")
@@ -58,6 +59,29 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         yield RuledOut(type_not_offered.id, pool.name, "Its types are offered in its zones.")
     elif result := _without_offerings(snapshot, pool, unknown):
         yield result
+
+
+def _by_its_node_pool(snapshot: Snapshot, pool: Pool) -> Finding | None:
+    """Karpenter tries no launch, and so reports none, if its zones offer none of its types."""
+    node_pool = node_pool_of(snapshot, pool)
+    if not (node_pool and node_pool.node_class.subnets and listed_types(node_pool.requirements)):
+        return None
+    known = {name: _zones_offering(snapshot, pool, name) or set() for name in pool.instance_types}
+    zones = sorted({place.zone for place in pool.places if place.zone})
+    gaps = _gaps(snapshot, zones, known) if all(known.values()) else {}
+    if not (known and shortfall_of(snapshot, pool).short) or any(
+        gaps.get(name) != zones for name in known
+    ):
+        return None
+    return pool_finding(
+        snapshot,
+        pool,
+        type_not_offered.id,
+        f"No type that the NodePool lists is offered in {listed(zones)}. Waiting will not help.",
+        [_offered_in(name, offering) for name, offering in known.items()],
+        fixes.show_template(snapshot, pool, "Allow a zone that offers the type, or another type."),
+        explains=CausePriority.CONTRADICTION,
+    )
 
 
 def _by_the_errors(snapshot: Snapshot, pool: Pool) -> Finding | None:

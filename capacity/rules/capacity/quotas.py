@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import QUOTAS
+from capacity.analysis.quotas import quota_for, vcpus_in_use
 from capacity.analysis.reservation_matches import in_account, matches_of
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType, LaunchAttempt
@@ -20,55 +20,12 @@ from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 
-# Prefixes, the family's name, and its On-Demand and Spot quota codes, from the EC2 User Guide.
-# Longer prefixes come first: "inf" and "trn" would otherwise pass for standard types.
-_FAMILIES = (
-    (("mac",), "", None, None),
-    (("inf",), "Inf", "L-1945791B", "L-B5D1601B"),
-    (("trn",), "Trn", "L-2C3B7624", "L-6B0D517C"),
-    (("dl",), "DL", "L-6E869C2A", "L-85EED4F7"),
-    (("hpc",), "HPC", "L-F7808C92", None),
-    (("g", "vt"), "G and VT", "L-DB2E81BA", "L-3819A6DF"),
-    (("p",), "P", "L-417A185B", "L-7212CCBC"),
-    (("f",), "F", "L-74FC7D96", "L-88CF9481"),
-    (("x",), "X", "L-7295265B", "L-E3A00192"),
-    (("u",), "High Memory", "L-43DA4232", None),
-    (tuple("acdhimrtz"), "Standard", "L-1216C47A", "L-34B43A08"),
-)
 # What each limits, and its service code in Service Quotas.
 _NOT_ON_VCPUS = {
     ErrorType.FLEET_QUOTA: ("fleet requests", "ec2"),
     ErrorType.VOLUME_QUOTA: ("EBS storage or IOPS", "ebs"),
     ErrorType.INTERFACE_QUOTA: ("network interfaces", "vpc"),
 }
-
-
-def quota_for(instance_type: str | None, spot: bool) -> tuple[str, str] | None:
-    """The code and the name of the vCPU quota that a type counts against."""
-    for prefixes, family, on_demand_code, spot_code in _FAMILIES:
-        if (instance_type or "").startswith(prefixes):
-            code = spot_code if spot else on_demand_code
-            return (code, f"{'Spot' if spot else 'On-Demand'} {family}") if code else None
-    return None
-
-
-def _usage(snapshot: Snapshot) -> Counter[str]:
-    """vCPUs by quota code. Our own reservations count, used or not; others' and Blocks do not."""
-    held = [
-        (r.instance_type, r.total, False)
-        for r in snapshot.reservations.values()
-        if r.current and not (r.shared or r.is_block or r.location)
-    ]
-    held += [
-        (i.instance_type, 1, i.market == "spot")
-        for i in snapshot.instances.values()
-        if i.pays_on_demand or (i.market == "spot" and i.alive)
-    ]
-    usage: Counter[str] = Counter()
-    for name, number, spot in held:
-        if (quota := quota_for(name, spot)) and (info := snapshot.type_info(name)):
-            usage[quota[0]] += number * (info.vcpus or 0)
-    return usage
 
 
 @pool_rule(
@@ -114,7 +71,7 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
     code, family = quota
     stated = re.search(r"vCPU limit of (\d+)", text)
     limit = int(stated[1]) if stated else snapshot.quotas.get(code)
-    used = snapshot.derived(_usage)[code]
+    used = snapshot.derived(vcpus_in_use)[code]
     evidence = [
         Evidence(f"{used} vCPUs are in use or reserved, and the missing nodes take {needed}.")
     ]
@@ -177,7 +134,7 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
     if (pool.live and not pool.gap) or not (quota := _only_quota(snapshot, pool)):
         return None
     code, family = quota
-    used, limit = snapshot.derived(_usage)[code], snapshot.quotas[code]
+    used, limit = snapshot.derived(vcpus_in_use)[code], snapshot.quotas[code]
     needed = _further_vcpus(snapshot, pool)
     if needed <= 0 or used + needed <= limit:
         return None

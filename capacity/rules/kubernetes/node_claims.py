@@ -24,7 +24,8 @@ _KARPENTERS = (AttemptSource.NODE_CLAIM, AttemptSource.EVENT, AttemptSource.KARP
 _ADVICE = {
     ErrorType.NO_CAPACITY: "Allow more instance types or zones in the NodePool.",
     ErrorType.UNFULFILLABLE: "Allow more instance types, zones or capacity types in the NodePool.",
-    ErrorType.RESERVATION_FULL: "The reservation is full: enlarge it, or allow on-demand.",
+    ErrorType.RESERVATION_FULL: "Enlarge the reservation, or allow on-demand in both the NodePool "
+    "and the pods' selectors.",
 }
 
 

@@ -17,6 +17,7 @@ from capacity.analysis.reservation_matches import (
     missing_instances,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.waiting import nodes_needed
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
@@ -112,7 +113,12 @@ def _units(
 
 def _units_lacking(snapshot: Snapshot, pool: Pool, usable: list[ReservationMatch]) -> int:
     wanted = _wanted(pool)
-    if wanted is None or pool.on_demand_percent < 100:
+    shortfall = shortfall_of(snapshot, pool)
+    if shortfall.waiting and usable[0].launch.policy.by_selector:
+        # Karpenter knows that the slots are taken, so it asks for no node and reports no failure.
+        missing = max(pool.gap, nodes_needed(shortfall.waiting))
+        return missing - _units(snapshot, usable, lambda r: r.free)
+    if wanted is None or pool.on_demand_percent < 100 or shortfall.draining:
         return 0
     if pool.live:
         booting = sum(member.units for member in pool.members if member.booting)

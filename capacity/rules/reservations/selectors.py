@@ -79,7 +79,7 @@ def _selects_nothing(snapshot: Snapshot, pool: Pool, node_pool: NodePool, stops:
     fix = fixes.show_template(snapshot, pool, "Select a reservation, or allow on-demand.")
     if other:
         fix = _use(pool, other, f"Select {other.id}, which suits the NodePool.")
-    outcome = "allows only reserved nodes" if stops else "gets no reserved nodes"
+    outcome = "may launch only reserved nodes" if stops else "gets no reserved nodes"
     return pool_finding(
         snapshot,
         pool,

@@ -136,7 +136,8 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
     needs=(ResourceType.RESERVATIONS,),
     title="Reservation ending",
     meaning="An occupied reservation ends within 24 hours. Warning. A Capacity Block drains 30 "
-    "minutes early, 40 under EKS and 60 for UltraServers, and that drain is no shortfall.",
+    "minutes early, 40 under EKS or Karpenter and 60 for UltraServers, and that drain is no "
+    "shortfall.",
     evidence="Its end, the time of the drain, and who uses it.",
     fix="Checkpoint, or extend it.",
 )
