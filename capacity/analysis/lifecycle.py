@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
 
 from capacity.analysis.shortfall import boots, lost_since, shortfall_of, unawaited
+from capacity.analysis.waiting import is_unserved
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, Severity
 from capacity.core.pools import Pool
@@ -127,6 +128,8 @@ def has_caught_up(snapshot: Snapshot, pool: Pool, gap_then: int, then: datetime)
     A large pool always has a node that boots, so it would never be seen full.
     """
     if unawaited(snapshot, pool) or shortfall_of(snapshot, pool).failures:
+        return False
+    if is_unserved(snapshot, pool):
         return False
     if any(launched <= then for launched, _ in boots(snapshot, pool)):
         return False

@@ -16,7 +16,7 @@ PUBLIC = re.compile(
     r"|\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?|\$Latest|\$Default"
     r"|(?i:true|false|yes|no|owned|shared|enabled|terraform|opentofu|spot|on[-_]demand|reserved"
     r"|capacity[-_]block|linux|windows|amd64|arm64|default|kube-system|cpu|memory|pods"
-    r"|ephemeral-storage|hugepages-\w+|cluster-autoscaler)"
+    r"|ephemeral-storage|hugepages-\w+|cluster-autoscaler(?:-status)?|aws-auth)"
     r"|(?:nvidia\.com|amd\.com|aws\.amazon\.com|vpc\.amazonaws\.com)/[\w.-]+|metadata\.name"
 )
 KEPT_FIELD = re.compile(
@@ -73,8 +73,8 @@ AWS_WORDS = frozenset(
     reached ready recognized refresh region request requested requests required reservation
     reservations resources response role running s scaling security server service seven shrinking
     small smaller snapshot specified specify spot spread standby started state status storage subnet
-    subscribe subscribed sufficient support supported tag taken target template terminating terms
-    than the this tier to too type types unable unhealthy unknown unsupported use used user valid
-    validated value vcpu verified volume vpc warm was when with yet your zone zones
+    subscribe subscribed sufficient support supported system tag taken target template terminating
+    terms than the this tier to too type types unable unhealthy unknown unsupported use used user
+    valid validated value vcpu verified volume vpc warm was when with yet your zone zones
     """.split()  # noqa: SIM905
 )

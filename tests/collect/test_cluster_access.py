@@ -63,7 +63,11 @@ def test_the_role_allows_exactly_what_is_listed():
 
 
 def test_events_config_maps_and_flags_are_read_without_their_secrets(plane):
-    aws_auth = config_map("aws-auth", mapRoles="[]", mapUsers="hunter2")
+    aws_auth = config_map(
+        "aws-auth",
+        mapRoles="- {rolearn: a, username: hunter2, groups: [hunter2]}",
+        mapUsers="hunter2",
+    )
     autoscaler = {"name": "main", "image": "registry.k8s.io/autoscaling/cluster-autoscaler:v1.33.0"}
     autoscaler["args"] = [DISCOVERY, "--token=hunter2"]
     made = [

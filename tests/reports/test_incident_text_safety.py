@@ -128,6 +128,9 @@ IDS = re.compile(
             "daemonset-takes-the-margin",
             ["lab", "batch", "work/", "align", "agent", "node-0", "tests"],
         ),
+        ("autoscaler-zero-label-tag-missing", ["research", "big", "work/"]),
+        ("second-group-missing-from-aws-auth", ["dev-back-node", "dev-front-node"]),
+        ("ready-nodes-lack-a-gpu", ["train", "llm", "llama"]),
         ("ray-custom-resource", ["tune", "eacdb073", "custom", "small", "large", "cluster.yaml"]),
     ],
 )

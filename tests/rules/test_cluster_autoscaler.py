@@ -4,7 +4,9 @@ import shlex
 
 import pytest
 
-from tests.support.accounts import no_capacity
+from capacity.collect.kubernetes.slim import slim
+from capacity.redaction import Redactor
+from tests.support.accounts import diagnose_documents, no_capacity
 from tests.support.autoscaled import (
     DISCOVERY,
     ENABLED,
@@ -16,7 +18,7 @@ from tests.support.autoscaled import (
     status_yaml,
     words,
 )
-from tests.support.kube import BIG, event, pending, requirement
+from tests.support.kube import BIG, event, listed, pending, requirement
 
 WAITING, IGNORES, MISMATCH = "work-waiting", "autoscaler-ignores-group", "node-template-mismatch"
 STOPPED, BACKOFF = "autoscaler-stopped", "autoscaler-backoff"
@@ -187,3 +189,32 @@ def test_of_several_empty_groups_the_one_that_the_pod_names_is_blamed():
     for name, group in (("one", "asg-a"), ("two", "asg-b"), ("three", "asg-c")):
         cluster.pool(0, group, TAGS | {key: name})
     assert cluster.causes() == {"asg-b": MISMATCH}
+
+
+def test_an_old_status_beside_a_new_event_is_no_outage():
+    objects = (pending("400Gi"), status_yaml(minutes=30), event("NotTriggerScaleUp", "no"))
+    assert Cluster(*objects).pool().causes() == {"pool": WAITING}
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        at_zero(pending("100Gi", **GPU_TEAM)),
+        Cluster(pending("400Gi"), autoscaler()).pool(name="trainers", tags=[ENABLED]),
+        Cluster(pending("400Gi"), status_text("trainers", "Backoff")).pool(name="trainers"),
+        Cluster(pending("400Gi"), status_yaml("trainers", "Backoff")).pool(name="trainers"),
+    ],
+)
+def test_a_redacted_poll_gives_the_same_cause(cluster):
+    for made in (each for each in cluster.objects if each["kind"] == "Deployment"):
+        running = {"nodeName": "n", **made["spec"]["template"]["spec"]}
+        made |= {"apiVersion": "v1", "kind": "Pod", "spec": running, "status": {"phase": "Running"}}
+    polled = [
+        {"apiVersion": "v1", "kind": each["kind"]} | slim(each["kind"], each)
+        for each in cluster.objects
+    ]
+    documents = [*cluster.documents()[:-1], listed(*polled)]
+    hidden = Redactor(documents).data(documents)
+    assert "trainers" not in json.dumps(hidden)
+    rules = [finding.rule for finding in diagnose_documents(hidden).causes().values()]
+    assert rules == [*cluster.causes().values()]

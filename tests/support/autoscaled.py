@@ -1,5 +1,7 @@
 """A cluster whose self-managed groups cluster-autoscaler grows."""
 
+from itertools import count
+
 import yaml
 
 from tests.support.accounts import OURS, Account, ago
@@ -54,7 +56,7 @@ def _go_time(minutes):
 class Cluster(Account):
     def __init__(self, *objects):
         super().__init__()
-        self.objects = list(objects)
+        self.objects, self.serial = list(objects), count(10**16)  # ids as long as real ones
 
     def pool(self, nodes=1, name="pool", tags=(ENABLED, OWNED), type=BIG, most=10, **about):
         """`tags` is a mapping, or the keys of tags whose values do not matter."""

@@ -68,6 +68,12 @@ def is_present(snapshot: Snapshot, cluster: str | None) -> bool:
     return heard or bool(autoscalers_of(snapshot, cluster) or fresh_statuses(snapshot, cluster))
 
 
+def was_heard_lately(snapshot: Snapshot, cluster: str | None) -> bool:
+    """Then an old status only means that the ConfigMap was saved before the Events."""
+    events = (e for e in snapshot.kubernetes.events if same_cluster(e.cluster, cluster))
+    return any(e.source == NAME and e.last_at and snapshot.at - e.last_at < STALE for e in events)
+
+
 def _clusters_with_events(snapshot: Snapshot) -> set[str | None]:
     return {event.cluster for event in snapshot.kubernetes.events if event.source == NAME}
 

@@ -8,8 +8,8 @@ from typing import Any
 from lightkube.operators import not_in
 
 from capacity.core.coverage import ResourceType
+from capacity.core.kubernetes.access import AWS_AUTH
 from capacity.core.kubernetes.autoscaler import STATUS_CONFIG_MAP
-from capacity.core.kubernetes.state import AWS_AUTH
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
+import yaml
+
+from capacity.core.kubernetes.access import NODES_GROUP, role_mappings
 from capacity.core.kubernetes.autoscaler import scaling_flags
 from capacity.core.kubernetes.state import EVENT_REASONS, signs_in_user_data
 
@@ -36,6 +40,7 @@ _CLASS_SPEC = _keys(
     "capacityReservationSelectorTerms", "subnetSelectorTerms", "placementGroupSelector", "tags"
 )
 _CLASS_STATUS = {**_keys("subnets", "capacityReservations"), "conditions": _CONDITIONS}
+_AUTOSCALER = "cluster-autoscaler"
 _NODE_SUPPLY = ("NodeClaim", "NodePool", "EC2NodeClass", "NodeClass")
 _SHAPES: dict[str, dict[str, Shape]] = {
     "Node": {
@@ -94,7 +99,7 @@ _SHAPES: dict[str, dict[str, Shape]] = {
         "involvedObject": _keys("kind", "name", "namespace"),
         "source": _keys("component"),
     },
-    "ConfigMap": {"data": _keys("status", "mapRoles", "mapAccounts")},
+    "ConfigMap": {"data": _keys("status", "mapRoles")},
 }
 
 
@@ -102,12 +107,15 @@ def slim(kind: str, item: dict[str, Any]) -> dict[str, Any]:
     kept: dict[str, Any] = _keep(item, {"metadata": _METADATA} | _SHAPES[kind])
     if kind == "EC2NodeClass" and (user_data := (item.get("spec") or {}).get("userData")):
         kept["spec"]["userData"] = " ".join(signs_in_user_data(str(user_data)))
+    if kind == "ConfigMap" and "mapRoles" in (kept.get("data") or ()):
+        kept["data"]["mapRoles"] = _roles_only(kept["data"]["mapRoles"])
     if kind == "Pod":
         for whole, slimmed in zip(
             *(pod["spec"]["containers"] for pod in (item, kept)), strict=True
         ):
             if _is_autoscaler(whole):
                 flags = scaling_flags([*whole.get("command", ()), *whole.get("args", ())])
+                slimmed["command"] = [_AUTOSCALER]
                 slimmed["args"] = [f"--{name}={value}" for name, value in flags]
     return kept
 
@@ -132,8 +140,19 @@ def _event_matters(event: dict[str, Any]) -> bool:
     return event.get("reason") in EVENT_REASONS and source != "default-scheduler"
 
 
+def _roles_only(map_roles: str) -> str:
+    """User names and other groups name people and teams."""
+    try:
+        roles = role_mappings(yaml.safe_load(map_roles))
+    except (yaml.YAMLError, ValueError):
+        return "[unreadable"
+    return json.dumps(
+        [{"rolearn": r.arn, "groups": [g for g in r.groups if g == NODES_GROUP]} for r in roles]
+    )
+
+
 def _is_autoscaler(container: dict[str, Any]) -> bool:
-    return "cluster-autoscaler" in container.get("image", "")
+    return _AUTOSCALER in container.get("image", "")
 
 
 def _keep(value: Any, shape: Shape) -> Any:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from capacity.core.documents import Location
+from capacity.core.kubernetes.access import AwsAuth, ClusterAccess
 from capacity.core.kubernetes.autoscaler import Autoscaler, AutoscalerStatus
 from capacity.core.kubernetes.karpenter import Condition, LoggedFailure, NodeClaim, NodeClass
 from capacity.core.kubernetes.quantities import Resources
@@ -17,7 +18,6 @@ from capacity.core.pools import NodeSettings, Taint
 
 CLUSTER_KEY = "nodegapCluster"  # a poll adds this to each list that it reads
 POLLED = "kubernetes:"  # and starts the origin of such a document with this
-AWS_AUTH = "aws-auth"  # the ConfigMap in kube-system
 
 # Of the Events about pods, a poll keeps these only: the messages of others can hold secrets.
 EVENT_REASONS = (
@@ -183,29 +183,6 @@ class Event:
     count: int = 1
     cluster: str | None = None
     ref: str = ""  # the Event's own name
-
-
-@dataclass(frozen=True)
-class RoleMapping:
-    """One entry of `mapRoles` in aws-auth."""
-
-    arn: str
-    groups: tuple[str, ...] = ()
-
-
-@dataclass
-class AwsAuth:
-    cluster: str | None
-    roles: tuple[RoleMapping, ...] = ()
-    error: str = ""  # why `mapRoles` cannot be parsed
-
-
-@dataclass
-class ClusterAccess:
-    """What EKS says of who may join a cluster."""
-
-    mode: str | None = None  # "CONFIG_MAP", "API" or "API_AND_CONFIG_MAP"
-    entries: frozenset[str] | None = None  # the principals of its access entries; None: not read
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from capacity.core.coverage import ResourceType
-from capacity.core.kubernetes.state import ClusterAccess
+from capacity.core.kubernetes.access import ClusterAccess
 from capacity.core.pools import Pool
 from capacity.readers.aws import AwsAccount
 from capacity.readers.aws.records import Record

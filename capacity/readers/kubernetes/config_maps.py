@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from capacity.core.documents import InputError
+from capacity.core.kubernetes.access import AWS_AUTH, AwsAuth, role_mappings
 from capacity.core.kubernetes.autoscaler import STATUS_CONFIG_MAP, AutoscalerStatus, GroupStatus
-from capacity.core.kubernetes.state import AWS_AUTH, AwsAuth, KubernetesState, RoleMapping
-from capacity.readers.kubernetes.fields import moment, plain, records, sequence
+from capacity.core.kubernetes.state import KubernetesState
+from capacity.readers.kubernetes.fields import moment, plain, records
 from capacity.readers.kubernetes.objects import Object
 from capacity.readers.load.yaml_text import parse_yaml
 from capacity.readers.nested import dig
@@ -29,14 +30,9 @@ def read_config_map(source: Object, state: KubernetesState) -> None:
 
 def _aws_auth(text: str, cluster: str | None) -> AwsAuth:
     try:
-        entries = [{str(k).lower(): v for k, v in e.items()} for e in records(_parsed(text))]
-        roles = [
-            RoleMapping(plain(e.get("rolearn")), tuple(map(plain, sequence(e.get("groups")))))
-            for e in entries
-        ]
-    except ValueError as error:
-        return AwsAuth(cluster, error=str(error))
-    return AwsAuth(cluster, tuple(roles))
+        return AwsAuth(cluster, role_mappings(_parsed(text)))
+    except ValueError:
+        return AwsAuth(cluster, readable=False)
 
 
 def _status_yaml(text: str, cluster: str | None) -> AutoscalerStatus:

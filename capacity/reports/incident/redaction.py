@@ -26,6 +26,8 @@ _RAY_NODE_TYPE = re.compile(r"^\S+(?=: (?:\{|\S+ \(latest_attempt))")
 _PATH = re.compile(r"(?<![\w./:-])[a-z][a-z0-9-]*(?:/[a-z0-9](?:[\w.-]*\w)?)+")
 _MENTIONS = re.compile(
     r"\bnode (\S+) reports"  # a Kubernetes node
+    r"|\binstance profile ([\w+=,.@-]*\w)"
+    r"| selects (?:\S+/)?(\S+)=(\S+)\. |node-template/(?:label|taint)/([\w.-]*\w)"  # labels
     r"|^(\S+): \{"  # a Ray node type
     r"""|(?:\{|, )['"]?(?!CPU|GPU)([\w-]+)['"]?: [\d.]+(?=[,}])"""  # a Ray resource
 )

@@ -75,7 +75,7 @@ def _fault(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
     if copies and all(copy.running is False for copy in copies):
         names = listed(f"{copy.namespace}/{copy.name}" for copy in copies)
         return f"{NAME} is not running, so no group grows.", f"Not ready: {names}.", advice
-    if written and not fresh:
+    if written and not fresh and not autoscaler.was_heard_lately(snapshot, pool.cluster):
         age = duration(snapshot.at - max(written))
         evidence = f"The ConfigMap {STATUS_CONFIG_MAP} was last written {age} ago."
         return f"{NAME} has not reported for {age}, so no group grows.", evidence, advice

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from capacity.analysis.aws_cli import aws
 from capacity.core.findings import Evidence, Fix
-from capacity.core.kubernetes.state import AwsAuth, ClusterAccess, RoleMapping, same_cluster
+from capacity.core.kubernetes.access import NODES_GROUP, AwsAuth, ClusterAccess, RoleMapping
+from capacity.core.kubernetes.state import same_cluster
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.wording import few
 
-_NODE_GROUP = "system:nodes"
 # CloudFormation names a profile and its role alike, up to the kind and a random ending.
 _KIND_OF_NAME = re.compile(
     r"-?(Node)?Instance(Profile|Role)-\w+$|[-_](instance[-_])?(profile|role)$", re.IGNORECASE
@@ -50,7 +50,7 @@ def role_problem(snapshot: Snapshot, pool: Pool) -> RoleProblem | None:
     entries = None if access.mode == "CONFIG_MAP" else access.entries
     if not (role or profile) or (aws_auth is None and entries is None):
         return None
-    mapped = tuple(m.arn for m in aws_auth.roles if _NODE_GROUP in m.groups) if aws_auth else ()
+    mapped = tuple(m.arn for m in aws_auth.roles if NODES_GROUP in m.groups) if aws_auth else ()
     if any(_is_it(arn, role, profile) for arn in entries or ()) or any(
         _is_it(arn, role, profile) and not _flaw_of_arn(arn) for arn in mapped
     ):
@@ -67,7 +67,7 @@ def role_problem(snapshot: Snapshot, pool: Pool) -> RoleProblem | None:
 
 def _unseen(access: ClusterAccess, aws_auth: AwsAuth | None, role: str | None) -> tuple[str, ...]:
     missing = {
-        "which role that instance profile holds, so only their names were compared": not role,
+        "the role of that profile, so only their names were compared": not role,
         "the access entries": access.mode != "CONFIG_MAP" and access.entries is None,
         "the ConfigMap aws-auth": access.mode != "API" and aws_auth is None,
     }
@@ -84,8 +84,8 @@ def _is_it(arn: str, role: str | None, profile: str | None) -> bool:
 
 
 def _flaw(aws_auth: AwsAuth, role: str | None, profile: str | None) -> str:
-    if aws_auth.error:
-        return f"`mapRoles` in aws-auth cannot be read: {aws_auth.error}"
+    if not aws_auth.readable:
+        return "`mapRoles` in aws-auth cannot be read as a YAML list of roles"
     own = (
         m for m in aws_auth.roles if _is_it(m.arn, role, profile) or _is_it(m.arn, None, profile)
     )
@@ -93,8 +93,8 @@ def _flaw(aws_auth: AwsAuth, role: str | None, profile: str | None) -> str:
 
 
 def _flaw_of_entry(mapping: RoleMapping) -> str:
-    ungrouped = f"aws-auth maps {mapping.arn} without the group {_NODE_GROUP}"
-    return _flaw_of_arn(mapping.arn) or ("" if _NODE_GROUP in mapping.groups else ungrouped)
+    ungrouped = f"aws-auth maps {mapping.arn} without the group {NODES_GROUP}"
+    return _flaw_of_arn(mapping.arn) or ("" if NODES_GROUP in mapping.groups else ungrouped)
 
 
 def _flaw_of_arn(arn: str) -> str:
@@ -120,6 +120,6 @@ def _let_in(
     return Fix(
         f"Unless it has an access entry, add {whose} to `mapRoles` in aws-auth, with the username "
         "system:node:{{EC2PrivateDNSName}} and the groups system:bootstrappers and "
-        f"{_NODE_GROUP}. {_CARE}",
+        f"{NODES_GROUP}. {_CARE}",
         _EDIT,
     )
