@@ -13,9 +13,9 @@ from capacity.core.pools import PoolKind, Tool
 from tests.support.shell_snippets import recorded_calls
 from tests.support.snippet_forms import aws_commands, forms_for, merged
 
-HOME = Path(os.environ.get("NODEGAP_VALIDATORS", "")).resolve()
+HOME = Path(os.environ.get("SNIPPET_VALIDATORS", "")).resolve()
 pytestmark = pytest.mark.skipif(
-    "NODEGAP_VALIDATORS" not in os.environ, reason="run `make validate-snippets`"
+    "SNIPPET_VALIDATORS" not in os.environ, reason="run `make validate-snippets`"
 )
 
 
