@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint benchmark docs pins
+.PHONY: validate-snippets demo test lint benchmark docs pins
 
 demo: $(INSTALLED)
 	$(BIN)/nodegap serve --demo
@@ -16,6 +16,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	NODEGAP_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports
+
+validate-snippets: $(INSTALLED)
+	scripts/install_validators.sh .validators
+	SNIPPET_VALIDATORS=.validators $(BIN)/pytest tests/validators
 
 benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks

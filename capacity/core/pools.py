@@ -131,6 +131,17 @@ class CountStep:
 
 
 @dataclass(frozen=True)
+class Resize:
+    """A change of a pool's desired capacity."""
+
+    at: datetime
+    cause: str  # in the launcher's own words
+    ref: str
+    by_policy: bool = False  # a scaling policy or a schedule made it
+    by_hand: bool = False  # made with a call that no autoscaler uses
+
+
+@dataclass(frozen=True)
 class Taint:
     key: str
     value: str = ""
@@ -217,6 +228,7 @@ class Pool:
     terminations: list[Termination] = field(default_factory=list)  # newest first
     unmet_since: datetime | None = None  # when it asked for its present count, if it never got it
     scaled_at: datetime | None = None  # when it last gained or lost an instance
+    last_resize: Resize | None = None
     rolled_at: datetime | None = None  # the latest step of a rolling update
     waiting: list[WaitingWork] = field(default_factory=list)  # rules ask `analysis.waiting`
     selected_reservations: tuple[str, ...] = ()  # by its launcher, even those that it cannot use

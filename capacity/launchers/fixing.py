@@ -45,7 +45,7 @@ class _Offers:
                 fix = _worded(fix, _launcher(pool).inspect(self._snapshot, pool, seen.topic))
         except Exception:  # a fault here must not cost the user the diagnosis
             log.exception("the fix of %s on %r failed", finding.rule, finding.subject)
-            fix = _refused(fix, "nodegap failed while checking this change. Please report this.")
+            fix = _refused(fix, "nodegap failed while checking the usual fix. Please report this.")
         return replace(fix, summary=_sentences(fix.summary, finding.fix.hint), hint="")
 
     def _first_safe(self, finding: Finding, proposals: list[Proposal]) -> Fix:
@@ -68,7 +68,7 @@ class _Offers:
                 and self._checker.check(finding, worded.made or proposal.change).passed
             ]
             return replace(fix, other_tools=tuple(variants))
-        reason = f"No snippet is offered, because on a copy of the data {refusals[0]}"
+        reason = f"The usual fix failed its check. On a copy of the data, {refusals[0]}"
         return _refused(finding.fix, reason)
 
     def _wordings(self, change: Change) -> list[tuple[Tool, Wording]]:
@@ -92,10 +92,21 @@ def _word(edit: Edit) -> Wording:
     # Ids, types and addresses are plain words. Anything else has no place in a snippet.
     if not all(PLAIN_WORD.fullmatch(value) for value in values):
         return replace(wording, snippet="")
+    if _narrows_to_one_zone(edit):
+        cost = "All of its nodes are then in one zone, and share that zone's outages and shortages."
+        wording = replace(wording, consequences=(cost, *wording.consequences))
     if change.split_off is not None and wording.snippet and wording.language != "shell":
         heading = "# These settings are for the second pool. Copy the rest from the first."
         return replace(wording, snippet=f"{heading}\n{wording.snippet}")
     return wording
+
+
+def _narrows_to_one_zone(edit: Edit) -> bool:
+    if edit.change.subnets is None or edit.change.split_off is not None:
+        return False
+    subnets = (edit.snapshot.subnets.get(subnet_id) for subnet_id in edit.change.subnets)
+    zones = {subnet.place.zone if subnet else None for subnet in subnets}
+    return len(zones) == 1 and None not in zones and len({p.zone for p in edit.pool.places}) > 1
 
 
 def _worded(fix: Fix, wording: Wording) -> Fix:
@@ -122,7 +133,8 @@ def _variant(tool: Tool, wording: Wording) -> Variant:
 
 
 def _refused(fix: Fix, reason: str) -> Fix:
-    return Fix(_sentences(fix.summary, reason), tool=fix.tool, check=Check(False, reason))
+    summary = f"{reason} So do not apply this by itself: {fix.summary}"
+    return Fix(summary, tool=fix.tool, check=Check(False, reason))
 
 
 def _sentences(first: str, second: str) -> str:

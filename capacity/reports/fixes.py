@@ -7,6 +7,7 @@ from typing import Any
 
 from capacity.core.changes import Change, PoolChange, QuotaChange, ReservationChange
 from capacity.core.findings import Fix
+from capacity.wording import counted
 
 TOOL_NAMES = {
     "aws-cli": "AWS CLI",
@@ -14,6 +15,20 @@ TOOL_NAMES = {
     "terraform-eks-module": "Terraform EKS module",
     "cloudformation": "CloudFormation",
     "parallelcluster": "ParallelCluster",
+}
+_SETTINGS = {
+    "split_off": "a second pool of {}",
+    "instance_types": "types {}",
+    "prioritized": "the prioritized strategy",
+    "subnets": "subnets {}",
+    "placement_group": "placement group {}",
+    "reservation_id": "reservation target {}",
+    "market": "market type {}",
+    "spot_price_cap": "Spot price cap {}",
+    "resume_launches": "launches resumed",
+    "desired": "desired capacity {}",
+    "max_size": "maximum size {}",
+    "limit": "limit {}",
 }
 _CHANGE_KINDS = {PoolChange: "pool", ReservationChange: "reservation", QuotaChange: "quota"}
 
@@ -24,17 +39,35 @@ def tool_name(tool: str) -> str:
 
 def checked(fix: Fix) -> str:
     """Empty for a change that failed its check, since the fix's summary then says why."""
-    passed = fix.check and fix.check.passed
-    return f"Checked on a copy of the data: {fix.check.summary}" if fix.check and passed else ""
+    if not (fix.change and fix.check):
+        return ""
+    return f"Checked on a copy of the data, with {_tried(fix.change)}. {fix.check.summary}"
+
+
+def _tried(change: Change) -> str:
+    if isinstance(change, QuotaChange):
+        return f"the quota at {change.value}"
+    if isinstance(change, ReservationChange):
+        size = "open" if change.total is None else f"at {counted(change.total, 'slot')}"
+        return f"{change.reservation} {size}"
+    values = ((key, getattr(change, key)) for key in _SETTINGS if key in change.settings)
+    return "; ".join(_setting(key, value) for key, value in values)
+
+
+def _setting(key: str, value: object) -> str:
+    words = _SETTINGS[key]
+    if value == "":
+        return f"no {words.removesuffix(' {}')}"
+    return words.format(", ".join(value) if isinstance(value, tuple) else value)
 
 
 def tool_doubt(fix: Fix) -> str:
     if not fix.other_tools:
         return ""
-    others = " or ".join(tool_name(variant.tool) for variant in fix.other_tools)
+    others = ", ".join(tool_name(variant.tool) for variant in fix.other_tools)
     return (
-        f"It is not certain which tool manages this pool. If {others} does, make the change "
-        "there, or its next run may undo it."
+        f"It is not certain which tool manages this pool. If another does ({others}), make the "
+        "change there, or that tool's next run may undo it."
     )
 
 

@@ -19,16 +19,12 @@ from capacity.core.findings import (
 )
 from capacity.core.kubernetes.state import same_cluster
 from capacity.core.pools import Pool, Tool
-from capacity.core.resources import Activity
 from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 
 _DECLARING = (Tool.EKSCTL, Tool.TERRAFORM, Tool.TERRAFORM_EKS_MODULE, Tool.CLOUDFORMATION)
 _NAME_SUFFIX = re.compile(r"-[0-9a-f]{26}$")  # Terraform appends one to a name_prefix
-_CHANGES_DESIRED = re.compile(r"changing the desired capacity|shrinking the capacity")
-_BY_POLICY = re.compile(r"alarm|policy|scheduled action|predictive", re.IGNORECASE)
-_BY_HAND = "update of AutoScalingGroup constraints"  # cluster-autoscaler never makes this call
 _SCALER_TAGS = ("k8s.io/cluster-autoscaler/", "AmazonECSManaged")
 _DESIRED_KEY = {
     Tool.EKSCTL: "desiredCapacity",
@@ -61,13 +57,13 @@ class _Difference:
     fix="Apply the file, or change the file to match. A desired count often has to be set by hand.",
 )
 def config_drift(snapshot: Snapshot) -> Iterator[RuleResult]:
-    declared = defaultdict(list)
+    declared = defaultdict(list)  # a file stands only for a pool of the same launcher
     for pool in snapshot.pools:
         if not pool.live and pool.tool in _DECLARING and pool.region in (None, snapshot.region):
-            declared[pool.kind, pool.name].append(pool)
+            declared[pool.traits, pool.name].append(pool)
     for live in snapshot.pools if declared else ():
         if live.live and not live.deleting:
-            found = (declared.get((live.kind, name)) for name in _declared_names(live))
+            found = (declared.get((live.traits, name)) for name in _declared_names(live))
             if configs := next(filter(None, found), None):
                 yield from _compare(snapshot, configs, live)
 
@@ -131,24 +127,19 @@ def _market(pool: Pool) -> str | None:
     return "On-Demand"
 
 
-def _last_change(live: Pool) -> Activity | None:
-    return next((a for a in live.activities if _CHANGES_DESIRED.search(a.cause)), None)
-
-
 def _is_autoscaled(snapshot: Snapshot, live: Pool) -> bool | None:
     """None where an autoscaler that we cannot see may have set the count.
 
     EKS gives every managed node group cluster-autoscaler's tags, so tags alone prove nothing.
     """
-    change = _last_change(live)
-    cause = change.cause if change else ""
-    if live.scheduled or _BY_POLICY.search(cause):
+    change = live.last_resize
+    if live.scheduled or (change and change.by_policy):
         return True
     if live.min_size == live.max_size:
         return False
     if live.node and any(same_cluster(c, live.cluster) for c in snapshot.kubernetes.autoscaled):
         return True
-    if _BY_HAND in cause:
+    if change and change.by_hand:
         return False
     return None if not change or any(tag.startswith(_SCALER_TAGS) for tag in live.tags) else False
 
@@ -167,8 +158,8 @@ def _finding(
     settings = {difference.setting for difference in differences}
     if config.tool is Tool.EKSCTL or ("desired" in settings and config.tool in _WHY_NOT_APPLIED):
         evidence.append(Evidence(_WHY_NOT_APPLIED[config.tool]))
-    if "desired" in settings and (change := _last_change(live)):
-        evidence.append(Evidence(change.cause, quoted=True, at=change.started_at, ref=change.id))
+    if "desired" in settings and (change := live.last_resize):
+        evidence.append(Evidence(change.cause, quoted=True, at=change.at, ref=change.ref))
     said = "; ".join(f"{d.what} {d.declared}, where {d.running} is set in AWS" for d in differences)
     return Finding(
         rule=config_drift.id,

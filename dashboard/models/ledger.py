@@ -103,6 +103,7 @@ class RecentLaunch(models.Model):
     zone = models.TextField(blank=True)  # its name in that account
     spot = models.BooleanField(default=False)
     at = models.DateTimeField()
+    usd_per_hour = models.FloatField(null=True)  # On-Demand, for one instance
 
     class Meta:
         constraints = [

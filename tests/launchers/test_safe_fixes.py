@@ -95,7 +95,7 @@ def test_a_change_that_nothing_makes_safe_has_no_snippet():
     )
     fix = account.finding("reservation-opted-out").fix
     assert (fix.snippet, fix.change, fix.check.passed) == ("", None, False)
-    assert "No snippet is offered" in fix.summary
+    assert fix.summary.startswith("The usual fix failed its check")
 
 
 @pytest.mark.parametrize("tool", list(TAGS))
@@ -402,3 +402,28 @@ def test_a_launch_configuration_gets_no_template_version(message):
     assert "launch configuration old, which cannot be edited" in fix.summary
     assert "template version" not in fix.summary
     assert "launch-template" not in fix.snippet
+
+
+def test_a_fix_that_gains_some_nodes_is_offered_and_says_what_is_left():
+    account = Account()
+    account.reservation(total=3, free=2)
+    account.group(8)
+    account.members(3)
+    account.fails(no_capacity())
+    fix = account.finding("reservation-not-targeted").fix
+    assert "capacity-reservations-first" in fix.snippet
+    assert "gets 5 of 8" in fix.check.summary
+    assert "Still to mend on pool: AWS has no more On-Demand" in fix.check.summary
+
+
+def test_a_groups_own_preference_gives_way_to_a_block_in_its_template():
+    account = Account()
+    account.reservation(free=0, State="scheduled", StartDate=ago(-120), **BLOCK)
+    account.group(0, **prefer("none"))
+    update = requests_of(account.finding("reservation-unclaimed").fix.snippet)[
+        "UpdateAutoScalingGroup"
+    ]
+    assert update["CapacityReservationSpecification"] == {
+        "CapacityReservationPreference": "default"
+    }
+    assert update["LaunchTemplate"]["Version"] == "7"

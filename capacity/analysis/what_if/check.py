@@ -11,7 +11,7 @@ from capacity.analysis.what_if.apply import SECOND_POOL_SUFFIX
 from capacity.analysis.what_if.scope import around
 from capacity.core.changes import Change, PoolChange
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.findings import Check, Finding, Severity
+from capacity.core.findings import CausePriority, Check, Finding, Severity
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 
@@ -103,10 +103,20 @@ class _Trial:
         short = any(pool.name == finding.subject and pool.gap for pool in self._scope.pools)
         if known is Severity.WARNING and short and not finding.location:
             return False
+        if short and self._is_the_old_shortage(finding):
+            return False
         earlier = (
             self._before.errors if finding.severity is Severity.ERROR else self._before.findings
         )
         return _key(finding) not in map(_key, earlier)
+
+    def _is_the_old_shortage(self, finding: Finding) -> bool:
+        """The pool gains nodes, and the rest fail as they did before."""
+        nodes = self._after.allocations.get(finding.subject)
+        from_old_failures = finding.explains is CausePriority.SYMPTOM and not any(
+            blocker.subject == finding.subject for blocker in self._after.blockers
+        )
+        return bool(nodes and nodes.obtained > nodes.had and from_old_failures)
 
     def _account(self) -> Iterable[str]:
         after, finding = self._after, self._finding

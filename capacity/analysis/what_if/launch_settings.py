@@ -92,7 +92,8 @@ def _group(snapshot: Snapshot, name: str) -> PlacementGroup | None:
 
 
 def _policy(old: ReservationPolicy, change: PoolChange) -> ReservationPolicy:
-    if old.set_on_group and not change.on_group and (old.opted_out or old.has_target):
+    overridden = old.set_on_group and (old.opted_out or old.has_target)
+    if overridden and not change.on_group and change.split_off is None:
         return old  # the group's setting overrides the template's
     return ReservationPolicy(
         reservation_ids=(change.reservation_id,) if change.reservation_id else (),

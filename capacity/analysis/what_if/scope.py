@@ -22,14 +22,17 @@ class _Index:
     def __init__(self, snapshot: Snapshot) -> None:
         self.named: dict[str, list[Pool]] = defaultdict(list)
         self.users: dict[str, list[Pool]] = defaultdict(list)  # by reservation id, short ones first
-        self.idle: dict[str | None, list[Reservation]] = defaultdict(list)  # open ones, by type
+        self.idle: dict[str | None, list[Reservation]] = defaultdict(
+            list
+        )  # open or unused, by type
         self.members: dict[str, list[str]] = defaultdict(list)  # by resource group
         for pool in sorted(snapshot.pools, key=lambda pool: -pool.gap):
             self.named[pool.name].append(pool)
             for reservation_id in _own_reservations(pool):
                 self.users[reservation_id].append(pool)
         for reservation in sorted(snapshot.reservations.values(), key=lambda r: -r.free):
-            if reservation.current and not reservation.targeted and reservation.available:
+            reachable = not reservation.targeted or reservation.id not in self.users
+            if reservation.current and reservation.available and reachable:
                 self.idle[reservation.instance_type].append(reservation)
             for arn in {*(reservation.group_arns or ()), *reservation.reached_through}:
                 self.members[arn].append(reservation.id)

@@ -17,13 +17,16 @@ from capacity.core.attempts import (
     Termination,
     TerminationReason,
 )
-from capacity.core.pools import Member, Pool
+from capacity.core.pools import Member, Pool, Resize
 from capacity.core.resources import Activity
 
 # Every activity of one scale-out carries the same sentence, whether it succeeds or fails.
 _SCALE_OUT = re.compile(
     r"(?:At \S+ an instance was started[^.]*)?increasing the capacity from (\d+) to (\d+)"
 )
+_RESIZES = re.compile(r"changing the desired capacity|shrinking the capacity")
+_BY_POLICY = re.compile(r"alarm|policy|scheduled action|predictive", re.IGNORECASE)
+_BY_HAND = "update of AutoScalingGroup constraints"  # cluster-autoscaler never makes this call
 _INSTANCE_ID = re.compile(r"\bi-\w+")
 _HEALTH_CHECK = re.compile(r"health.check|status checks? failure", re.IGNORECASE)
 
@@ -36,12 +39,19 @@ def read_activities(pool: Pool, activities: list[Activity]) -> None:
     pool.terminations = list(filter(None, map(_termination, activities)))
     pool.members = [_with_start(m, activities) if m.booting else m for m in pool.members]
     pool.unmet_since = _unmet_since(pool)
+    pool.last_resize = next((_resize(a) for a in activities if _RESIZES.search(a.cause)), None)
     moves = [activity for activity in activities if not activity.is_failed_launch]
     updating = pool.status == "UPDATING"
     pool.scaled_at = moves[0].started_at if moves else None
     pool.rolled_at = next(
         (a.started_at for a in moves if updating or "instance refresh" in a.cause), None
     )
+
+
+def _resize(activity: Activity) -> Resize:
+    cause = activity.cause
+    by_policy, by_hand = bool(_BY_POLICY.search(cause)), _BY_HAND in cause
+    return Resize(activity.started_at, cause, activity.id, by_policy, by_hand)
 
 
 def _attempt(activity: Activity, unresolved: Outcome | None) -> LaunchAttempt:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from capacity.core.documents import Location
 from capacity.core.findings import Finding, Severity
 from capacity.core.snapshot import Snapshot
+from capacity.reports import fixes
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import Result, unchecked_by_reason
 
@@ -51,7 +52,11 @@ def _result(snapshot: Snapshot, finding: Finding, rule_index: int) -> dict[str, 
         "logicalLocations": [{"name": finding.subject, "kind": "resource"}],
         "physicalLocation": _physical(finding.location or _in_account(snapshot, finding.subject)),
     }
-    fix = f" Fix: {finding.fix.summary}" if finding.fix.summary else ""
+    fix = (
+        " ".join([" Fix:", finding.fix.summary, *fixes.notes(finding.fix)])
+        if finding.fix.summary
+        else ""
+    )
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,

@@ -8,12 +8,14 @@ from datetime import datetime, timedelta
 from capacity.analysis import matching
 from capacity.core import catalogue, pools
 from capacity.core.snapshot import Snapshot
-from capacity.wording import utc
+from capacity.wording import unit_price, utc
 from dashboard.models import Pool, RecentLaunch, Reservation, Scope, Source
 from dashboard.services.sources import freshness
 
 LATELY = timedelta(hours=24)
 SHOWN = 5
+QUOTA_RULE = "quota-exceeded"
+MOST_TIMES_LARGER = 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Success:
     zone: str  # by its id, and by its name in the short pool's account where that is known
     source: str
     at: datetime
+    price: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Alternatives:
     slots: list[IdleSlots]
     launches: list[Success]
     complete: bool  # False: some account in the region could not be searched
+    at_quota: bool = False  # then no other zone, and no type of the same family, can help
 
 
 def record_poll(scope: Scope, snapshot: Snapshot) -> None:
@@ -50,8 +54,10 @@ def record_poll(scope: Scope, snapshot: Snapshot) -> None:
             key = (name, place.zone_id, spot)
             if key not in latest or at > latest[key].at:
                 where = {"zone_id": place.zone_id, "zone": place.zone or ""}
+                rate = snapshot.type_rate(name, instance.platform)
+                price = rate.usd_per_hour if rate else None
                 latest[key] = RecentLaunch(
-                    scope=scope, instance_type=name, spot=spot, at=at, **where
+                    scope=scope, instance_type=name, spot=spot, at=at, usd_per_hour=price, **where
                 )
     if not latest:
         return
@@ -60,7 +66,7 @@ def record_poll(scope: Scope, snapshot: Snapshot) -> None:
         [row for key, row in latest.items() if key not in known or row.at > known[key]],
         update_conflicts=True,
         unique_fields=["scope", "instance_type", "zone_id", "spot"],
-        update_fields=["at"],
+        update_fields=["at", "usd_per_hour"],
     )
 
 
@@ -76,7 +82,9 @@ def for_pool(pool: Pool, now: datetime) -> Alternatives | None:
     ]
     seen = freshness.Freshness(near, now)
     fresh = [scope for scope in near if scope.pk not in seen.stale_ids]
-    return Alternatives(_idle_slots(pool, fresh), _successes(pool, near, now), seen.complete)
+    at_quota = pool.rule == QUOTA_RULE
+    launches = [] if at_quota else _successes(pool, near, now)
+    return Alternatives(_idle_slots(pool, fresh), launches, seen.complete, at_quota)
 
 
 def lines(pool: Pool | None, now: datetime) -> list[str]:
@@ -94,7 +102,8 @@ def _slots_line(idle: IdleSlots) -> str:
 
 
 def _launch_line(launch: Success) -> str:
-    return f"{launch.source} launched {launch.instance_type} in {launch.zone} at {utc(launch.at)}."
+    what = f"{launch.instance_type} ({launch.price})"
+    return f"{launch.source} launched {what} in {launch.zone} at {utc(launch.at)}."
 
 
 def _idle_slots(pool: Pool, scopes: list[Scope]) -> list[IdleSlots]:
@@ -142,13 +151,20 @@ def _successes(pool: Pool, scopes: list[Scope], now: datetime) -> list[Success]:
         key = (row.instance_type, row.zone_id)
         if key not in tried and _could_serve(core, row.instance_type):
             zone = f"{name} ({row.zone_id})" if (name := names.get(row.zone_id)) else row.zone_id
-            found.setdefault(key, Success(row.instance_type, zone, sources[row.scope_id], row.at))
+            source = sources[row.scope_id]
+            found.setdefault(key, Success(row.instance_type, zone, source, row.at, _price(row)))
     ranked = sorted(found.values(), key=lambda x: x.instance_type not in core.instance_types)
     return ranked[:SHOWN]
 
 
+def _price(row: RecentLaunch) -> str:
+    if row.usd_per_hour is None:
+        return "price not known"
+    return f"{unit_price(row.usd_per_hour, min_places=2)} an hour On-Demand"
+
+
 def _could_serve(pool: pools.Pool, name: str) -> bool:
-    """One of its own types, or one of the same architecture and kind that is no smaller."""
+    """One of its own types, or one of the same kind that is at most twice as large."""
     if name in pool.instance_types:
         return True
     theirs = catalogue.instance_type(name)
@@ -156,7 +172,9 @@ def _could_serve(pool: pools.Pool, name: str) -> bool:
         bool({*ours.architectures} & {*theirs.architectures})
         and (ours.gpu_maker, bool(ours.neuron_devices))
         == (theirs.gpu_maker, bool(theirs.neuron_devices))
-        and theirs.gpus >= ours.gpus
-        and (ours.gpus or (ours.vcpus or 0) <= (theirs.vcpus or 0) <= 2 * (ours.vcpus or 0))
+        and ours.gpus <= theirs.gpus <= MOST_TIMES_LARGER * ours.gpus
+        and (theirs.vcpus or 0) <= MOST_TIMES_LARGER * (ours.vcpus or 0)
+        # G and P types differ severalfold in price, whatever their size.
+        and (name[0] == ours.name[0] if ours.gpus else (ours.vcpus or 0) <= (theirs.vcpus or 0))
         for ours in filter(None, map(catalogue.instance_type, pool.instance_types))
     )

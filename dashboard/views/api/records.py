@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from capacity.analysis.ledger import Amount, part_and_cause
 from capacity.core import findings
 from capacity.core.coverage import ResourceType
+from capacity.reports import fixes
 from dashboard import models
 from dashboard.services import fleet
 from dashboard.services.reservations.ledger.reading import Line
@@ -117,5 +118,10 @@ def _place(scope: models.Scope) -> dict[str, Any]:
 
 
 def _reasons(found: findings.Finding) -> dict[str, Any]:
-    fix = schemas.Fix(summary=found.fix.summary, snippet=found.fix.snippet or None)
+    fix = schemas.Fix(
+        summary=found.fix.summary,
+        snippet=found.fix.snippet or None,
+        replaces_nodes=found.fix.replaces_nodes,
+        notes=fixes.notes(found.fix),
+    )
     return {"evidence": [item.text for item in found.evidence], "fix": fix}

@@ -60,6 +60,8 @@ class Incident(Placed):
 class Fix(BaseModel):
     summary: str
     snippet: str | None = Field(description="A command or a piece of config, to copy.")
+    replaces_nodes: bool
+    notes: list[str] = Field(description="What the change costs, and how it was checked.")
 
 
 class IncidentDetail(Incident):

@@ -5,11 +5,14 @@ from dataclasses import replace
 import pytest
 
 from capacity.core.resources import Instance, SubnetOrZone
-from dashboard.models import Incident, Pool, Reservation
+from dashboard.models import Incident, Pool, Reservation, Source
+from dashboard.services import sources
 from dashboard.services.alerts.decision import News, Told
 from dashboard.services.alerts.facts import facts_of
 from dashboard.services.alerts.wording import about_incidents
+from dashboard.services.polling import storing
 from dashboard.services.reservations import alternative_capacity
+from tests.support.accounts import OURS, Account, no_capacity
 from tests.support.cases import AT
 from tests.support.reserved import HOUR, MINUTE, THEIRS, poll, slots
 from tests.support.store import store_case
@@ -113,3 +116,31 @@ def test_a_full_pool_needs_no_alternatives(db, clock, read):
     pool = store_case("placement-group-removed").pools.first()
     assert alternative_capacity.for_pool(pool, AT) is None
     assert "Where to get nodes" not in read("pool", pool.pk)
+
+
+def pool_beside_launches(message):
+    account = Account()
+    account.price("g6.xlarge", 0.8048)
+    account.group(4, template={"InstanceType": "g5.xlarge"})
+    account.fails(message)
+    for name in ("g6.xlarge", "g5.48xlarge", "p5.48xlarge"):
+        account.instance(zone="b", type=name)
+    storing.store_snapshot(
+        sources.scope_for("prod", "us-east-1", Source.Kind.AWS, OURS),
+        account.diagnose().snapshot,
+        continuous=False,
+    )
+    return Pool.objects.get(name="pool")
+
+
+def test_only_a_type_of_like_size_is_offered_and_with_its_price(db):
+    (line,) = alternative_capacity.lines(pool_beside_launches(no_capacity("g5.xlarge")), AT)
+    assert "g6.xlarge ($0.8048 an hour On-Demand)" in line
+
+
+def test_a_pool_at_its_quota_is_offered_no_launches(db, clock, read):
+    pool = pool_beside_launches(
+        "You have requested more vCPU capacity than your current vCPU limit of 0"
+    )
+    assert alternative_capacity.lines(pool, AT) == []
+    assert "is at its quota" in read("pool", pool.pk)

@@ -46,6 +46,12 @@ def plan_for(edit: Edit) -> Plan:
             del plan.template[SPOT_PRICE]
     if change.reservation_id is not None and _belongs_on_group(edit):
         _target_on_group(edit, plan)
+    elif (
+        change.reservation_id
+        and edit.launch.policy.set_on_group
+        and edit.tool not in _TEMPLATE_ONLY
+    ):
+        plan.group[RESERVATIONS] = {"CapacityReservationPreference": "default"}  # the template's
     if change.instance_types is not None:
         _list_types(edit, plan, change.instance_types)
     if change.subnets is not None:
