@@ -159,6 +159,12 @@ def test_a_failure_that_no_pod_waits_on_is_over():
     assert made.verdicts() == ["error insufficient-capacity"]
 
 
+def test_a_failure_is_not_held_against_pods_that_came_after_it():
+    made = cluster()
+    made.launch_fails(fleet_error(QUOTA), minutes=15)
+    assert made.verdicts() == []
+
+
 def test_another_node_pool_may_take_the_pods():
     made = cluster()
     made.node_pool("on-demand", name="fallback")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from capacity.analysis.failed_launches import SAME_ATTEMPT
 from capacity.analysis.kubernetes.node_pools import accepts, claims_of, node_pool_of, waiting_for
 from capacity.core.attempts import AttemptSource, LaunchAttempt, Outcome
 from capacity.core.coverage import ResourceType, Status
@@ -94,7 +95,12 @@ def _nothing_waits(snapshot: Snapshot, pool: Pool, node_pool: NodePool | None) -
     failed_at = max((a.at for a in pool.attempts if a.failed and a.at), default=None)
     if failed_at is None:
         return False
-    waiting = waiting_for(snapshot, node_pool)
+    # The pod that a claim was made for waited before the claim did.
+    waiting = [
+        pods
+        for pods in waiting_for(snapshot, node_pool)
+        if pods.since is None or pods.since <= failed_at + SAME_ATTEMPT
+    ]
     if _all_nominated(snapshot, pool.cluster):
         return True
     fallbacks = {

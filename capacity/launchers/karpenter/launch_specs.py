@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from capacity.analysis import matching
 from capacity.analysis.kubernetes import node_pools
-from capacity.analysis.kubernetes.node_labels import CAPACITY_TYPE, ZONES
+from capacity.analysis.kubernetes.node_labels import CAPACITY_TYPE, ZONES, of_karpenter_type
 from capacity.analysis.quotas import quota_for
 from capacity.core import catalogue
 from capacity.core.coverage import ResourceType
@@ -174,7 +175,7 @@ class _Described:
         snapshot, requirements = self._snapshot, self._requirements
         running = [instance.instance_type for instance in self._pool.instances]
         failed = [a.instance_type for a in self._pool.attempts if a.failed]
-        reserved = (r.instance_type for r in snapshot.reservations.values() if self._concerns(r))
+        reserved = self._reserved_types({*running})
         listed = node_pools.listed_types(requirements)
         names = dict.fromkeys([*failed, *self._pool.instance_types, *running, *listed, *reserved])
         known: list[str | None] = [
@@ -182,27 +183,32 @@ class _Described:
         ]
         if listed and known:
             return known
-        allowed = [
-            name
-            for name in catalogue.type_names()
-            if not name.startswith("mac") and node_pools.allows_type(snapshot, requirements, name)
-        ]
-        if len({quota_for(name, spot=False) for name in allowed}) == 1:
-            return known or [min(allowed, key=self._vcpus)]
+        if alike := _type_of_the_only_quota(requirements):
+            return known or [alike]
         return [None, *known]
 
-    def _concerns(self, reservation: Reservation) -> bool:
+    def _reserved_types(self, running: set[str]) -> list[str | None]:
         """A NodePool that allows any type has no interest in most of an account's reservations."""
-        name = reservation.instance_type or ""
-        return reservation.current and (
-            reservation in self._reachable
-            or node_pools.names_type(self._requirements, name)
-            or any(
-                node_pools.stands_in(self._snapshot, self._node_pool, name, running)
-                for running in {instance.instance_type for instance in self._pool.instances}
-            )
-        )
+        snapshot, selected = self._snapshot, {r.instance_type for r in self._reachable}
+        names = dict.fromkeys(r.instance_type for r in snapshot.reservations.values() if r.current)
+        return [
+            name
+            for name in names
+            if name in selected
+            or node_pools.names_type(self._requirements, name or "")
+            or any(node_pools.stands_in(snapshot, self._node_pool, name, old) for old in running)
+        ]
 
-    def _vcpus(self, name: str) -> int:
-        info = self._snapshot.type_info(name)
-        return (info and info.vcpus) or 0
+
+@lru_cache(maxsize=256)
+def _type_of_the_only_quota(requirements: tuple[Requirement, ...]) -> str | None:
+    """The smallest type that the requirements allow, if one quota covers all that they allow."""
+    types = (catalogue.instance_type(n) for n in catalogue.type_names() if not n.startswith("mac"))
+    allowed = [
+        info
+        for info in filter(None, types)
+        if Labels(of_karpenter_type(info), complete=False).match_all(requirements) is not Match.NO
+    ]
+    if len({quota_for(info.name, spot=False) for info in allowed}) != 1:
+        return None
+    return min(allowed, key=lambda info: info.vcpus or 0).name
