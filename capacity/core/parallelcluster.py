@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import PurePath
 
 from capacity.core.attempts import LaunchAttempt, Termination
 from capacity.core.documents import Location
@@ -24,6 +25,7 @@ STRATEGIES: dict[str, tuple[str, ...]] = {
 PRIORITIZED = {"ONDEMAND": "prioritized", "SPOT": "capacity-optimized-prioritized"}
 CLUSTER_TAG = "parallelcluster:cluster-name"
 PROTECTED = "PROTECTED"  # the status of a compute fleet after too many failed bootstraps
+_LAST = datetime.max.replace(tzinfo=UTC)
 ALL_STRATEGIES = frozenset(name for names in STRATEGIES.values() for name in names)
 
 
@@ -71,17 +73,26 @@ class SlurmReport:
     region: str | None = None
     cluster_status: str = ""
     fleet_status: str = ""
+    fleet_status_at: datetime | None = None  # where a log gives the status
+    active_queues: set[str] = field(default_factory=set)
     inactive_queues: set[str] = field(default_factory=set)
     nodes: list[SlurmNodes] = field(default_factory=list)
-    # Each with its "queue/resource". Only `launches` give EC2's own errors; `codes` are Slurm's.
+    # Each with its "queue/resource", or "" where the log does not say. Only `launches` give
+    # EC2's own errors; the codes of the next two are ParallelCluster's summary of those.
     launches: list[tuple[str, LaunchAttempt]] = field(default_factory=list)
     codes: list[tuple[str, LaunchAttempt]] = field(default_factory=list)
+    disabled: list[tuple[str, LaunchAttempt]] = field(default_factory=list)
     bootstrap_errors: list[tuple[str, Termination]] = field(default_factory=list)
 
     @property
+    def file_name(self) -> str:
+        """For references, which redacted reports keep. Folders may hold any name."""
+        return PurePath(self.origin).name
+
+    @property
     def resources(self) -> set[str]:
-        named = (*self.launches, *self.codes, *self.bootstrap_errors)
-        return {nodes.resource for nodes in self.nodes} | {resource for resource, _ in named}
+        named = (*self.launches, *self.codes, *self.disabled, *self.bootstrap_errors)
+        return {nodes.resource for nodes in self.nodes} | {name for name, _ in named if name}
 
 
 @dataclass
@@ -96,9 +107,9 @@ class SlurmCluster:
 
     @property
     def fleet_report(self) -> SlurmReport | None:
-        """ParallelCluster's own answer, or else the log."""
+        """ParallelCluster's own answer, or else the newest log."""
         stating = [report for report in self.reports if report.fleet_status]
-        return min(stating, key=lambda report: bool(report.resources), default=None)
+        return max(stating, key=lambda report: report.fleet_status_at or _LAST, default=None)
 
     @property
     def fleet_status(self) -> str:

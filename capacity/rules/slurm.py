@@ -86,7 +86,8 @@ def _protected(
 def static_nodes_absent(snapshot: Snapshot) -> Iterator[RuleResult]:
     for cluster in snapshot.slurm_clusters.values():
         for name, count in cluster.doubtful_minimums.items():
-            where = cluster.configs[name.partition("/")[2]].pool.location
+            config = cluster.configs.get(name.partition("/")[2])
+            where = config.pool.location if config else None
             yield Finding(
                 static_nodes_absent.id,
                 name,

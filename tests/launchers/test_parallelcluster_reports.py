@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from capacity.readers.assemble import assemble
 from capacity.readers.load import load_paths
 from tests.support.edited_cases import EditedCase, ago, shut_down
 
@@ -284,3 +285,61 @@ def test_protected_mode_outlasts_the_nodes_that_caused_it(looping):
     assert looping.verdicts() == ["error protected-mode hpc"]
     looping.replace("describe-cluster.json", "PROTECTED", "RUNNING")
     assert looping.verdicts() == []
+
+
+@pytest.mark.parametrize(
+    ("listing", "verdicts"),
+    [
+        ("PARTITION AVAIL NODELIST\ncpu* up infinite 2 down~ cpu-st-c6i-[1-2]", ["error"]),
+        ("PARTITION AVAIL NODELIST\ncpu* inact infinite 2 idle~ cpu-st-c6i-[1-2]", []),
+        ("PARTITION AVAIL NODELIST\ncpu* up infinite 2 maint~ cpu-st-c6i-[1-2]", []),
+        (f"{HEADER}inactive partition root {ago(30)} cpu-st-c6i-[1-2]", []),
+        ("NodeName=cpu-st-c6i-1 Arch=x86_64\n   State=IDLE+CLOUD+POWERED_DOWN", ["warning"]),
+    ],
+)
+def test_slurms_static_nodes_are_requested_while_their_queue_runs(idle, listing, verdicts):
+    idle.remove("describe-cluster.json", "cluster.yaml")
+    idle.write("slurm.txt", listing)
+    assert [verdict.split()[0] for verdict in idle.verdicts()] == verdicts
+
+
+@pytest.mark.parametrize("gives_up", [False, True])
+def test_a_log_that_was_filtered_for_errors_still_corrects_slurms_code(idle, gives_up):
+    lines = [(3, f"Error in CreateFleet request (r-1): {QUOTA}")]
+    if gives_up:
+        lines.append((3, f"Failed to launch following nodes, setting nodes to DOWN: {names(3)}"))
+    else:
+        idle.write("sinfo.txt", f"{HEADER}{NO_CAPACITY}{FAILED} root {ago(3)} cpu-dy-c6i-[1-3]\n")
+    idle.write("errors.log", log(*lines))
+    assert idle.counts(C6I) == (3, 0)
+    assert idle.verdicts() == [f"error quota-exceeded {C6I}"]
+
+
+def test_clustermgtd_names_the_resources_that_it_disabled(idle):
+    event = "ComputeResourceFailureEvent(timestamp=datetime.datetime(2026, 3, 2, 11, 55, 3, 120, "
+    event += "tzinfo=datetime.timezone.utc), error_code='InsufficientInstanceCapacity')"
+    line = "The following compute resources are in down state due to insufficient capacity: "
+    idle.write("clustermgtd", log((1, f"{line}{{'cpu': {{'c6i': {event}}}}}, compute resources")))
+    assert f"{idle.pool(C6I).attempts[0].at:%T}" == "11:55:03"
+    assert idle.verdicts() == [f"error insufficient-capacity {C6I}"]
+
+
+def test_the_fleets_own_status_outranks_an_older_log(idle):
+    idle.write("clustermgtd", log((50, "Setting cluster into protected mode due to failures")))
+    assert idle.verdicts() == []
+    idle.replace("describe-cluster.json", "RUNNING", "UNKNOWN")
+    assert idle.verdicts() == [f"error protected-mode {C6I}"]
+
+
+def test_old_files_are_judged_as_of_the_newest_log_line(idle):
+    idle.write("slurm_resume.log", log(*failed_resume(3)))
+    (snapshot,) = assemble(load_paths([idle.folder]).documents, None)
+    assert [pool.unfilled for pool in snapshot.pools if pool.live and pool.name == C6I] == [3]
+
+
+def test_a_call_finds_its_pool_by_the_templates_name(static):
+    static.remove("sinfo.txt")
+    static.instances = []
+    static.write("hpc.json", {"clusterName": "hpc", "computeFleetStatus": "RUNNING"})
+    assert static.counts(P5) == (16, 0)
+    assert static.verdicts() == [f"error insufficient-capacity {P5}"]

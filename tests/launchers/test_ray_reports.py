@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.cases import AT
+from tests.support.cases import AT, case_input
 from tests.support.edited_cases import EditedCase, ago, shut_down
 
 WORKER = "tune/worker"
@@ -127,3 +127,25 @@ def test_workers_that_shut_themselves_down_are_a_launch_loop(full, code, errors)
     head, worker = full.instances[:2]
     full.instances = [head, *(shut_down(worker, at, at, at - 5, code) for at in (30, 20, 10))]
     assert full.verdicts() == [f"error launch-loop {WORKER}"] * errors
+
+
+@pytest.mark.parametrize(("first_seen", "errors"), [("11:45:00", 1), ("11:55:00", 0)])
+def test_work_that_waits_ten_minutes_with_no_node_coming_is_an_error(failing, first_seen, errors):
+    failing.replace("status.txt", FAILURE, " (no failures)")
+    status = (failing.folder / "status.txt").read_text()
+    failing.write("status.txt", status.replace("12:00:00", first_seen) + status)
+    assert failing.verdicts() == [f"error work-waiting {WORKER}"] * errors
+    failing.replace("status.txt", "(no pending nodes)", "worker, 5 launching")
+    assert failing.verdicts() == []
+
+
+def test_cloudtrail_says_what_launch_failed_hides(tmp_path):
+    case = EditedCase("ray-vcpu-quota", tmp_path)
+    status = (case_input("ray-no-gpu-capacity") / "status.txt").read_text()
+    status = status.replace(" 1 head", " 2 gpu-worker")
+    case.write(
+        "status.txt",
+        status.replace(FAILURE, " gpu-worker: LaunchFailed (latest_attempt: 11:59:52)"),
+    )
+    assert case.counts("tune/gpu-worker") == (3, 2)
+    assert case.verdicts() == ["error quota-exceeded tune/gpu-worker"]

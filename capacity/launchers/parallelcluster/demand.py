@@ -90,7 +90,8 @@ def _set_minimum(
         least = max(least, config.pool.min_size or 0)
     if not least or not _keeps_static_nodes(snapshot, cluster, resource, pool):
         return
-    if signs_of_life or listed or cluster.fleet_status:
+    active = any(resource.split("/")[0] in report.active_queues for report in cluster.reports)
+    if signs_of_life or active or cluster.fleet_status or any(nodes.down for nodes in listed):
         pool.min_size = least
     elif pool.obtained is not None:
         cluster.doubtful_minimums[pool.name] = least

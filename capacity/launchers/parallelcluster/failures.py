@@ -12,7 +12,7 @@ from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outc
 from capacity.core.parallelcluster import SlurmCluster, SlurmNodes
 from capacity.core.pools import Pool
 from capacity.launchers.demand import STANDS_FOR
-from capacity.launchers.own_reports import add_unreported
+from capacity.launchers.own_reports import SAME_FAILURE, add_unreported
 
 NODE_REASON = AttemptSource("Slurm node reason")
 NO_CAPACITY, PARTIAL = "InsufficientInstanceCapacity", "LimitedInstanceCapacity"
@@ -34,14 +34,30 @@ _CODES = (
 
 def add_attempts(pool: Pool, cluster: SlurmCluster, resource: str, now: datetime) -> None:
     """CloudTrail is believed first, then EC2's errors in the log, and then Slurm's codes."""
-    logged = [a for r in cluster.reports for name, a in r.launches if name == resource]
-    add_unreported(pool, (classified(a) if a.failed else a for a in logged))
-    for report in cluster.reports:
-        codes = (_typed(a) for name, a in report.codes if name == resource)
-        add_unreported(pool, codes, VAGUE_CODES)
-    for report in cluster.reports:
+    reports = cluster.reports
+    coded = [[a for name, a in report.codes if name == resource] for report in reports]
+    for report in reports:
         down = [nodes for nodes in report.nodes if nodes.resource == resource and nodes.down]
-        add_unreported(pool, map(_typed, _of_reasons(down, report.origin, now)), VAGUE_CODES)
+        coded.append(list(_of_reasons(down, report.file_name, now)))
+    coded += ([a for name, a in report.disabled if name == resource] for report in reports)
+    logged = [a for report in reports for name, a in report.launches if name == resource]
+    logged += _claimed(cluster, resource, [attempt for source in coded for attempt in source])
+    add_unreported(pool, (classified(a) if a.failed else a for a in logged))
+    for source in coded:
+        add_unreported(pool, map(_typed, source), VAGUE_CODES)
+
+
+def _claimed(
+    cluster: SlurmCluster, resource: str, coded: list[LaunchAttempt]
+) -> Iterator[LaunchAttempt]:
+    """Errors without nodes, from a cut log, if this resource's nodes failed at that moment."""
+    known = {*cluster.configs, *(name for report in cluster.reports for name in report.resources)}
+    for error in (a for report in cluster.reports for name, a in report.launches if not name):
+        near = (a for a in coded if a.at and error.at and abs(a.at - error.at) <= SAME_FAILURE)
+        if same := next(near, None):
+            yield replace(error, asked=same.asked)
+        elif known == {resource}:
+            yield error
 
 
 def _of_reasons(down: list[SlurmNodes], origin: str, now: datetime) -> Iterator[LaunchAttempt]:

@@ -33,7 +33,7 @@ def add_reports(snapshot: Snapshot) -> None:
     names = [cluster.name for cluster in snapshot.ray_clusters if cluster.location]
     for cluster in snapshot.ray_clusters:
         if cluster.location is None:
-            name = _name_by_tags(snapshot, cluster, heads)
+            name = _name_by_tags(snapshot, cluster)
             _Running(snapshot, cluster, name, heads.get(name)).apply()
         elif not cluster.on_kubernetes and names.count(cluster.name) == 1:
             running = _Running(snapshot, cluster, cluster.name, heads.get(cluster.name))
@@ -41,14 +41,16 @@ def add_reports(snapshot: Snapshot) -> None:
                 running.apply()
 
 
-def _name_by_tags(snapshot: Snapshot, cluster: RayCluster, heads: dict[str, Instance]) -> str:
+def _name_by_tags(snapshot: Snapshot, cluster: RayCluster) -> str:
     """A status does not name its cluster, but it does name the types of its nodes."""
     status, tagged = cluster.status or RayStatus(), defaultdict(set)
     for pool in snapshot.pools:
-        if pool.live and pool.kind is PoolKind.RAY and pool.cluster in heads and pool.instances:
+        if pool.live and pool.kind is PoolKind.RAY and pool.cluster:
             tagged[pool.cluster].add(pool.name.partition("/")[2])
-    active = {name for name, count in status.nodes.items() if count > status.starting.get(name, 0)}
-    like = [name for name, types in tagged.items() if active and active <= types]
+    shown = {*status.nodes, *(failure.node_type for failure in status.failures)}
+    shared = {name: len(types & shown) for name, types in tagged.items() if types <= shown}
+    shared = shared or {name: len(types & shown) for name, types in tagged.items()}
+    like = [name for name, count in shared.items() if count and count == max(shared.values())]
     return like[0] if len(like) == 1 else cluster.name
 
 
@@ -64,10 +66,11 @@ class _Running:
         self.pools = {p.name.removeprefix(f"{self.name}/"): p for p in own if p.live}
         self.configs = {p.name.removeprefix(f"{self.name}/"): p for p in own if not p.live}
         self.types = {kind.name: kind for kind in self.cluster.node_types}
-        self.counted = self.snapshot.has(ResourceType.INSTANCES)
+        identified = bool(self.cluster.location or self.pools)
+        self.counted = identified and self.snapshot.has(ResourceType.INSTANCES)
         status = self.cluster.status
         age = self.snapshot.at - status.clock if status and status.clock else timedelta()
-        self.outdated = self.counted and age > ANY_TIME_ZONE
+        self.outdated = self.snapshot.has(ResourceType.INSTANCES) and age > ANY_TIME_ZONE
         self.status = RayStatus() if status is None or self.outdated else status
         # A larger difference is the head node's time zone.
         self.now: datetime = self.snapshot.at - (age if timedelta() < age < STANDS_FOR else 0 * age)
@@ -86,7 +89,8 @@ class _Running:
             if failure.age < STANDS_FOR:
                 failures[failure.node_type].append(failure)
         failing = {*failures, *(n for n, p in self.pools.items() if unfilled_at(p, self.now))}
-        have = {name: self._have(name) for name in {*self.types, *failures}}
+        names = {*self.types, *(failure.node_type for failure in self.status.failures)}
+        have = {name: self._have(name) for name in names}
         waiting = {} if self.outdated else waiting_by_type(self.cluster, have, failing, self.now)
         for name in sorted(have):
             kind, work = self.types.get(name), waiting.get(name, [])
@@ -95,7 +99,7 @@ class _Running:
             missing = missing or self._missing_unseen(kind, failures[name])
             missing = min(missing, room_for(self.cluster, kind, have)) if kind else missing
             overdue = failures[name] or any(item.since for item in work)
-            if name in self.pools or least or (missing and overdue):
+            if self.head or name in self.pools or least or (missing and overdue):
                 pool = self._pool(name)
                 pool.min_size, pool.waiting = least or None, work
                 self._add_failures(pool, failures[name], missing)

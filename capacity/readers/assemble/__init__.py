@@ -178,8 +178,8 @@ def _read_scope(
         snapshot.coverage = _recorded_coverage(manifest, scope.documents)
         if not at:
             snapshot.notes.append(f"Judged as of {utc(moment)}, the capture's time")
-    elif not at and (answers := [d for d in scope.documents if aws.recognises(d)]):
-        infer_time(snapshot, answers, saved_at)
+    elif not at:
+        infer_time(snapshot, scope.documents, saved_at)
     _run(_AwsReader(), scope.documents, snapshot)
     snapshot.notes += [
         f"The {kind.replace('-', ' ')} are incomplete: {reading.detail}"

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
 from capacity.core.documents import Document
 from capacity.core.snapshot import Snapshot
+from capacity.readers import aws
+from capacity.readers.parallelcluster.reports import newest_time
 from capacity.times import parse_time
 from capacity.wording import utc
 
@@ -26,10 +28,14 @@ _PAST_TIMES = {
 
 
 def infer_time(
-    snapshot: Snapshot, documents: Iterable[Document], saved_at: datetime | None
+    snapshot: Snapshot, documents: Sequence[Document], saved_at: datetime | None
 ) -> None:
     """Set `snapshot.at`, which comes in as the present, before anything is judged by it."""
-    newest = max((time for d in documents for time in _past_times(d.data)), default=None)
+    answers = [document for document in documents if aws.recognises(document)]
+    logged = list(filter(None, map(newest_time, documents)))
+    if not answers and not logged:
+        return
+    newest = max((*logged, *(t for d in answers for t in _past_times(d.data))), default=None)
     saved = saved_at or snapshot.at
     if newest is None or timedelta(0) <= saved - newest <= TRUSTED_FILE_AGE:
         snapshot.at, basis = saved, "when the files were saved" if saved_at else "the present"

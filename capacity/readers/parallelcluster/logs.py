@@ -30,7 +30,9 @@ FAILURE_EVENT = "node-launch-failure-count"
 _LINE = re.compile(
     r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d{3} - (?:(\d+) - )?\[slurm_plugin[\w.:]*\] - \w+ - (.*)"
 )
-_LAUNCHING = re.compile(r"Launching (?:[\w-]+ )?instances for (?:the following )?(?:Slurm )?nodes")
+_LAUNCHING = re.compile(
+    r"Launching (?:[\w-]+ )?instances for (?:the following )?(?:[Ss]lurm )?nodes"
+)
 _CALL_ERROR = re.compile(
     r"(?:Error in|Failed) (?:CreateFleet|RunInstances) request \(([\w-]*)\): ([\w.]+) - (.*)"
 )
@@ -41,11 +43,20 @@ _EXCEPTION = re.compile(
 _CAME = re.compile(r"Launched the following instances \(x(\d{1,5})\)")
 _SUCCESS = re.compile(r"Successful(?:ly)? launched (?:and assigned \w+ instances for )?nodes")
 _SET_DOWN = re.compile(r"Setting following failed nodes into DOWN state (.*) with reason: (.*)")
+_GAVE_UP = re.compile(r"Failed to launch following nodes|exception when launching instances for")
+_DISABLED = re.compile(r"compute resources are in down state due to insufficient capacity: (.*)")
+# In {'queue': {'resource': ComputeResourceFailureEvent(timestamp=..., error_code='...')}}
+_DISABLED_PART = re.compile(
+    r"'([\w-]+)': \{|'([\w-]+)': \w+\(timestamp=datetime\.datetime\("
+    r"(\d{4}(?:, \d\d?){4,5})[^)]*\), error_code='([\w.]+)'"
+)
 _BOOTSTRAP = re.compile(r"Node bootstrap error: .*")
 _PROTECTED = re.compile(r"Setting cluster into protected mode|Cluster is in protected mode")
 _FLEET = re.compile(r"(?:Current compute fleet status:|Updating compute fleet status from \w+ to) ")
 _USED = (_LAUNCHING, _CALL_ERROR, _EXCEPTION, _CAME, _SUCCESS, _SET_DOWN, _BOOTSTRAP, _PROTECTED)
-_USED_TEXT = re.compile("|".join(pattern.pattern for pattern in (*_USED, _FLEET)))
+_USED_TEXT = re.compile(
+    "|".join(pattern.pattern for pattern in (*_USED, _GAVE_UP, _DISABLED, _FLEET))
+)
 _CODE = re.compile(r"\(Code:([\w.]+)\)")
 
 
@@ -77,15 +88,16 @@ def read(text: str, report: SlurmReport, now: datetime) -> None:
         found = _LINE.search(line)
         if not found or not (at := _time(found[1])) or at > now:
             continue
-        process, message, ref = found[2] or "", found[3], f"{report.origin}:{number}"
+        process, message, ref = found[2] or "", found[3], f"{report.file_name}:{number}"
         if _LAUNCHING.search(message):
             launching[process] = _Launch(nodes_in(message))
             launches.append(launching[process])
         elif raised := _EXCEPTION.search(message):
-            if not (process in launching and launching[process].errors):
-                launches.append(_Launch(nodes_in(raised[1])))
-                launches[-1].fail(at, ref, "", raised[2], raised[3])
-            launching.pop(process, None)
+            launch = launching.pop(process, None)
+            if not (launch and launch.errors):
+                launches.append(launch := _Launch([]))
+                launch.fail(at, ref, "", raised[2], raised[3])
+            launch.nodes = launch.nodes or nodes_in(raised[1])
         elif error := _CALL_ERROR.search(message):
             if process not in launching:  # the log was cut, or filtered for errors
                 launching[process] = _Launch([])
@@ -93,10 +105,9 @@ def read(text: str, report: SlurmReport, now: datetime) -> None:
             launching[process].fail(at, ref, *error.groups())
         else:
             _read_outcome(message, at, ref, launching.get(process), report)
-        if process in launching and not launching[process].nodes and " nodes " in message:
-            launching[process].nodes = nodes_in(message)
-        if _SET_DOWN.search(message):
-            launching.pop(process, None)
+        if (_SET_DOWN.search(message) or _GAVE_UP.search(message)) and process in launching:
+            ended = launching.pop(process)
+            ended.nodes = ended.nodes or nodes_in(message)
     report.launches += (attempt for launch in launches for attempt in launch.attempts())
 
 
@@ -108,7 +119,7 @@ def _read_outcome(
     elif _SUCCESS.search(message):
         for resource, count in _counts(nodes_in(message)).items():
             # The two lines that report one success share a reference, and so count once.
-            success = LaunchAttempt(at, LOG, f"{report.origin} {at:%T}", Outcome.LAUNCHED)
+            success = LaunchAttempt(at, LOG, f"{report.file_name} {at:%T}", Outcome.LAUNCHED)
             report.launches.append((resource, replace(success, asked=count, got=count)))
     elif (down := _SET_DOWN.search(message)) and (code := _CODE.match(down[2])):
         for resource, count in _counts(nodes_in(down[1])).items():
@@ -120,10 +131,23 @@ def _read_outcome(
             text = error[0][:LONGEST_MESSAGE]
             ended = Termination(node, at, TerminationReason.FAILED_BOOTSTRAP, text, ref)
             report.bootstrap_errors.append((nodes.resource, ended))
+    elif disabled := _DISABLED.search(message):
+        report.disabled += _disabled(disabled[1], at, ref)
     elif _PROTECTED.search(message):
-        report.fleet_status = PROTECTED
+        report.fleet_status, report.fleet_status_at = PROTECTED, at
     elif status := _FLEET.search(message):
         report.fleet_status = "".join(re.findall(r"^[A-Z_]+", message[status.end() :]))
+        report.fleet_status_at = at
+
+
+def _disabled(text: str, logged_at: datetime, ref: str) -> Iterator[tuple[str, LaunchAttempt]]:
+    queue = ""
+    for name, resource, numbers, code in _DISABLED_PART.findall(text):
+        queue = name or queue
+        if resource:
+            year, *rest = (*numbers.split(", "), "0")[:6]
+            at = _time(year + "{:0>2}{:0>2}T{:0>2}{:0>2}{:0>2}".format(*rest)) or logged_at
+            yield f"{queue}/{resource}", _failed(min(at, logged_at), ref, 1, code, "")
 
 
 class _Launch:
@@ -134,11 +158,11 @@ class _Launch:
         self.errors: list[LaunchAttempt] = []
 
     def fail(self, at: datetime, ref: str, request_id: str, code: str, message: str) -> None:
-        ref = self.errors[0].ref if self.errors else ref
+        ref = next((error.ref for error in self.errors if error.request_id == request_id), ref)
         self.errors.append(replace(_failed(at, ref, 0, code, message), request_id=request_id))
 
     def attempts(self) -> Iterator[tuple[str, LaunchAttempt]]:
-        counts = _counts(self.nodes)
+        counts = _counts(self.nodes) or {"": self.got + 1}
         if len(counts) == 1:  # otherwise the log does not show whose errors these are
             ((resource, asked),) = counts.items()
             outcome = Outcome.OVERCOME if self.got >= asked else Outcome.FAILED
@@ -156,7 +180,7 @@ def read_event(event: dict[str, Any], report: SlurmReport, now: datetime) -> Non
         counts = _counts(nodes_in(" ".join(names)))
         for resource, count in counts.items():
             total = whole(detail.get("count")) if len(counts) == 1 else None  # long lists are cut
-            ref = f"{report.origin} {at:%T}"
+            ref = f"{report.file_name} {at:%T}"
             report.codes.append((resource, _failed(at, ref, total or count, str(code), "")))
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 
@@ -15,11 +17,14 @@ from capacity.core.snapshot import Snapshot
 from capacity.readers.literal_values import items, mapping
 from capacity.readers.parallelcluster import logs, slurm
 from capacity.readers.parallelcluster.running import named_in_path, running_pools
+from capacity.times import parse_time
 
 _FLEET_STATES = (
     *("START_REQUESTED", "STARTING", "RUNNING", "PROTECTED"),
     *("STOP_REQUESTED", "STOPPING", "STOPPED", "UNKNOWN"),
 )
+# A log's own time, or that of a node's reason.
+_EVENT_TIME = re.compile(r"(?<!=)\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
 _EVENT_FIELDS = ("datetime", "cluster-name", "event-type")
 
 
@@ -39,6 +44,16 @@ def _is_fleet(data: Any) -> bool:
     """`pcluster describe-compute-fleet`."""
     known = mapping(data).keys() <= {"status", "lastStatusUpdatedTime"}
     return known and mapping(data).get("status") in _FLEET_STATES
+
+
+def newest_time(document: Document) -> datetime | None:
+    """Of a report, so that old files are judged as of their own time."""
+    if not recognises(document):
+        return None
+    text = document.data if document.format == "text" else str(document.data.get("datetime"))
+    with suppress(ValueError):
+        return parse_time(max(found.replace(" ", "T") for found in _EVENT_TIME.findall(text)))
+    return None
 
 
 def without_secrets(document: Document) -> list[Document]:

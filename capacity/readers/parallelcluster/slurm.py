@@ -20,7 +20,8 @@ _SIGNS = re.compile(r"^[ \t]*(?:NodeName=\S+-(?:st|dy)-|(?:Reason=)?\(Code:)", r
 _REASON_ROW = re.compile(rf"(.{{1,300}}?)\s+\S+\s+({_TIME})\s.*")
 _REASON = re.compile(rf"\bReason=(.{{0,300}}?)\s*(?:\[[^\s@]+@({_TIME})\]|$)", re.MULTILINE)
 _STATE = re.compile(r"\bState=(\S+)")
-_INACTIVE = re.compile(r"([\w-]+)\*?\s+inact\w*\s")
+_PARTITION = re.compile(r"([\w-]+)\*?\s+(up|inact)\w*\s")
+_STOPPED_REASONS = ("inactive partition", "stopping cluster")
 
 
 def recognises(text: str) -> bool:
@@ -36,13 +37,18 @@ def read(text: str, report: SlurmReport) -> None:
         report.nodes += _of_record(fields)
         rows += "".join(after).splitlines()
     for row in map(str.strip, rows):
-        if inactive := _INACTIVE.match(row):
-            report.inactive_queues.add(inactive[1])
+        if found := _PARTITION.match(row):
+            (report.active_queues if found[2] == "up" else report.inactive_queues).add(found[1])
         report.nodes += _of_row(row)
+    stopped = (nodes for nodes in report.nodes if nodes.down and nodes.reason in _STOPPED_REASONS)
+    report.inactive_queues |= {nodes.resource.split("/")[0] for nodes in stopped}
+    report.inactive_queues -= report.active_queues
 
 
 def _of_record(record: str) -> list[SlurmNodes]:
     state, reason = _STATE.search(record), _REASON.search(record)
+    if state and "MAINT" in state[1]:  # held back, as for a Capacity Block that has not begun
+        return []
     # A node keeps its reason after it is back in service.
     down = bool(state and re.search("DOWN|DRAIN|FAIL", re.sub(r"POWER\w*_DOWN", "", state[1])))
     text, since = (reason[1], _time(reason[2])) if reason else ("", None)
@@ -57,7 +63,7 @@ def _of_row(row: str) -> list[SlurmNodes]:
     elif "(Code:" in row:  # a format of the user's own, such as -o "%E %N"
         reason, since = NODES.sub("", row[row.index("(Code:") :]).strip(" ,")[:300], None
     else:
-        return named
+        return [] if " maint" in row else named
     return [replace(nodes, down=True, reason=reason, since=since) for nodes in named]
 
 

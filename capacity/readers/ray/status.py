@@ -55,7 +55,7 @@ def read(document: Document, snapshot: Snapshot) -> RayStatus:
                 total = status.asked_for.get(name, 0) + float(value) * int(asked[2])
                 status.asked_for[name] = total
         elif section == "Recent failures":
-            _read_failure(line, f"{document.origin}:{line_number}", status)
+            _read_failure(line, status)
         elif section.endswith("Demands"):
             _read_demand(line, document.at_line(line_number), status, snapshot)
         else:
@@ -71,7 +71,7 @@ def _with_waits(status: RayStatus, before: RayStatus) -> RayStatus:
     return status
 
 
-def _read_failure(line: str, ref: str, status: RayStatus) -> None:
+def _read_failure(line: str, status: RayStatus) -> None:
     """A NodeTerminated line is no failed launch: Ray prints it for idle nodes too."""
     if found := FAILURE.fullmatch(line):
         seconds, clock = 0, status.clock
@@ -81,6 +81,7 @@ def _read_failure(line: str, ref: str, status: RayStatus) -> None:
             seconds += clock.second - second
         # The report's own time is taken a moment before its failures are.
         age = timedelta(seconds=0 if -60 < seconds < 0 else seconds % 86400)
+        ref = f"{found[1]} {':'.join(found.groups()[2:])}"
         status.failures.append(LaunchFailure(found[1], found[2], age, line[:LONGEST_QUOTE], ref))
 
 

@@ -26,7 +26,7 @@ def is_looping(pool: Pool) -> bool:
 
 
 def protection(cluster: SlurmCluster) -> list[Evidence]:
-    origin = cluster.fleet_report.origin if cluster.fleet_report else ""
+    origin = cluster.fleet_report.file_name if cluster.fleet_report else ""
     evidence = [Evidence(f"The compute fleet's status is {PROTECTED}.", ref=origin)]
     if cluster.inactive_queues:
         evidence.append(Evidence(f"Inactive in Slurm: {listed(sorted(cluster.inactive_queues))}."))

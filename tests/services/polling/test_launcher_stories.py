@@ -69,6 +69,7 @@ def test_an_incident_opens_recovers_and_outlives_scaling_to_zero(launcher):
     poll(account, 200, 201, 202, 400)
     pool = Pool.objects.get()
     assert (pool.gone_at, pool.requested, pool.obtained) == (None, 0, 0)
+    account.records["LaunchTemplateVersions"] = []  # a template declares a ParallelCluster pool
     poll(account, *(8 * 24 * 60 + minute for minute in range(3)))
     assert Pool.objects.get().gone_at
 
