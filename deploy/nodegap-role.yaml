@@ -55,6 +55,7 @@ Resources:
                   - autoscaling:DescribeScheduledActions
                   - cloudtrail:LookupEvents
                   - ec2:DescribeAvailabilityZones
+                  - ec2:DescribeCapacityBlockOfferings
                   - ec2:DescribeCapacityReservations
                   - ec2:DescribeImages
                   - ec2:DescribeInstanceTypeOfferings
@@ -66,6 +67,7 @@ Resources:
                   - ec2:DescribeSubnets
                   - ec2:GetCapacityReservationUsage
                   - ec2:GetGroupsForCapacityReservation
+                  - ec2:GetSpotPlacementScores
                   - eks:DescribeCluster
                   - eks:DescribeNodegroup
                   - eks:ListClusters

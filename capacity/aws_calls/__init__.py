@@ -300,6 +300,23 @@ LISTING_CALLS = (
     ),
 )
 
+# Made only when someone asks in a preflight check, and never in a poll.
+ON_REQUEST_CALLS = (
+    BLOCK_OFFERINGS := Call(
+        EC2,
+        "DescribeCapacityBlockOfferings",
+        "CapacityBlockOfferings",
+        ResourceType("capacity-block-offerings"),
+    ),
+    SPOT_SCORES := Call(
+        EC2,
+        "GetSpotPlacementScores",
+        "SpotPlacementScores",
+        ResourceType("spot-placement-scores"),
+        arguments={"SingleAvailabilityZone": True},
+    ),
+)
+
 # Iterating over ResourceType leaves out the kinds that rows bring.
 RESOURCE_TYPES = tuple(dict.fromkeys([*ResourceType, *(call.kind for call in CALLS)]))
 
@@ -309,7 +326,7 @@ def iam_policy() -> Record:
     statement = {
         "Sid": "NodegapRead",
         "Effect": "Allow",
-        "Action": sorted({call.action for call in (*CALLS, *LISTING_CALLS)}),
+        "Action": sorted({call.action for call in (*CALLS, *LISTING_CALLS, *ON_REQUEST_CALLS)}),
         "Resource": "*",
     }
     return {"Version": "2012-10-17", "Statement": [statement]}

@@ -10,6 +10,7 @@ COMMANDS = {
     "serve": "serve",
     "diagnose": "diagnose",
     "explain": "explain",
+    "preflight": "preflight",
     "fit": "fit",
     "capture": "capture",
     "import": "import_files",

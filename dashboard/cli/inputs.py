@@ -1,4 +1,4 @@
-"""The input that diagnose, explain and capture share: saved files, a live account, or both."""
+"""The input that the commands share: saved files, a live account, or both."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def show(text: str) -> None:
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+def moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
     if text is None:
         return None
     try:
@@ -68,7 +68,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 at_option = click.option(
     "--at",
     metavar="TIME",
-    callback=_moment,
+    callback=moment,
     help="The moment that the files describe: ISO 8601 (UTC unless it says otherwise), or now.",
 )
 live_option = click.option("--live", is_flag=True, help="Read the account as well as the PATHs.")

@@ -17,7 +17,7 @@ from capacity.core.findings import Finding, Severity
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 
-__all__ = ["Allocation", "Outcome", "try_out"]
+__all__ = ["Allocation", "Outcome", "state_at", "try_out"]
 
 
 @dataclass
@@ -43,11 +43,14 @@ def try_out(
     *,
     at: datetime | None = None,
     pools: Sequence[str] = (),
+    whole_account: bool = False,
 ) -> Outcome:
     """`snapshot` stays as it is. `pools` names live pools that launch though nothing changes them.
 
     A pool whose launch settings change is played from empty, since in time all of its nodes are
     replaced. What its latest launches failed on is taken to last, unless a change removes it.
+    `pools` launch last, in their order. `whole_account` says that no instance or reservation was
+    left out of the snapshot, so that quotas and other shared limits can be counted.
     """
     draft = Draft(snapshot)
     for name in pools:
@@ -61,12 +64,20 @@ def try_out(
     for pool in launching:
         draft.forget_failures(pool)
     blockers = _blockers(rules, draft, {*shortages}) if launching else []
+    turns = {name: turn for turn, name in enumerate(pools)}
     allocations = {
-        pool.name: launch_missing(draft, pool, shortages.get(pool.name))
-        for pool in draft.changed_pools
+        pool.name: launch_missing(draft, pool, shortages.get(pool.name), whole_account)
+        for pool in sorted(draft.changed_pools, key=lambda pool: turns.get(pool.name, -1))
         if pool.live
     }
     return Outcome(engine.run(rules, draft.snapshot), blockers, allocations)
+
+
+def state_at(snapshot: Snapshot, at: datetime) -> Snapshot:
+    """A copy as it will be then, before any launch."""
+    draft = Draft(snapshot)
+    move_to(draft, at)
+    return draft.snapshot
 
 
 def _blockers(rules: Sequence[Rule], draft: Draft, names: set[str]) -> list[Finding]:

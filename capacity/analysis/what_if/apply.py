@@ -7,6 +7,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from capacity.analysis import matching
+from capacity.analysis.reservation_matches import ReservationMatches
+from capacity.analysis.shortfall import drain_start
+from capacity.analysis.what_if import schedule
 from capacity.analysis.what_if.draft import Draft
 from capacity.analysis.what_if.launch_settings import edit_launches
 from capacity.core.changes import Change, PoolChange, QuotaChange, ReservationChange
@@ -29,14 +32,27 @@ def apply_changes(draft: Draft, changes: Sequence[Change]) -> None:
 
 
 def move_to(draft: Draft, at: datetime) -> None:
-    """Reservations start and end on time. One that is late already stays as it is."""
+    """Scheduled actions run, and reservations start and end, unless they are late already."""
     now, draft.snapshot.at = draft.snapshot.at, at
+    for pool in draft.original.pools:
+        for sizes in schedule.sizes_until(pool, now, at):
+            _scale(draft, draft.pool(pool.name, pool.location), sizes)
+    naming = draft.original.derived(ReservationMatches).naming
     for real in draft.original.reservations.values():
-        if real.current and real.ends_at and real.ends_at <= at:
+        end = drain_start(real, naming.get(real.id, ()))
+        if real.current and end and end <= at:
             _end(draft, draft.reservation(real.id))
         elif real.upcoming and real.starts_at and real.starts_at <= at and not real.is_late(now):
             started = draft.reservation(real.id)
             started.state, started.available = "active", real.total
+            _change_reservation(draft, ReservationChange(real.id))
+
+
+def _scale(draft: Draft, pool: Pool, sizes: schedule.Sizes) -> None:
+    pool.requested, pool.max_size = sizes.desired, sizes.maximum
+    for instance in [instance for instance in pool.instances if instance.alive]:
+        if (pool.obtained or 0) > sizes.desired:
+            draft.terminate(pool, [instance])
 
 
 def _end(draft: Draft, reservation: Reservation) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 from capacity.analysis import matching
 from capacity.analysis.reservation_matches import matches_of
 from capacity.analysis.what_if.draft import Draft
+from capacity.analysis.what_if.limits import Limits, Stop
 from capacity.analysis.what_if.shortages import Shortages
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Instance, Reservation, SubnetOrZone
@@ -24,6 +25,9 @@ class Allocation:
     bought: int = 0  # new nodes that depend on AWS's stock
     missing: int = 0
     had: int = 0  # what the real pool has now
+    slots: dict[str, int] = field(default_factory=dict)  # `reserved`, by reservation id
+    limits: tuple[Stop, ...] = ()  # those that the missing nodes ran into
+    still_failing: bool = False  # missing nodes met what its latest launches failed on
 
     @property
     def obtained(self) -> int:
@@ -38,12 +42,14 @@ class _Option:
     assured: bool = False
 
 
-def launch_missing(draft: Draft, pool: Pool, shortages: Shortages | None) -> Allocation:
+def launch_missing(
+    draft: Draft, pool: Pool, shortages: Shortages | None, whole_account: bool = False
+) -> Allocation:
     real, kept = draft.source[pool.name], pool.obtained or 0
     had = (real.obtained or 0) if real.name == pool.name else 0
     if shortages is None:
         return Allocation(kept, had=had)
-    launches = _Launches(draft, pool, shortages)
+    launches = _Launches(draft, pool, shortages, Limits(draft, pool, whole_account))
     taken = [] if "Launch" in pool.suspended else [*launches.play()]
     units = [draft.snapshot.units_of(pool, option.launch.instance_type) or 1 for option in taken]
     started = [_instance(draft, pool, option, n) for n, option in enumerate(taken)]
@@ -52,8 +58,13 @@ def launch_missing(draft: Draft, pool: Pool, shortages: Shortages | None) -> All
         pool.attempts = [*shortages.lasting, *pool.attempts]
     else:
         pool.gap_since, pool.unmet_since, pool.health_issues = None, None, []
-    reserved = sum(n for option, n in zip(taken, units, strict=True) if option.assured)
-    return Allocation(kept, reserved, sum(units) - reserved, pool.gap, had)
+    slots: Counter[str] = Counter()
+    for option, number in zip(taken, units, strict=True):
+        if option.reservation and option.assured:
+            slots[option.reservation.id] += number
+    reserved, limits = slots.total(), tuple(dict.fromkeys(launches.stops))
+    bought = sum(units) - reserved
+    return Allocation(kept, reserved, bought, pool.gap, had, {**slots}, limits, launches.failing)
 
 
 def _instance(draft: Draft, pool: Pool, option: _Option, number: int) -> Instance:
@@ -75,7 +86,10 @@ def _instance(draft: Draft, pool: Pool, option: _Option, number: int) -> Instanc
 
 
 class _Launches:
-    def __init__(self, draft: Draft, pool: Pool, shortages: Shortages) -> None:
+    def __init__(self, draft: Draft, pool: Pool, shortages: Shortages, limits: Limits) -> None:
+        self._limits = limits
+        self.stops: list[Stop] = []
+        self.failing = False
         self._snapshot, self._pool, self._shortages = draft.snapshot, pool, shortages
         self._snapshot.forget_derived()
         self._places = pool.places or [SubnetOrZone()]
@@ -83,7 +97,7 @@ class _Launches:
             m for m in matches_of(self._snapshot, pool) if m.usable and m.reservation.free
         ]
         self._held = Counter(i.reservation_id for i in draft.released.get(pool.name, ()))
-        self._taken: Counter[str | None] = Counter()  # by reservation id, and by subnet id
+        self._taken: Counter[str] = Counter()  # by reservation id
         self._in_zone = Counter(i.place.zone for i in pool.instances if i.alive)
         self._options = {
             (place, spot): [*self._options_in(place, spot)]
@@ -109,26 +123,33 @@ class _Launches:
         options = [option for place in places for option in self._options[place, spot]]
         if self._slots_first:
             options.sort(key=lambda option: option.reservation is None)
-        option = next(filter(self._succeeds, options), None)
-        if option:
-            self._in_zone[option.place.zone] += 1
-            self._taken.update(
-                [option.place.subnet_id, option.reservation.id if option.reservation else None]
-            )
-        return option
+        stops, failing = [], False
+        for option in filter(self._has_slot, options):
+            if stop := self._limits.stop(option.launch, option.place, bool(option.reservation)):
+                stops.append(stop)
+            elif self._escapes_shortages(option):
+                self._take(option)
+                return option
+            else:
+                failing = True
+        self.stops += stops
+        self.failing |= failing
+        return None
 
-    def _succeeds(self, option: _Option) -> bool:
-        reservation, subnet = (
-            option.reservation,
-            self._snapshot.subnets.get(option.place.subnet_id or ""),
-        )
-        if reservation and self._taken[reservation.id] >= reservation.free:
-            return False
-        addresses = subnet.free_addresses if subnet else None
-        if addresses is not None and self._taken[option.place.subnet_id] >= addresses:
-            return False
+    def _has_slot(self, option: _Option) -> bool:
+        reservation = option.reservation
+        return reservation is None or self._taken[reservation.id] < reservation.free
+
+    def _escapes_shortages(self, option: _Option) -> bool:
+        reservation = option.reservation
         held = reservation is not None and self._taken[reservation.id] < self._held[reservation.id]
         return self._shortages.allow(option.launch, option.place, option.assured or held)
+
+    def _take(self, option: _Option) -> None:
+        self._in_zone[option.place.zone] += 1
+        self._limits.count(option.launch, option.place, bool(option.reservation))
+        if option.reservation:
+            self._taken[option.reservation.id] += 1
 
     def _options_in(self, place: SubnetOrZone, spot: bool) -> Iterator[_Option]:
         for launch in self._in_order():

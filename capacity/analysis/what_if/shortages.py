@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from capacity.analysis.failed_launches import STILL_RELEVANT
 from capacity.analysis.launch_errors import QUOTAS, VAGUE
 from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.what_if.draft import Draft
@@ -48,6 +49,8 @@ class Shortages:
         slots_only = [x.policy.required and not x.placement_group for x in before.launches]
         if slots_only and all(slots_only):
             gone |= _STOCK  # the pool could not buy, so its failures say nothing of AWS's stock
+        if draft.snapshot.at - draft.original.at > STILL_RELEVANT:
+            gone |= _STOCK  # AWS's stock changes by the hour
         shortfall = shortfall_of(draft.original, before)
         self._latest = [f for f in shortfall.latest if f.error_type not in gone]
         self.lasting = [f for f in shortfall.failures if f.error_type not in gone]

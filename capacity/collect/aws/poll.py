@@ -13,7 +13,7 @@ from capacity import aws_calls as calls
 from capacity.aws_calls.row import Call, Record
 from capacity.collect.aws import eks
 from capacity.collect.aws.activities import Activities
-from capacity.collect.aws.cache import Fetched, fresh
+from capacity.collect.aws.cache import Cache, Fetched, fresh
 from capacity.collect.aws.client import Client, Response
 from capacity.collect.aws.cloudtrail import LaunchEvents
 from capacity.collect.aws.direct_launches import DirectLaunches, any_stopped
@@ -21,7 +21,7 @@ from capacity.collect.aws.errors import CallError
 from capacity.collect.aws.groups import GroupChanges
 from capacity.collect.aws.in_use import InUse
 from capacity.collect.aws.listings import read_row
-from capacity.collect.aws.reference import Reference
+from capacity.collect.aws.reference import HOUR, Reference
 from capacity.collect.aws.templates import Templates
 from capacity.collect.aws.threads import spawn
 from capacity.core.coverage import ResourceType, Status
@@ -107,7 +107,9 @@ class Poll:
         # Membership of resource groups matters only if a launch names one.
         grouped = reservations if in_use.targets_resource_group else []
         reads: dict[Call, Read] = {
-            calls.SCHEDULED_ACTIONS: lambda _: self._scheduled_actions(reservations),
+            calls.SCHEDULED_ACTIONS: partial(
+                self._scheduled_actions, self._await(calls.RESERVATIONS, self._spare)
+            ),
             calls.ZONES: reference.zones,
             calls.QUOTAS: reference.quotas,
             calls.IMAGES: partial(reference.images, ids=in_use.images),
@@ -160,11 +162,14 @@ class Poll:
         done = wait([task], max(0.0, self._client.seconds_left - spare)).done
         return task.result().records if done and not task.result().error else None
 
-    def _scheduled_actions(self, reservations: list[Record]) -> Fetched:
-        """They matter only for whether a reservation that has yet to start will be used."""
-        call = calls.SCHEDULED_ACTIONS
-        upcoming = any(record.get("State") in UPCOMING_STATES for record in reservations)
-        return fresh(call, self._client.read(call) if upcoming else Response())
+    def _scheduled_actions(self, reservations: Fetched, state: Record | None) -> Fetched:
+        """On every poll while a reservation may be about to start, and otherwise hourly."""
+        call, cache = calls.SCHEDULED_ACTIONS, Cache(state, ["all"], self._now)
+        states = {record.get("State") for record in reservations.records}
+        if reservations.error or states.intersection(UPCOMING_STATES):
+            cache.expire(["all"])
+        cache.refresh_each(cache.due(HOUR), lambda _: self._client.read(call))
+        return cache.fetched(call)
 
     def _configurations(self, groups: Fetched) -> Fetched:
         call = calls.LAUNCH_CONFIGURATIONS
