@@ -70,7 +70,8 @@ def _find(snapshot: Snapshot, name: str) -> Pool | Instance | None:
 
 
 def _compare(snapshots: list[Snapshot], name: str, wanted: str | None) -> list[Comparison]:
-    from capacity.analysis.matching import TYPE, explain
+    from capacity.analysis.explanation import explain
+    from capacity.analysis.matching import TYPE
 
     found = [(snapshot, subject) for snapshot in snapshots if (subject := _find(snapshot, name))]
     if not found:

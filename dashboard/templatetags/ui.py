@@ -30,7 +30,7 @@ SECTIONS = (  # label, route, and the other routes that belong to the section
 
 TONES = {
     "error": ("error", "open", "mismatch", "no-go", "denied", "expired", "failed", "cancelled"),
-    "warning": ("warning", "risk", "stale", "partial", "throttled"),
+    "warning": ("warning", "risk", "stale", "partial", "throttled", "depends-on-stock"),
     "ok": ("ok", "healthy", "resolved", "match", "go", "fresh", "active", "successful"),
     "info": ("info", "waiting", "scheduled", "pending", "standby"),
     "unknown": ("unknown", "absent"),

@@ -37,6 +37,9 @@ def explain(request: HttpRequest) -> HttpResponse:
         context |= {
             "subject": subject,
             "chosen": chosen,
+            "sharing": reservation
+            and not chosen
+            and explaining.about_sharing(subject, reservation),
             "explanations": others,
             "freshness": freshness.Freshness([subject.pool.scope], timezone.now()),
         }

@@ -20,12 +20,18 @@ from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
 from capacity.wording import utc
 
-__all__ = ["Preflight", "Stop", "TooMany", "Verdict", "preflight"]
+__all__ = ["MOST_NODES", "Preflight", "Stop", "TooMany", "Verdict", "preflight"]
 
 MOST_NODES = 10_000
 # These speak of the count that a pool asks for, which the question replaces.
 _ABOUT_THE_REQUEST = {"below-intended", "request-lowered", "unexplained-shortfall", "work-waiting"}
-_NODES_DO_NOT_WORK = {"nodes-not-joining", "node-claim-not-registering"}
+_NODES_DO_NOT_WORK = {
+    "nodes-not-joining",
+    "node-claim-not-registering",
+    "nodes-unusable",
+    "node-group-issue",
+    "launch-loop",
+}
 
 
 class TooMany(ValueError):
@@ -54,7 +60,9 @@ def preflight(
 
 
 def default_count(pool: Pool) -> int:
-    return max(pool.requested or 0, pool.intended or 0) or pool.max_size or 1
+    """A pool that has no desired capacity is asked for one more node than it has."""
+    one_more = (pool.obtained or 0) + 1 if pool.live and pool.requested_is_lower_bound else 0
+    return max(pool.requested or 0, pool.intended or 0, one_more) or pool.max_size or 1
 
 
 def _of_config(rules: Sequence[Rule], snapshot: Snapshot, question: Preflight) -> Preflight:
@@ -100,7 +108,9 @@ class _Play:
         self._now = now = setting.with_rivals(snapshot, question.pool)
         self._pool, self._then = now.pools[-1], state_at(now, question.at)
         self._maximum = self._then.pools[-1].max_size
-        self._asked = question.count if self._maximum is None else min(question.count, self._maximum)
+        self._asked = (
+            question.count if self._maximum is None else min(question.count, self._maximum)
+        )
         self._outcome: Outcome = try_out(
             rules,
             now,

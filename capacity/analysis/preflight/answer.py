@@ -58,6 +58,10 @@ class Preflight:
         return Verdict.DEPENDS_ON_STOCK if self.on_stock else Verdict.GO
 
     @property
+    def unassured(self) -> int:
+        return self.count - self.running - self.assured
+
+    @property
     def rules(self) -> list[str]:
         return list(dict.fromkeys(stop.rule for stop in self.stops))
 

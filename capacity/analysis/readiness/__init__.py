@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
 from capacity.analysis import matching
+from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.analysis.readiness import room
 from capacity.analysis.readiness.checks import Check, Checklist, CheckResult, Verdict, combined
-from capacity.analysis.readiness.room import START_GRACE
+from capacity.analysis.readiness.start import START_GRACE, Start
 from capacity.analysis.shortfall import drain_start
-from capacity.core.coverage import ResourceType
+from capacity.core.coverage import ResourceType, Status
 from capacity.core.findings import Comparison
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
-from capacity.core.rule import lacking
+from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.wording import utc
 
@@ -43,10 +44,12 @@ def awaits_start(reservation: Reservation, now: datetime) -> bool:
     return ahead or (reservation.upcoming and reservation.state != "pending")
 
 
-def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
+def checklist(rules: Sequence[Rule], snapshot: Snapshot, reservation: Reservation) -> Checklist:
     """Always the same lines. One that cannot be checked is unknown, and says why."""
     live = [pool for pool in snapshot.pools if _may_grow(pool)]
     pools = [pool for pool in live if _aims_at(pool, reservation)]
+    pools = pools or [pool for pool in live if reservation.id in pool.selected_reservations]
+    start = Start(snapshot, reservation, pools)
     compared = [matching.explain(pool, reservation, snapshot.subnets.values()) for pool in pools]
     of_pools: dict[str, Callable[[], CheckResult]] = {
         "The instance type matches": partial(_agree, compared, matching.TYPE),
@@ -56,10 +59,11 @@ def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
             _agree, compared, matching.PLATFORM, matching.TENANCY
         ),
         "No placement group is in the way": partial(_agree, compared, matching.PLACEMENT),
-        "The maximum size suffices": partial(room.maximum, snapshot, reservation, pools),
+        "The maximum size suffices": partial(room.maximum, start),
         "Free addresses suffice": partial(room.addresses, snapshot, reservation, pools),
-        "Launch is not suspended": lambda: combined(map(_launching, pools)),
-        "Something will raise desired": partial(room.desired, snapshot, reservation, pools),
+        "Launch is not suspended": lambda: combined(_launching(snapshot, pool) for pool in pools),
+        "Something will raise desired": partial(room.desired, start),
+        "Nothing else stops the launch": partial(start.by_the_rules, rules),
     }
     skipped = (Verdict.UNKNOWN, "Not checked: no pool is known to target it.")
     target = _targeted(snapshot, compared) if pools else _untargeted(snapshot, reservation, live)
@@ -71,7 +75,18 @@ def checklist(snapshot: Snapshot, reservation: Reservation) -> Checklist:
         *(Check(title, *(answer() if pools else skipped)) for title, answer in of_pools.items()),
         Check("The usable time is known", *_usable_time(snapshot, reservation, pools)),
     )
-    return Checklist(checks, tuple(pool.name for pool in pools), bystander)
+    return Checklist(_as_read(snapshot, checks), tuple(pool.name for pool in pools), bystander)
+
+
+def _as_read(snapshot: Snapshot, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    """Without these, a Block that has started looks as if it had not, and its nodes as strays."""
+    unread = _unread(snapshot, ResourceType.RESERVATIONS, ResourceType.INSTANCES)
+    return tuple(
+        Check(check.title, *unread)
+        if unread and check.verdict is Verdict.NO_GO and check.title != PAID
+        else check
+        for check in checks
+    )
 
 
 def _may_grow(pool: Pool) -> bool:
@@ -109,7 +124,15 @@ def _targeted(snapshot: Snapshot, compared: list[Comparison]) -> CheckResult:
 def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
     if unread := _unread(snapshot, ResourceType.GROUPS):
         return unread
+    if snapshot.reading(ResourceType.KUBERNETES).status not in (Status.OK, Status.ABSENT):
+        return (
+            Verdict.UNKNOWN,
+            "Not checked: a cluster, whose NodePools may select it, was not read.",
+        )
     for pool in pools:
+        node_pool = node_pool_of(snapshot, pool)
+        if node_pool and node_pool.node_class.was_read:
+            continue
         if pool.traits.hides_settings:
             return Verdict.UNKNOWN, (
                 f"No Auto Scaling group targets {reservation.id}. The {pool.kind} configuration "
@@ -140,8 +163,13 @@ def _agree(compared: list[Comparison], *names: str) -> CheckResult:
     return combined(answer(comparison, name) for comparison in compared for name in names)
 
 
-def _launching(pool: Pool) -> CheckResult:
-    if pool.group_name is None:
+def _launching(snapshot: Snapshot, pool: Pool) -> CheckResult:
+    if node_pool := node_pool_of(snapshot, pool):
+        faults = [*node_pool.node_class.faults, *node_pool.faults]
+        if fault := min(faults, key=lambda each: each.unknown, default=None):
+            verdict = Verdict.UNKNOWN if fault.unknown else Verdict.NO_GO
+            return verdict, f"The NodePool of {pool.name} is not ready: {fault.text}"
+    elif pool.group_name is None:
         return Verdict.UNKNOWN, f"Not checked: no Auto Scaling group was read for {pool.name}."
     if "Launch" in pool.suspended:
         return Verdict.NO_GO, f"Launch is suspended on {pool.name}. Resume it before the start."

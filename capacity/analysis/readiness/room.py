@@ -2,167 +2,149 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from capacity.analysis import matching
+from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.analysis.readiness.checks import CheckResult, Verdict
+from capacity.analysis.readiness.start import START_GRACE, Start
+from capacity.analysis.shortfall import drain_start
+from capacity.analysis.what_if import schedule
+from capacity.analysis.what_if.limits import addresses_per_node, node_resources
 from capacity.core.coverage import ResourceType, Status
-from capacity.core.pools import Pool, ScheduledAction
-from capacity.core.resources import Instance, Reservation
+from capacity.core.pools import Pool
+from capacity.core.resources import Reservation
 from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
 from capacity.wording import utc
 
-START_GRACE = timedelta(minutes=15)
-_LAST_RUN = timedelta(hours=1)  # a recurring action this close to the start is taken as its last
 _AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/enabled"
-_INTERFACE = re.compile(r"NetworkInterfaces\W+(\d+)")
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """A group's sizes just after the start, once its scheduled actions have run."""
-
-    pool: Pool
-    desired: int
-    maximum: int
-    by: ScheduledAction | None = None  # the last action to change desired
-
-    def after(self, action: ScheduledAction) -> _Plan:
-        maximum = self.maximum if action.max_size is None else action.max_size
-        asked = self.desired if action.desired is None else action.desired
-        wanted = max(asked, action.min_size or 0)
-        by = self.by if wanted == self.desired else action
-        return replace(self, desired=wanted, maximum=maximum, by=by)
-
-
-def _plans(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> list[_Plan] | None:
-    plans = []
-    for pool in pools:
-        if pool.requested is None or pool.max_size is None:
-            return None
-        plan = _Plan(pool, pool.requested, pool.max_size)
-        for at, action in _actions(snapshot, pool):
-            if at <= _start(snapshot, reservation) + START_GRACE:
-                plan = plan.after(action)
-        plans.append(plan)
-    return plans
-
-
-def _start(snapshot: Snapshot, reservation: Reservation) -> datetime:
-    return reservation.starts_at or snapshot.at
-
-
-def _actions(snapshot: Snapshot, pool: Pool) -> list[tuple[datetime, ScheduledAction]]:
-    """Those still to run, in order. AWS may run one a little late."""
-    if "ScheduledActions" in pool.suspended:
-        return []
-    oldest = snapshot.at - START_GRACE
-    timed = [(a.starts_at, a) for a in pool.scheduled if a.starts_at and a.starts_at >= oldest]
-    return sorted(timed, key=lambda entry: entry[0])
-
-
-def _nodes(
-    snapshot: Snapshot, reservation: Reservation, plans: list[_Plan], size: Callable[[_Plan], int]
-) -> int | None:
-    """How many instances that size leaves room for, beside those that run elsewhere."""
-    nodes = 0
-    for plan in plans:
-        units = snapshot.units_of(plan.pool, reservation.instance_type)
-        if not units:
-            return None
-        staying = sum(
-            member.units
-            for member in plan.pool.members
-            if not member.state.startswith("Terminat")
-            and _stays(snapshot, reservation, snapshot.instances.get(member.instance_id))
-        )
-        nodes += max(0, size(plan) - staying) // units
-    return nodes
-
-
-def _stays(snapshot: Snapshot, reservation: Reservation, instance: Instance | None) -> bool:
-    """An open reservation absorbs what matches it, and an earlier Block takes its nodes along."""
-    if instance is None:
-        return True
-    if not reservation.targeted and instance.instance_type == reservation.instance_type:
-        return not matching.same_zone(instance.place, reservation.place)
-    held = snapshot.reservations.get(instance.reservation_id or "")
-    start = _start(snapshot, reservation)
-    return not (held and held.is_block and held.ends_at and held.ends_at <= start)
+_WINDING_DOWN = 0.1  # the last share of the usable time, in which scaling in is planned
+_WITHOUT_END = timedelta(hours=24)  # stands in for the usable time of an endless reservation
+_NO_SIZE = Verdict.UNKNOWN, "Not checked: the size of the pool or the reservation is not known."
 
 
 def _names(pools: list[Pool]) -> str:
     return ", ".join(pool.name for pool in pools)
 
 
-def maximum(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
-    plans = _plans(snapshot, reservation, pools)
-    nodes = _nodes(snapshot, reservation, plans, lambda plan: plan.maximum) if plans else None
-    if nodes is None or not reservation.total:
-        return Verdict.UNKNOWN, "Not checked: the size of the pool or the reservation is not known."
-    if nodes >= reservation.total:
-        return Verdict.GO, f"{_names(pools)} has room for all {reservation.total}."
+def maximum(start: Start) -> CheckResult:
+    rooms, total = [_room(start, pool) for pool in start.pools_then], start.reservation.total
+    if None in rooms or not total:
+        return _NO_SIZE
+    if (nodes := sum(filter(None, rooms))) >= total:
+        return Verdict.GO, f"{_names(start.pools)} has room for all {total}."
     return Verdict.NO_GO, (
-        f"The maximum size of {_names(pools)} leaves room for {nodes} of {reservation.total}. "
-        "Raise it."
+        f"The maximum size of {_names(start.pools)} leaves room for {nodes} of {total}. Raise it."
     )
 
 
-def desired(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
-    plans = _plans(snapshot, reservation, pools)
-    nodes = _nodes(snapshot, reservation, plans, lambda plan: plan.desired) if plans else None
-    if plans is None or nodes is None or not reservation.total:
-        return Verdict.UNKNOWN, "Not checked: the size of the pool or the reservation is not known."
-    asked = f"{_names(pools)} asks for {nodes} of {reservation.total}"
-    if unread := lacking(snapshot, "", None, ResourceType.SCHEDULED_ACTIONS):
+def _room(start: Start, pool: Pool) -> int | None:
+    if (node_pool := node_pool_of(start.then, pool)) is None:
+        return start.slots_at(pool, pool.max_size)
+    adds = node_resources(start.then, start.reservation.instance_type)
+    before = next(each for each in start.pools if each.name == pool.name)
+    staying, left = {i.id for i in pool.instances}, {**node_pool.limits}
+    for instance in before.instances:
+        if instance.alive and instance.id not in staying:
+            for resource, freed in node_resources(start.then, instance.instance_type).items():
+                left[resource] = left.get(resource, 0) + freed
+    rooms = [
+        max(0, left[resource] - node_pool.in_use.get(resource, 0)) // adds[resource]
+        for resource in node_pool.limits
+        if adds[resource]
+    ]
+    return start.held_by(pool) + min(rooms, default=start.reservation.total)
+
+
+def desired(start: Start) -> CheckResult:
+    snapshot, pools, total = start.now, start.pools, start.reservation.total
+    if by_demand := [pool for pool in pools if pool.requested_is_lower_bound]:
+        return Verdict.UNKNOWN, (
+            f"{_names(by_demand)} launches only when work asks for nodes. Queue it by the start."
+        )
+    counts = [start.slots_at(pool, pool.requested) for pool in start.pools_then]
+    if None in counts or not total:
+        return _NO_SIZE
+    nodes = sum(filter(None, counts))
+    asked = f"{_names(pools)} asks for {nodes} of {total}"
+    unread = lacking(snapshot, "", None, ResourceType.SCHEDULED_ACTIONS)
+    if unread and any(pool.group_name for pool in pools):
         if snapshot.reading(ResourceType.SCHEDULED_ACTIONS).status is Status.ABSENT:
             return Verdict.UNKNOWN, f"{asked} now. Its scheduled actions were not read."
         return Verdict.UNKNOWN, f"{asked} now. Not checked: {unread.reason}."
-    start = _start(snapshot, reservation)
-    if recurring := _recurring_before(snapshot, pools, start):
-        return Verdict.UNKNOWN, (
-            f"The scheduled action {recurring.name} recurs ({recurring.recurrence}). "
-            "Check what it leaves desired at."
-        )
-    if nodes < reservation.total:
-        return _too_few(snapshot, plans, start, f"At the start {asked}.")
-    if steps := [_describe(plan.by) for plan in plans if plan.by]:
-        return Verdict.GO, " ".join(steps)
-    return Verdict.GO, (
+    for pool in pools:
+        if action := schedule.recurring_before(pool, snapshot.at, start.at):
+            return Verdict.UNKNOWN, (
+                f"The scheduled action {action.name} recurs ({action.recurrence}). "
+                "Check what it leaves desired at."
+            )
+    if nodes < total:
+        return _too_few(start, f"At the start {asked}.")
+    return _scaled_in_early(start, nodes - total) or (Verdict.GO, _how_raised(start))
+
+
+def _steps(start: Start) -> list[str]:
+    """For each pool, the last action that changes desired before the start."""
+    steps = []
+    for pool in start.pools:
+        run = schedule.sizes_until(pool, start.now.at, start.then.at)
+        steps += [_describe(sizes) for sizes in run if sizes.desired != sizes.before][-1:]
+    return steps
+
+
+def _how_raised(start: Start) -> str:
+    if steps := _steps(start):
+        return " ".join(steps)
+    if not any(pool.group_name for pool in start.pools):
+        return "The pool asks for enough nodes already."
+    return (
         "Desired is already high enough. Launches fail until the start, and AWS suspends a group "
         "whose launches have failed for a day."
     )
 
 
-def _recurring_before(
-    snapshot: Snapshot, pools: list[Pool], start: datetime
-) -> ScheduledAction | None:
-    horizon = max(snapshot.at, start - _LAST_RUN)
-    actions = (action for pool in pools for action in pool.scheduled if action.recurrence)
-    return next((a for a in actions if a.starts_at is None or a.starts_at < horizon), None)
+def _describe(sizes: schedule.Sizes) -> str:
+    return (
+        f"The scheduled action {sizes.action.name} sets desired to {sizes.desired} "
+        f"at {utc(sizes.at)}."
+    )
 
 
-def _describe(action: ScheduledAction) -> str:
-    size = max(action.desired or 0, action.min_size or 0)
-    when = f" at {utc(action.starts_at)}" if action.starts_at else ""
-    return f"The scheduled action {action.name} sets desired to {size}{when}."
+def _later(start: Start, pool: Pool) -> list[schedule.Sizes]:
+    return [sizes for sizes in schedule.sizes_ahead(pool, start.now.at) if sizes.at > start.then.at]
 
 
-def _too_few(snapshot: Snapshot, plans: list[_Plan], start: datetime, asked: str) -> CheckResult:
-    for plan in plans:
-        if plan.pool.scheduled and "ScheduledActions" in plan.pool.suspended:
-            return Verdict.NO_GO, f"{asked} ScheduledActions is suspended on {plan.pool.name}."
-        for at, action in _actions(snapshot, plan.pool):
-            if at > start + START_GRACE and plan.after(action).desired > plan.desired:
-                return Verdict.NO_GO, f"{asked} {_describe(action)} That is late."
-    if any(_AUTOSCALER_TAG in plan.pool.tags for plan in plans):
+def _scaled_in_early(start: Start, spare: int) -> CheckResult | None:
+    """`spare` is how many more nodes the pools ask for than there are slots."""
+    end = drain_start(start.reservation, start.pools) or start.at + _WITHOUT_END
+    last_chance = end - max((end - start.at) * _WINDING_DOWN, START_GRACE)
+    for pool in start.pools_then:
+        at_first = start.slots_at(pool, pool.requested) or 0
+        later = _later(start, next(each for each in start.pools if each.name == pool.name))
+        for turn, sizes in enumerate(later):
+            lost = at_first - (start.slots_at(pool, sizes.desired) or 0)
+            if sizes.at < last_chance and lost > spare:
+                comes_back = any(after.desired > sizes.desired for after in later[turn:])
+                return Verdict.UNKNOWN if comes_back else Verdict.NO_GO, (
+                    f"{_describe(sizes)} Reserved slots stand idle from then, and are still billed."
+                )
+    return None
+
+
+def _too_few(start: Start, asked: str) -> CheckResult:
+    for pool in start.pools:
+        if pool.scheduled and "ScheduledActions" in pool.suspended:
+            return Verdict.NO_GO, f"{asked} ScheduledActions is suspended on {pool.name}."
+        for sizes in _later(start, pool):
+            if sizes.desired > sizes.before:
+                return Verdict.NO_GO, f"{asked} {_describe(sizes)} That is late."
+    if any(_AUTOSCALER_TAG in pool.tags for pool in start.pools):
         return Verdict.UNKNOWN, f"{asked} An autoscaler raises that only if pods wait for nodes."
-    steps = [_describe(plan.by) for plan in plans if plan.by]
-    return Verdict.NO_GO, " ".join([asked, *steps, f"Schedule an action for {utc(start)}."])
+    if not any(pool.group_name for pool in start.pools):
+        return Verdict.NO_GO, f"{asked} Raise that by {utc(start.at)}."
+    advice = f"Schedule an action for {utc(start.at)}."
+    return Verdict.NO_GO, " ".join([asked, *_steps(start), advice])
 
 
 def addresses(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
@@ -172,7 +154,7 @@ def addresses(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -
     if not counts or len(counts) < len(subnets) or not reservation.total:
         return Verdict.UNKNOWN, "Not checked: no count of free IPv4 addresses in its zone is known."
     free, names = sum(counts), ", ".join(sorted(s.id for s in subnets if s))
-    needed = reservation.total * max(_interfaces(pool) for pool in pools)
+    needed = reservation.total * max(addresses_per_node(pool) for pool in pools)
     text = f"{free:,} free in {names}, and the nodes need {needed:,}."
     if free < needed:
         return Verdict.NO_GO, text
@@ -184,12 +166,3 @@ def addresses(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -
     with_pods = needed + reservation.total * (info.addresses_per_interface - 1)
     verdict = Verdict.GO if free >= with_pods else Verdict.UNKNOWN
     return verdict, f"{text} With the VPC CNI's defaults they take {with_pods:,} at boot."
-
-
-def _interfaces(pool: Pool) -> int:
-    """An interface takes an address, unless it is for EFA only."""
-    counts = [1]
-    for template in (launch.template for launch in pool.launches if launch.template):
-        found = [(m[1], v) for k, v in template.settings.items() if (m := _INTERFACE.match(k))]
-        counts.append(len({n for n, _ in found} - {n for n, v in found if v == "efa-only"}))
-    return max(counts)

@@ -30,7 +30,9 @@ def sizes_ahead(pool: Pool, now: datetime) -> Iterator[Sizes]:
     for at, action in sorted(timed, key=lambda entry: entry[0]):
         if at >= now - MAY_RUN_LATE:
             before, maximum = desired, maximum if action.max_size is None else action.max_size
-            desired = max(before if action.desired is None else action.desired, action.min_size or 0)
+            desired = max(
+                before if action.desired is None else action.desired, action.min_size or 0
+            )
             desired = desired if maximum is None else min(desired, maximum)
             yield Sizes(at, action, desired, maximum, before)
 

@@ -26,7 +26,7 @@ def read_offers(
     access: Access, snapshot: Snapshot, answer: Preflight, hours: int = BLOCK_HOURS
 ) -> Offers:
     """For the nodes that neither run nor are assured. A failed call becomes a note."""
-    if answer.count <= answer.running + answer.assured:
+    if not answer.unassured:
         return Offers(notes=["AWS was not asked: every node runs already or has a reserved slot."])
     with closing(Client(access, snapshot.region or "", SECONDS)) as client:
         _, error = verified_account(client, access)
@@ -47,7 +47,7 @@ def _failure(error: CallError) -> str:
 class _Asking:
     def __init__(self, client: Client, snapshot: Snapshot, answer: Preflight) -> None:
         self._client, self._snapshot, self._pool = client, snapshot, answer.pool
-        self._at, self._units = answer.at, answer.count - answer.running - answer.assured
+        self._at, self._units = answer.at, answer.unassured
         self._zones = {name for p in answer.pool.places for name in (p.zone, p.zone_id) if name}
         self.offers = Offers()
 

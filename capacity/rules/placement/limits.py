@@ -9,6 +9,7 @@ from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
 )
 from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.what_if.limits import SPREAD_PER_ZONE
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
@@ -27,8 +28,6 @@ from capacity.rules.not_checked import settings_unread
 from capacity.rules.placement.reservations import grouped_launches, launches_into
 from capacity.rules.pool_findings import cause_priority, pool_finding
 from capacity.wording import listed
-
-SPREAD_PER_ZONE = 7
 
 
 @pool_rule(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from capacity.analysis import matching
+from capacity.analysis.explanation import preferred_types
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.reservation_matches import (
     ReservationMatch,
@@ -102,14 +103,7 @@ def _not_targeted(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
 
 
 def _preferred_types(match: ReservationMatch) -> list[str]:
-    """The types that the order or the strategy may prefer to the reserved one."""
-    pool, reserved = match.pool, match.reservation.instance_type
-    types = pool.instance_types
-    if pool.on_demand_strategy is None or reserved not in types:
-        return []
-    if pool.on_demand_strategy == "prioritized":
-        return types[: types.index(reserved)]
-    return [name for name in types if name != reserved]
+    return preferred_types(match.pool, match.reservation.instance_type)
 
 
 def _preferred_instances(match: ReservationMatch) -> list[Instance]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Case, Q, QuerySet, When
 
-from capacity.analysis import matching
+from capacity.analysis import explanation, matching
 from capacity.core import resources
 from capacity.core.findings import Comparison
+from capacity.wording import listed
 from dashboard.models import Pool, Reservation
 
 INSTANCE_ID = re.compile(r"i-[0-9a-f]{8,17}")
@@ -29,6 +30,7 @@ class Subject:
 class Explanation:
     reservation: Reservation
     comparison: Comparison
+    slots_held: int
 
 
 def watched_pools() -> QuerySet[Pool]:
@@ -54,8 +56,38 @@ def explain(subject: Subject, reservation: Reservation) -> Explanation | None:
     if reservation.scope_id != subject.pool.scope_id:
         ours = subject.pool.scope.reservations.filter(aws_id=reservation.aws_id).first()
         return explain(subject, ours) if ours else None
-    comparison = matching.explain(subject.instance or subject.pool.core, reservation.core)
-    return Explanation(reservation, comparison)
+    core, launched = reservation.core, subject.instance or subject.pool.core
+    if reservation.gone_at:
+        core = replace(core, state="no longer listed", available=0)
+    comparison = explanation.explain(launched, core)
+    return Explanation(reservation, comparison, explanation.slots_held(launched, core))
+
+
+def about_sharing(subject: Subject, reservation: Reservation) -> str:
+    """Whether sharing would help a subject whose account does not list the reservation."""
+    core, launched = reservation.core, subject.instance or subject.pool.core
+    if reservation.gone_at:
+        return "AWS no longer lists the reservation."
+    if not core.current:
+        return f"The reservation is {core.state}."
+    if reservation.scope.region != subject.pool.scope.region:
+        return f"A reservation serves only its own region, {reservation.scope.region}."
+    # A zone's name differs between accounts, so only its id says where it is.
+    places = [subject.instance.place] if subject.instance else subject.pool.core.places
+    zone_ids, theirs = {place.zone_id for place in places}, core.place.zone_id
+    if not theirs or (theirs not in zone_ids and (None in zone_ids or not zone_ids)):
+        return "Whether both are in the same physical zone is not known: compare their zone ids."
+    if theirs not in zone_ids:
+        ours = listed(sorted(filter(None, zone_ids)))
+        return (
+            f"Sharing would not help: the slots are in {theirs}, and {subject.name} is in {ours}."
+        )
+    rows = matching.explain(launched, core).blockers
+    if differing := [row.name.lower() for row in rows if row.name in matching.PHYSICAL]:
+        return f"Sharing would not help: the two differ in {listed(differing)}."
+    if core.tenancy == "dedicated":
+        return "AWS cannot share a reservation of dedicated tenancy."
+    return f"Both are in {theirs}, so its owner can share the reservation through AWS RAM."
 
 
 def candidates(subject: Subject, limit: int, near_only: bool = False) -> list[Explanation]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce, NullIf
 
-from capacity.analysis import matching
+from capacity.analysis import explanation, matching
 from capacity.core.findings import Comparison
 from capacity.core.resources import UPCOMING_STATES
 from dashboard.models import Booking, Pool, Reservation, ReservationStep, Source
@@ -39,6 +39,8 @@ class Holder:
 class Candidate:
     pool: Pool
     comparison: Comparison | None  # None: the reservation is not shared with its account
+    sharing: str = ""  # then, whether sharing would help
+    slots_held: int = 0
 
 
 def each_once() -> QuerySet[Reservation]:
@@ -107,14 +109,18 @@ def candidates(views: list[Reservation]) -> tuple[list[Candidate], int]:
     rows = explaining.watched_pools().in_bulk(keys[:POOLS_COMPARED])
     found = []
     for pool in (rows[key] for key in keys if key in rows):
-        view = seeing.get(pool.scope_id)
-        found.append(Candidate(pool, _compare(pool, view) if view else None))
+        if view := seeing.get(pool.scope_id):
+            held = explanation.slots_held(pool.core, view.core)
+            found.append(Candidate(pool, _compare(pool, view), slots_held=held))
+        else:
+            sharing = explaining.about_sharing(explaining.Subject(pool), first)
+            found.append(Candidate(pool, None, sharing))
     return sorted(found, key=_distance), len(keys)
 
 
 def _compare(pool: Pool, view: Reservation) -> Comparison:
     """Compares an upcoming reservation as if it were active."""
-    comparison = matching.explain(pool.core, view.core)
+    comparison = explanation.explain(pool.core, view.core)
     if view.state not in UPCOMING_STATES:
         return comparison
     rows = tuple(row for row in comparison.attributes if row.name != matching.STATE)

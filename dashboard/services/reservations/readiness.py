@@ -15,9 +15,10 @@ from capacity.core import resources
 from capacity.core.coverage import NOT_READ, ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.snapshot import Snapshot
+from capacity.rules import RULES
 from capacity.wording import utc
 from dashboard.channels.message import Tone
-from dashboard.models import Readiness, Scope, Source
+from dashboard.models import Announcement, Readiness, Scope, Source
 from dashboard.services import alerts
 from dashboard.stored import to_json
 
@@ -68,7 +69,7 @@ def record_poll(scope: Scope, diagnosis: Diagnosis) -> None:
         reservation = snapshot.reservations.get(aws_id, known.core)
         if not known.gone_at and core.awaits_start(reservation, snapshot.at):
             row = rows.get(aws_id) or Readiness(scope=scope, aws_id=aws_id)
-            _keep(row, core.checklist(snapshot, reservation), snapshot.at)
+            _keep(row, core.checklist(RULES, snapshot, reservation), snapshot.at)
         elif known.gone_at or not _just_started(reservation, snapshot.at):
             rows[aws_id].delete()
             continue
@@ -106,7 +107,6 @@ def _announce(
     if start is None or (unwanted and not unpaid):
         return
     what = f"{reservation.id} ({reservation.total} × {reservation.instance_type})"
-    key = f"readiness {reservation.id} {start.timestamp():.0f}"
     if snapshot.at < start + START_GRACE:
         message = _checklist_message(standing, snapshot, reservation, start)
     elif snapshot.at < start + COUNT_IS_NEWS:
@@ -116,9 +116,12 @@ def _announce(
     if message:
         occasion, verdict, headline, lines = message
         title = f"{headline}: {what}, {'starts' if snapshot.at < start else 'start'} {utc(start)}"
-        alerts.announce(
-            f"{key} {occasion}", scope, reservation.id, title, lines, path, TONES[verdict]
-        )
+        key = _key(reservation, start) + occasion
+        alerts.announce(key, scope, reservation.id, title, lines, path, TONES[verdict])
+
+
+def _key(reservation: resources.Reservation, start: datetime) -> str:
+    return f"readiness {reservation.id} {start.timestamp():.0f} "
 
 
 Notice = tuple[str, Verdict, str, list[str]]  # its occasion, tone, headline and lines
@@ -127,20 +130,42 @@ Notice = tuple[str, Verdict, str, list[str]]  # its occasion, tone, headline and
 def _checklist_message(
     standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, start: datetime
 ) -> Notice | None:
-    """The occasion is the deduplication key, so a notice and a new no-go make one message."""
     row, checklist = standing.row, standing.checklist
     notice = next((name for name, lead in NOTICES.items() if start - snapshot.at <= lead), "")
     if not core.awaits_start(reservation, snapshot.at):
         return None
-    if not notice and checklist.verdict is not Verdict.NO_GO:
-        return None
     if not checklist.pools and _others_unpolled(row.scope):
+        return None
+    prefix = _key(reservation, start)
+    keys = Announcement.objects.filter(key__startswith=prefix).order_by("pk")
+    told = [key.removeprefix(prefix) for key in keys.values_list("key", flat=True)]
+    if (occasion := _occasion(standing, notice, told)) is None:
         return None
     checks = [check for verdict in Verdict for check in checklist.having(verdict)]
     lines = [f"{c.verdict.capitalize()} – {c.title}. {c.detail}" for c in checks]
+    if not row.failing and _no_go_stands(told):
+        lines.insert(0, "The earlier no-go no longer holds.")
     headline = "Not all checked" if checklist.verdict is Verdict.UNKNOWN else checklist.verdict
-    turn = f"{row.turned_at.timestamp():.0f}" if row.turned_at else ""
-    return f"{notice} {turn}", checklist.verdict, headline.capitalize(), lines
+    return occasion, checklist.verdict, headline.capitalize(), lines
+
+
+def _occasion(standing: Standing, notice: str, told: list[str]) -> str | None:
+    """The deduplication key, so a notice and a turn make one message. `told` are those sent.
+
+    While a line fails, the key ends with the time of the turn. Otherwise it ends with the verdict.
+    """
+    row, verdict = standing.row, standing.checklist.verdict
+    if row.failing and row.turned_at:
+        is_due = notice or verdict is Verdict.NO_GO
+        return f"{notice} {row.turned_at.timestamp():.0f}" if is_due else None
+    takes_back = _no_go_stands(told) and bool(row.turned_at or standing.checklist.pools)
+    first_notice = notice and not any(occasion.startswith(notice) for occasion in told)
+    now_checked = verdict is Verdict.GO and bool(told) and told[-1].endswith(Verdict.UNKNOWN)
+    return f"{notice} {len(told)} {verdict}" if takes_back or first_notice or now_checked else None
+
+
+def _no_go_stands(told: list[str]) -> bool:
+    return bool(told) and told[-1][-1:].isdigit()
 
 
 def _others_unpolled(scope: Scope) -> bool:

@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from capacity.analysis.readiness import awaits_start, checklist
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import Member, NodeSettings, PoolKind, ScheduledAction
-from capacity.core.resources import Instance, PlacementGroup, ReservationPolicy, TemplateVersion
+from capacity.core.resources import (
+    LINUX,
+    Image,
+    Instance,
+    PlacementGroup,
+    ReservationPolicy,
+    TemplateVersion,
+)
+from capacity.rules import RULES
 from dashboard.models import Readiness, Source
 from dashboard.services import alerts, sources
 from dashboard.services.reservations import readiness
@@ -29,7 +37,9 @@ from tests.support.reserved import (
     slots,
 )
 from tests.support.store import snapshot_of
+from tests.support.what_if import case_snapshot
 
+BY_RULES = "Nothing else stops the launch"
 AUTOSCALED = {"k8s.io/cluster-autoscaler/enabled": "true"}
 FOUR_CARDS = TemplateVersion(
     "lt-1", "efa", 1, settings={f"NetworkInterfaces[{n}].InterfaceType": "efa" for n in range(4)}
@@ -38,11 +48,13 @@ FOUR_CARDS = TemplateVersion(
 
 def check(*things, reservation=None, **options):
     snapshot = account(AT, reservation or block(), *things, **options)
-    return checklist(snapshot, snapshot.reservations.get("cr-1") or block())
+    return checklist(RULES, snapshot, snapshot.reservations.get("cr-1") or block())
 
 
 def faults(*things, **options):
-    return {c.title: c.verdict for c in check(*things, **options).checks if c.verdict != "go"}
+    """The rules often repeat the fault of another line, and count here only when alone."""
+    found = {c.title: c.verdict for c in check(*things, **options).checks if c.verdict != "go"}
+    return {title: verdict for title, verdict in found.items() if title != BY_RULES} or found
 
 
 def up(at=START, **sizes):
@@ -64,7 +76,24 @@ def test_a_ready_pool_is_go_on_every_line():
         ({"launch": {"placement_group": PlacementGroup("tight")}}, "placement", "no-go"),
         ({"launch": {"policy": ReservationPolicy(True, ("cr-1",))}}, "targets", "no-go"),
         ({"places": [HERE, ELSEWHERE]}, "zone", "no-go"),
-        ({"max_size": 3}, "maximum", "no-go"),
+        ({"launch": {"architecture": "arm64"}}, "Nothing else", "no-go"),
+        ({"scheduled": [up(desired=4), up(START + HOUR, desired=0)]}, "desired", "no-go"),
+        ({"scheduled": [up(desired=4), up(START + HOUR, max_size=2)]}, "desired", "no-go"),
+        (
+            {
+                "scheduled": [
+                    up(desired=4),
+                    up(START + 9 * HOUR, desired=0, recurrence="0 21 * * *"),
+                ]
+            },
+            "desired",
+            "no-go",
+        ),
+        (
+            {"scheduled": [up(START + n * HOUR, desired=d) for n, d in enumerate((4, 0, 4))]},
+            "desired",
+            "unknown",
+        ),
         ({"suspended": {"Launch": "by a person"}}, "suspended", "no-go"),
         ({"suspended": {"ScheduledActions": "by a person"}}, "desired", "no-go"),
         ({"scheduled": []}, "desired", "no-go"),
@@ -105,7 +134,8 @@ def test_other_ways_to_be_ready(pools):
 def test_nodes_that_will_still_run_elsewhere_take_up_room(ends, failing):
     earlier = block(id="cr-0", state="active", starts_at=AT - HOUR, ends_at=ends)
     node = Instance("i-1", GPU, "running", HERE, reservation_id="cr-0")
-    pool = group(members=[Member("i-1", GPU, "InService")], requested=1, obtained=1)
+    members = [Member("i-1", GPU, "InService")]
+    pool = group(members=members, instances=[node], requested=1, obtained=1)
     assert len(faults(pool, earlier, node)) == failing
 
 
@@ -170,6 +200,47 @@ def test_the_usable_time_ends_at_the_drain(kind, until):
     assert f"Usable until {drain:%Y-%m-%d %H:%M}" in check(group(kind=kind)).checks[-1].detail
 
 
+def test_a_small_maximum_also_holds_desired_down():
+    assert [*faults(group(max_size=3))] == [
+        "The maximum size suffices",
+        "Something will raise desired",
+    ]
+
+
+def test_an_image_that_is_gone_is_no_go_with_the_rule():
+    snapshot = account(AT, block(), group(launch={"image_id": "ami-1", "architecture": "x86_64"}))
+    snapshot.images["ami-1"] = Image("ami-1", "x86_64", state="deregistered")
+    (line,) = checklist(RULES, snapshot, block()).having("no-go")
+    assert "(launch-template-invalid): Its image ami-1 is deregistered" in line.detail
+
+
+def test_an_open_reservation_takes_in_running_nodes():
+    nodes = [Instance(f"i-{n}", GPU, "running", HERE, platform=LINUX) for n in range(4)]
+    launch = {"market": "on-demand", "policy": ReservationPolicy()}
+    pool = group(launch=launch, instances=nodes, requested=4, obtained=4, scheduled=[])
+    future = slots(targeted=False, state="scheduled", starts_at=START)
+    assert faults(pool, *nodes, reservation=future) == {}
+
+
+def karpenter_faults(change=lambda snapshot: None):
+    snapshot = case_snapshot("nodeclass-selects-tomorrows-block")
+    change(snapshot)
+    (waiting,) = (r for r in snapshot.reservations.values() if awaits_start(r, snapshot.at))
+    return {c.title: c for c in checklist(RULES, snapshot, waiting).checks if c.verdict != "go"}
+
+
+def test_a_node_pool_that_selects_the_block_lacks_only_its_demand():
+    (line,) = karpenter_faults().values()
+    assert (line.title, line.verdict) == ("Something will raise desired", "unknown")
+
+
+def test_a_node_pools_limit_is_its_maximum():
+    def limit(snapshot):
+        snapshot.kubernetes.node_pools[0].limits["nodes"] = 1
+
+    assert karpenter_faults(limit)["The maximum size suffices"].verdict == "no-go"
+
+
 def test_an_ordinary_reservation_that_is_pending_gets_no_list():
     assert not awaits_start(slots(state="pending", starts_at=AT), AT)
 
@@ -180,7 +251,7 @@ def test_an_ordinary_reservation_that_is_pending_gets_no_list():
 def test_saved_cases(case, target):
     snapshot = snapshot_of(case)
     (waiting,) = (r for r in snapshot.reservations.values() if awaits_start(r, AT))
-    listed = checklist(snapshot, waiting)
+    listed = checklist(RULES, snapshot, waiting)
     assert listed.checks[1].verdict == target
     assert listed.verdict != "go"  # saved files hold no scheduled actions
 
@@ -207,7 +278,8 @@ def test_each_message_is_sent_once(sent):
     assert sent(AT + 2 * HOUR, block(), small) == []
     assert sent(AT + 3 * HOUR, block(), small, denied=[ResourceType.GROUPS]) == []
     assert sent(AT + 4 * HOUR, block(), small) == []
-    assert sent(AT + 5 * HOUR, block(), ready) == []
+    assert sent(AT + 5 * HOUR, block(), ready) == ["Go"]
+    assert sent(AT + 6 * HOUR, block(), ready) == []
     assert sent(START - 24 * HOUR, block(), ready) == ["Go"]
     assert sent(START - 23 * HOUR, block(), ready) == []
     assert sent(START - 22 * HOUR, block(), small) == ["No-go"]
@@ -233,6 +305,22 @@ def test_notices_still_go_out_when_aws_cannot_be_read(sent):
     assert sent(START - HOUR, **blind) == ["Not all checked"]
     assert sent(START + 15 * MINUTE, **blind) == ["Slots in use unknown"]
     assert sent(START + 20 * MINUTE, block(state="active")) == ["4 of 4 slots in use"]
+
+
+def test_a_notice_that_could_not_be_checked_is_followed_by_a_go(sent):
+    sent(AT, block(), group())
+    blind = {"denied": [ResourceType.RESERVATIONS]}
+    assert sent(START - HOUR, block(), group(), **blind) == ["Not all checked"]
+    assert sent(START - 59 * MINUTE, block(), group()) == ["Go"]
+    assert sent(START - 58 * MINUTE, block(), group(), **blind) == []
+    assert sent(START - 57 * MINUTE, block(), group()) == []
+
+
+def test_a_no_go_is_taken_back_between_two_notices(sent, slack):
+    assert sent(START - 20 * HOUR, block(), group(max_size=2)) == ["No-go"]
+    assert sent(START - 19 * HOUR, block(), group()) == ["Go"]
+    assert "The earlier no-go no longer holds." in str(slack.accepted["default"][-1])
+    assert sent(START - 18 * HOUR, block(), group()) == []
 
 
 def test_a_block_that_was_first_seen_running_or_is_standby_sends_nothing(sent):

@@ -51,12 +51,17 @@ def store_snapshot(scope: Scope, snapshot: Snapshot, *, continuous: bool = False
 
 
 def examine(scope: Scope, snapshot: Snapshot) -> Diagnosis:
-    """Diagnose, adding stored history and operators' settings. Takes no lock."""
+    """Takes no lock."""
     scope.refresh_from_db()
+    recall(scope, snapshot)
+    return diagnose(snapshot)
+
+
+def recall(scope: Scope, snapshot: Snapshot) -> None:
+    """Add stored history and operators' settings."""
     pools.recall(scope, snapshot)
     reservations.recall(scope, snapshot)
     rates.apply(scope, snapshot)
-    return diagnose(snapshot)
 
 
 @transaction.atomic
