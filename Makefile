@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: validate-snippets demo test lint benchmark docs pins
+.PHONY: validate-snippets demo test lint benchmark simulation docs pins
 
 demo: $(INSTALLED)
 	$(BIN)/nodegap serve --demo
@@ -23,6 +23,9 @@ validate-snippets: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks
+
+simulation: $(INSTALLED)
+	$(BIN)/python -m tests.simulation
 
 docs: $(INSTALLED)
 	$(BIN)/python scripts/write_rules_page.py

@@ -28,6 +28,13 @@ def succeeded_since(pool: Pool, time: datetime | None) -> bool:
     )
 
 
+def launched_since(pool: Pool, time: datetime | None) -> bool:
+    """Unlike `succeeded_since`, this counts an instance that still boots."""
+    return time is not None and any(
+        not a.failed and a.at and a.at - time >= SAME_ATTEMPT for a in pool.attempts
+    )
+
+
 def present_failures(snapshot: Snapshot, pool: Pool) -> list[LaunchAttempt]:
     """Newest first. Reports that have no time count only where no others do."""
     failed = [attempt for attempt in pool.attempts if attempt.outcome is Outcome.FAILED]

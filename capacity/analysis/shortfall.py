@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from capacity.analysis import waiting
 from capacity.analysis.failed_launches import (
     deciding,
+    launched_since,
     present_failures,
     succeeded_since,
 )
@@ -124,10 +125,12 @@ def _is_short(
         return True
     if _rolling(pool, now) and (not latest or succeeded_since(pool, failed_at)):
         return False
-    if latest:
+    if latest and not launched_since(pool, failed_at):
         return True
     if not unawaited(snapshot, pool):
         return False
+    if latest:
+        return True
     starts = [time for time in (changed_at, pool.gap_since) if time]
     return not starts or now - min(starts) >= GAP_PATIENCE
 

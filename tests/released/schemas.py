@@ -7,6 +7,7 @@ from capacity.core.coverage import FetchStatus
 from capacity.core.findings import Finding, NotChecked
 from capacity.core.pools import Pool
 from capacity.core.resources import Rate, Reservation
+from capacity.core.setting_changes import SettingChange
 from dashboard.channels.message import Message
 from dashboard.services.alerts.decision import Told
 from dashboard.services.alerts.facts import Facts
@@ -27,6 +28,7 @@ STORED = {
     "pool": Pool,
     "rate": Rate,
     "reservation": Reservation,
+    "setting-change": SettingChange,
     "told": Told,
 }
 SCALARS = {"string": "text", "integer": 3, "number": 2.5, "boolean": True, "null": None}

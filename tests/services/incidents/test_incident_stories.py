@@ -236,6 +236,14 @@ def test_hours_before_the_cause_was_known_are_priced_once_it_is(settings):
     assert cost_until(1) == pytest.approx(3 * 156.06, rel=0.02)
 
 
+def test_time_before_the_first_poll_is_priced_as_the_slots_stand_and_says_so(settings):
+    settings.PENDING_SECONDS = 0
+    polls("targeted-reservation-never-named", 0)
+    total = impact.of(Incident.objects.get(), minute(0))
+    assert total.usd == pytest.approx(87.83 * (total.duration / timedelta(hours=1)), rel=0.01)
+    assert total.usd_assumed
+
+
 def test_a_pool_is_not_called_healthy_while_its_incident_cannot_be_ended(settings):
     settings.PENDING_SECONDS = 0
     polls(BROKEN, 0)

@@ -10,15 +10,18 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from django.db.models import F
+
 from capacity.analysis import known_causes, lifecycle, setting_changes, untried_changes
 from capacity.analysis.lifecycle import Timing
+from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.template_changes import JUST_BEFORE
 from capacity.core import setting_changes as core
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import CausePriority, Finding
 from capacity.core.pools import Pool
 from capacity.wording import short_utc
-from dashboard.models import Incident, Scope, SettingChange
+from dashboard.models import Incident, PoolStep, Scope, SettingChange
 from dashboard.services.polling.storing import readings, rows
 from dashboard.stored import from_json
 from dashboard.stored.records import PendingError
@@ -44,6 +47,7 @@ class Trouble:
 
 
 def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trouble]:
+    _date_by_polls(scope, diagnosis)
     found, troubles = diagnosis.causes(), _troubles(scope, diagnosis)
     _add_changes(scope, diagnosis, troubles)
     settled = {
@@ -52,6 +56,23 @@ def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trou
     }
     untried_changes.put_in_place(diagnosis, {s: c for s, c in settled.items() if c is not found[s]})
     return troubles
+
+
+def _date_by_polls(scope: Scope, diagnosis: Diagnosis) -> None:
+    """Without a failed launch, AWS dates a gap only by the pool's last change, maybe days ago."""
+    snapshot, found = diagnosis.snapshot, diagnosis.causes()
+    dated = {}
+    for pool in snapshot.pools:
+        shortfall, cause = shortfall_of(snapshot, pool), found.get(pool.name)
+        if shortfall.short and not shortfall.failures and cause and cause.since:
+            steps = PoolStep.objects.filter(pool__scope=scope, pool__name=pool.name).order_by("at")
+            if (full := steps.filter(obtained__gte=F("requested")).last()) is None:
+                continue
+            short = steps.filter(at__gt=full.at).first()
+            since = short.at if short else snapshot.at
+            if since > cause.since == shortfall.since:
+                dated[pool.name] = replace(cause, since=since)
+    untried_changes.put_in_place(diagnosis, dated)
 
 
 def _troubles(scope: Scope, diagnosis: Diagnosis) -> dict[str, Trouble]:

@@ -1,0 +1,165 @@
+"""Alerts on an account that never stands still, with lists that lag and a clock that jumps."""
+
+from datetime import timedelta
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from dashboard.models import Incident, IncidentEvent, Pool, PoolStep, Thread
+from dashboard.services import incidents
+from tests.simulation.launchers import Group
+from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, SUSPENDED
+from tests.support.roles import signed_in
+
+EIGHT_HOURS = timedelta(hours=8)
+
+
+def kinds(world):
+    return [heard.kind for heard in world.inbox.heard]
+
+
+def run_short(world, pool, lost, minutes=5):
+    pool.blockers.add(CAPACITY)
+    pool.lose(lost)
+    world.run(minutes)
+
+
+@pytest.fixture
+def busy(world):
+    """A group of 60 that always has a node booting."""
+    pool = world.account.add(Group, "busy", "m5.large", 60, churn=1)
+    pool.boot_minutes, pool.retry_minutes = (2, 3), (1, 1)
+    world.run(3)
+    return pool
+
+
+def test_a_group_that_is_never_full_recovers_and_alerts_again(world, busy):
+    run_short(world, busy, 20)
+    incidents.acknowledge(Incident.objects.get(), "oncall")
+    busy.blockers.clear()
+    world.run(13)
+    assert all(had < 60 for had, _ in busy.counts.values())
+    assert world.inbox.titles[-1].startswith("Recovered: busy")
+    run_short(world, busy, 25)
+    assert kinds(world) == ["opened", "ended", "reopened"]
+
+
+def test_no_reminder_gives_old_counts_while_the_nodes_boot(world, busy):
+    run_short(world, busy, 20)
+    busy.blockers.clear()
+    busy.boot_minutes = (15, 15)
+    world.run(2)
+    world.inbox.heard.clear()
+    Thread.objects.update(reminded_at=timezone.now() - timedelta(hours=5))
+    world.run(3)
+    assert (kinds(world), Incident.objects.get().is_open) == ([], True)
+
+
+def test_polls_between_a_termination_and_its_replacement_open_nothing(world, busy):
+    for _ in range(15):
+        world.run(1)
+        assert len(busy.nodes) < 60
+    assert (world.inbox.titles, Pool.objects.get().health) == ([], "waiting")
+
+
+def test_a_gap_with_no_failed_launch_is_dated_by_the_polls(world):
+    pool = world.account.add(Group, "idle", "m5.large", 2)
+    world.run(2)
+    pool.blockers.add(SUSPENDED)
+    pool.resize(3)
+    world.run(3)
+    assert world.inbox.titles == ["idle: 2 of 3 m5.large for 2 min"]
+
+
+def test_a_gap_that_nothing_fills_is_still_a_shortfall_in_a_busy_group(world, busy):
+    busy.churn = 0
+    busy.lose(5)
+    busy.retry_at += timedelta(days=1)
+    world.run(13)
+    assert kinds(world) == ["opened"]
+
+
+@pytest.mark.parametrize("skew", [EIGHT_HOURS, -EIGHT_HOURS])
+def test_one_poll_under_a_wrong_clock_stops_nothing(world, busy, skew):
+    world.skew = skew
+    world.run(1)
+    world.skew = timedelta()
+    run_short(world, busy, 20)
+    (title,) = world.inbox.titles
+    assert " h" not in title
+    assert world.scope.polled_at == world.account.now
+    for model in (PoolStep, IncidentEvent):
+        assert not model.objects.filter(at__gt=world.account.now).exists()
+
+
+def test_alerts_go_on_while_the_clock_stays_slow(world, busy):
+    world.skew = -EIGHT_HOURS
+    run_short(world, busy, 20)
+    assert "opened" in kinds(world)
+    assert PoolStep.objects.filter(at__gt=world.account.now - timedelta(minutes=10)).count() > 3
+
+
+def test_data_from_the_future_is_not_fresh(world, busy):
+    world.skew = EIGHT_HOURS
+    world.run(1)
+    assert world.scope.is_stale(world.account.now)
+
+
+@pytest.fixture
+def reserved(world):
+    pool = world.account.add(Group, "workers", "p4d.24xlarge", 11, reserved=True)
+    pool.retry_minutes, pool.boot_minutes, pool.slots = (1, 1), (1, 1), 16
+    return pool
+
+
+def fall_short(world, pool, cause):
+    if cause == EXHAUSTED:
+        pool.slots = 11
+    pool.blockers = {cause} - {EXHAUSTED}
+    pool.edit_template()
+    pool.resize(16)
+    world.run(3)
+
+
+@pytest.mark.parametrize("cause", [PLACEMENT, EXHAUSTED])
+def test_a_reservation_that_one_poll_misses_changes_nothing(world, reserved, settings, cause):
+    fall_short(world, reserved, cause)
+    settings.PENDING_SECONDS = 0
+    for omitted in ({reserved.reservation_id}, set()):
+        world.account.omitted = omitted
+        world.run(1)
+        assert (kinds(world), Pool.objects.get().rule) == (["opened"], cause)
+    assert not world.scope.changes.exists()
+
+
+def test_a_reservation_that_stays_missing_is_the_new_cause(world, reserved):
+    fall_short(world, reserved, PLACEMENT)
+    world.account.omitted = {reserved.reservation_id}
+    world.run(4)
+    assert kinds(world) == ["opened", "cause-changed"]
+    assert Incident.objects.get().rule == "reservation-inactive"
+
+
+def overview():
+    return signed_in("viewer", operator=False).get(reverse("overview")).content.decode()
+
+
+def test_with_reservations_denied_a_pool_has_one_cause(world, reserved):
+    fall_short(world, reserved, PLACEMENT)
+    world.account.refused = {"DescribeCapacityReservations": "AccessDenied"}
+    world.run(1)
+    page = overview()
+    assert "Placement group blocks the reservation" in page
+    assert "Unexplained" not in page
+
+
+def test_a_recovering_incident_shows_the_present_counts_and_no_cost(world, reserved):
+    fall_short(world, reserved, PLACEMENT)
+    reserved.blockers.clear()
+    reserved.edit_template()
+    world.run(3)
+    Incident.objects.update(usd_per_hour=109.79)
+    page = overview()
+    assert "Recovering" in page and "16 of 16 p4d" in page
+    assert "11 of 16" not in page and "109.79" not in page

@@ -1,0 +1,1 @@
+"""A seeded account that runs for days, polled and alerted on by the real code."""
