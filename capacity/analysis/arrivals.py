@@ -38,6 +38,17 @@ def nodes_coming(snapshot: Snapshot, pool: Pool, since: datetime | None) -> int:
     """Asked for, booting or joining. None count if those before them never joined."""
     if since and _launches_never_join(snapshot, pool, since):
         return 0
+    known = snapshot.derived(_known_counts)
+    if pool.name not in known:
+        known[pool.name] = _count_coming(snapshot, pool)
+    return known[pool.name]
+
+
+def _known_counts(snapshot: Snapshot) -> dict[str, int]:
+    return {}
+
+
+def _count_coming(snapshot: Snapshot, pool: Pool) -> int:
     now, nodes = snapshot.at, nodes_of(snapshot, pool)
     ready = {node.instance_id for node in nodes if node.ready}
     young = (i for i in pool.instances if i.launched_at and now - i.launched_at < JOIN_PATIENCE)
@@ -82,7 +93,7 @@ def _is_joining(snapshot: Snapshot, node: Node) -> bool:
 
 def _launches_never_join(snapshot: Snapshot, pool: Pool, since: datetime) -> bool:
     """An autoscaler replaces an instance that does not join, so there is always a young one."""
-    if pool.ready is None:
+    if pool.ready is None or pool.ready >= len(pool.instances):
         return False
     launched = [i for i in pool.instances if i.launched_at and i.launched_at >= since]
     known = {node.instance_id for node in nodes_of(snapshot, pool)}

@@ -218,3 +218,21 @@ def test_a_redacted_poll_gives_the_same_cause(cluster):
     assert "trainers" not in json.dumps(hidden)
     rules = [finding.rule for finding in diagnose_documents(hidden).causes().values()]
     assert rules == [*cluster.causes().values()]
+
+
+@pytest.mark.parametrize(
+    ("reason", "rule"),
+    [("1 node(s) didn't match Pod's node affinity/selector", MISMATCH), ("1 other", WAITING)],
+)
+def test_a_managed_group_needs_no_label_tag_unless_the_autoscaler_says_so(reason, rule):
+    cluster = at_zero(pending("100Gi", **GPU_TEAM))
+    cluster.node_group(labels={"team": "gpu"})
+    cluster.objects.append(event("NotTriggerScaleUp", f"pod didn't trigger scale-up: {reason}"))
+    assert cluster.causes() == {"lab/pool": rule}
+    assert ("eks:DescribeNodegroup" in cluster.finding(rule).fix.summary) == (rule == MISMATCH)
+
+
+def test_the_discovery_tag_alone_ties_an_empty_group_to_its_cluster():
+    cluster = at_zero(pending("100Gi", **GPU_TEAM))
+    cluster.last["Tags"].pop()
+    assert cluster.causes() == {"pool": MISMATCH}

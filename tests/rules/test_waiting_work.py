@@ -49,6 +49,12 @@ def refused(why):
     return [pending("400Gi"), event("NotTriggerScaleUp", f"pod didn't trigger scale-up: 1 {why}")]
 
 
+def kept_apart(key):
+    apart = {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": key}]}
+    message = "1 node(s) didn't match pod anti-affinity rules"
+    return pending("1Gi", message=message, affinity={"podAntiAffinity": apart})
+
+
 QUIET = {
     "nine minutes": [pending("400Gi", minutes=9)],
     "expendable": [pending("400Gi", priority=-11)],
@@ -67,6 +73,7 @@ QUIET = {
     "volume elsewhere": [pending("1Gi", message="1 node(s) had volume node affinity conflict")],
     "volume, says the autoscaler": refused("node(s) had volume node affinity conflict"),
     "spread, says the autoscaler": refused("node(s) didn't match pod topology spread constraints"),
+    "one for each zone": [kept_apart("topology.kubernetes.io/zone")],
     "just promised": [pending("400Gi"), event("TriggeredScaleUp", "pod triggered scale-up")],
 }
 
@@ -82,10 +89,16 @@ def test_pods_that_need_no_new_node_yet_stay_quiet(name):
     "objects",
     [
         [pending("400Gi", priority=-10)],
+        [kept_apart("kubernetes.io/hostname")],
         [pending("400Gi"), event("TriggeredScaleUp", "pod triggered scale-up", minutes=40)],
         refused("node(s) had volume node affinity conflict, 1 max node group size reached"),
     ],
-    ids=["at the cut-off", "promised long ago", "only another group lacks the volume"],
+    ids=[
+        "at the cut-off",
+        "one for each node",
+        "promised long ago",
+        "only another group lacks the volume",
+    ],
 )
 def test_look_alikes_that_do_need_a_node(objects):
     assert Cluster(*objects).pool().causes() == {"pool": WAITING}
@@ -198,3 +211,14 @@ def test_work_of_any_launcher_is_judged_alike(minutes, failure, rule):
     cause = diagnose(snapshot).causes().get("pool")
     assert (cause and cause.rule) == rule
     assert not cause or "UNDETERMINED" in words(cause)
+
+
+def test_no_new_node_serves_a_pod_that_names_its_node():
+    selector = {"kubernetes.io/hostname": "n1"}
+    assert Cluster(pending("400Gi", nodeSelector=selector)).pool(labels=selector).verdicts() == []
+
+
+def test_instances_that_never_joined_are_a_nearer_cause_than_the_autoscaler():
+    cluster = Cluster(pending("400Gi"), autoscaler(ready=0)).pool(tags=())
+    cluster.grow(1, minutes=30, joins=False)
+    assert cluster.verdicts() == ["error nodes-not-joining"]

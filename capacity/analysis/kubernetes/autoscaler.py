@@ -18,6 +18,7 @@ from capacity.core.kubernetes.autoscaler import (
     DELAY,
     DISCOVERY,
     NODES,
+    TAG_PREFIX,
     Autoscaler,
     AutoscalerStatus,
     GroupStatus,
@@ -29,11 +30,13 @@ from capacity.core.pools import Pool, PoolKind, Taint
 from capacity.core.snapshot import Snapshot
 
 NAME = "cluster-autoscaler"
-TAG_PREFIX = "k8s.io/cluster-autoscaler/"
 LABEL, TAINT, RESOURCE = (
     f"{TAG_PREFIX}node-template/{part}/" for part in ("label", "taint", "resources")
 )
 STALE = timedelta(minutes=10)  # it rewrites its status every ten seconds
+
+# An autoscaler's words for a pool that would hold the pod, and may not grow.
+HELD_BACK = re.compile(r"backoff|size reached|not ready for scale-up|limits?\b")
 
 _TAINT_VALUE = re.compile(r"(.*):(NoSchedule|NoExecute|PreferNoSchedule)")
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
@@ -130,8 +133,13 @@ class TemplateMismatch:
     resources: tuple[str, ...]
 
 
-def template_mismatch(snapshot: Snapshot, pool: Pool, shape: PodShape) -> TemplateMismatch | None:
-    """It copies a real node where the group has one, and asks EKS for a managed group's labels."""
+def template_mismatch(
+    snapshot: Snapshot, pool: Pool, shape: PodShape, refusal: str = ""
+) -> TemplateMismatch | None:
+    """It copies a real node where the group has one, and asks EKS for a managed group's labels.
+
+    Its `refusal` of the pod shows when it may not ask EKS.
+    """
     self_managed = pool.kind is PoolKind.AUTO_SCALING_GROUP
     tagged = self_managed and any(key.startswith(TAG_PREFIX) for key in pool.tags)
     empty = pool.group_name and pool.requested == 0 and not pool.has_nodes
@@ -139,7 +147,7 @@ def template_mismatch(snapshot: Snapshot, pool: Pool, shape: PodShape) -> Templa
         return None
     offered = _resources(snapshot, pool)
     found = TemplateMismatch(
-        labels=_unmet_labels(pool, shape) if self_managed else (),
+        labels=_unmet_labels(pool, shape) if self_managed or _is_only_about_labels(refusal) else (),
         taints=tuple(shape.placement.untolerated(_taints(pool))),
         resources=tuple(
             name
@@ -148,6 +156,10 @@ def template_mismatch(snapshot: Snapshot, pool: Pool, shape: PodShape) -> Templa
         ),
     )
     return found if found.labels or found.taints or found.resources else None
+
+
+def _is_only_about_labels(refusal: str) -> bool:
+    return "node affinity/selector" in refusal and not HELD_BACK.search(refusal)
 
 
 def tagged(pool: Pool, prefix: str) -> dict[str, str]:

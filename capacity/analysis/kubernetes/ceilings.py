@@ -18,12 +18,8 @@ def ceiling(snapshot: Snapshot, pool: Pool | None, fit: Fit) -> str | None:
         return reached and f"its limit of {describe(reached, node_pool.limits[reached])}"
     if pool.max_size is None or pool.obtained is None:
         return None
-    booting = pool.ready is not None and pool.ready < sum(m.in_service for m in pool.members)
-    if (
-        booting
-        or min(pool.obtained, pool.obtained if pool.requested is None else pool.requested)
-        < pool.max_size
-    ):
+    asked = pool.obtained if pool.requested is None else pool.requested
+    if min(pool.obtained, asked) < pool.max_size or pool.name in snapshot.derived(_still_joining):
         return ""
     unit = pool.unit.removesuffix("s") if pool.max_size == 1 else pool.unit
     return f"its maximum of {pool.max_size} {unit}"
@@ -55,3 +51,8 @@ def one_more(snapshot: Snapshot, fit: Fit, resource: str) -> int:
 
 def _awaiting_nodes(snapshot: Snapshot) -> set[str]:
     return {node.pool for node in snapshot.kubernetes.nodes if not node.ready}
+
+
+def _still_joining(snapshot: Snapshot) -> set[str]:
+    counted = (pool for pool in snapshot.pools if pool.ready is not None)
+    return {p.name for p in counted if (p.ready or 0) < sum(m.in_service for m in p.members)}

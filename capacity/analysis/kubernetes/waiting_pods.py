@@ -1,36 +1,22 @@
-"""Which pods wait for a new node, and which pool should grow for each."""
+"""Which pool should grow for each pod that waits for a new node."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from capacity.analysis.arrivals import JOIN_PATIENCE, failures_since, nodes_coming, nodes_of
+from capacity.analysis.arrivals import failures_since, nodes_coming
 from capacity.analysis.kubernetes import autoscaler, node_labels
 from capacity.analysis.kubernetes.ceilings import ceiling, limiting_node_pool
 from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
+from capacity.analysis.kubernetes.pending_pods import is_promised, refusal_of, wants_a_node
 from capacity.core.kubernetes.quantities import Resources, total
-from capacity.core.kubernetes.state import Event, Workload, same_cluster
+from capacity.core.kubernetes.state import Workload, same_cluster
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.core.waiting import WaitingWork
-
-GRACE = timedelta(minutes=5)  # pods wait that long in any rollout
-
-# A scheduler's or an autoscaler's words for what no new node would cure.
-_NOT_ABOUT_ROOM = re.compile(
-    r"persistent ?volume|\bpvcs?\b|volume node affinity|volume zone|ephemeral volume|storage ?class"
-    r"|resourceclaim|allocate all claims|match pod affinity|\bqueue\b.*\bquota",
-    re.IGNORECASE,
-)
-# From an autoscaler, which has tried the pod on a new node, these say the same.
-_NOT_ON_A_NEW_NODE = re.compile(r"topology (spread )?constraint|pod anti-affinity")
-_HELD_BACK = re.compile(r"backoff|size reached|not ready for scale-up|limits?\b")
-_REFUSALS = ("NotTriggerScaleUp", "FailedScheduling")
-_PROMISES = ("TriggeredScaleUp", "Nominated")
 
 
 @dataclass(frozen=True)
@@ -41,8 +27,25 @@ class WaitingPod:
 
 def new_nodes_for(snapshot: Snapshot, workload: Workload) -> list[Fit]:
     """The best kind of node of each pool that might grow for a pod which waits for room."""
-    if not (workload.unschedulable and workload.shapes and _wants_a_node(snapshot, workload)):
+    if not (workload.unschedulable and workload.shapes and wants_a_node(snapshot, workload)):
         return []
+    known, key = snapshot.derived(_known_fits), _likeness(workload)
+    if key not in known:
+        known[key] = _new_nodes_for(snapshot, workload)
+    return known[key]
+
+
+def _known_fits(snapshot: Snapshot) -> dict[object, list[Fit]]:
+    return {}
+
+
+def _likeness(workload: Workload) -> object:
+    """Pods that are alike are judged once."""
+    shape = workload.shapes[0]
+    return (workload.cluster, workload.expendable, shape.placement, *shape.requests.items())
+
+
+def _new_nodes_for(snapshot: Snapshot, workload: Workload) -> list[Fit]:
     live, hopeful = (
         snapshot.derived(_live),
         snapshot.derived(Fitter).judge(workload, workload.shapes[0]).hopeful,
@@ -57,23 +60,20 @@ def new_nodes_for(snapshot: Snapshot, workload: Workload) -> list[Fit]:
     return grown if any(fit.verdict is Verdict.FITS for fit in grown) else fits
 
 
-def _wants_a_node(snapshot: Snapshot, workload: Workload) -> bool:
-    cluster, words = workload.cluster, refusal_of(snapshot, workload)
-    delay = autoscaler.scale_up_delay(snapshot, cluster)
-    refused = _NOT_ABOUT_ROOM.search(words) or _NOT_ON_A_NEW_NODE.search(words)
-    return (
-        workload.priority >= autoscaler.priority_cutoff(snapshot, cluster)
-        and not (delay and workload.since and snapshot.at - workload.since < delay + GRACE)
-        and not _NOT_ABOUT_ROOM.search(workload.message)
-        and not (refused and not _HELD_BACK.search(words))
-    )
-
-
 def _is_overlooked(snapshot: Snapshot, pool: Pool, workload: Workload) -> bool:
     return bool(
-        autoscaler.undiscovered(snapshot, pool)
+        pool.name in snapshot.derived(_undiscovered)
         or autoscaler.template_mismatch(snapshot, pool, workload.shapes[0])
     )
+
+
+def _undiscovered(snapshot: Snapshot) -> set[str]:
+    live = snapshot.derived(_live).values()
+    return {pool.name for pool in live if autoscaler.undiscovered(snapshot, pool)}
+
+
+def _with_faulty_nodes(snapshot: Snapshot) -> set[str]:
+    return {node.pool for node in snapshot.kubernetes.nodes if node.hardware_fault}
 
 
 def _live(snapshot: Snapshot) -> dict[str, Pool]:
@@ -84,38 +84,14 @@ def _only_in_files(snapshot: Snapshot) -> set[str]:
     return {pool.name for pool in snapshot.pools} - snapshot.derived(_live).keys()
 
 
-def _events_by_pod(snapshot: Snapshot) -> dict[tuple[str, str], list[Event]]:
-    events = defaultdict(list)
-    for event in snapshot.kubernetes.events:
-        by_autoscaler = "scheduler" not in event.source and not event.message.startswith("0/")
-        if event.kind == "Pod" and event.reason in (*_REFUSALS, *_PROMISES) and by_autoscaler:
-            events[event.namespace or "default", event.name].append(event)
-    return events
-
-
-def _last_event(snapshot: Snapshot, workload: Workload) -> Event | None:
-    """An autoscaler's. A StatefulSet uses a pod's name again, so earlier ones do not count."""
-    for event in snapshot.derived(_events_by_pod).get((workload.namespace, workload.pod), ()):
-        earlier = event.last_at and workload.since and event.last_at < workload.since
-        if same_cluster(event.cluster, workload.cluster) and not earlier:
-            return event
-    return None
-
-
-def refusal_of(snapshot: Snapshot, workload: Workload) -> str:
-    event = _last_event(snapshot, workload)
-    return event.message if event and event.reason in _REFUSALS else ""
-
-
 def pods_by_pool(snapshot: Snapshot) -> dict[str, list[WaitingPod]]:
-    """Use through `snapshot.derived`. Pods that are alike are judged once."""
+    """Use through `snapshot.derived`."""
     by_pool, chosen = defaultdict(list), dict[object, list[Fit]]()
     waiting = (w for w in snapshot.kubernetes.workloads if w.unschedulable and w.shapes)
     for workload in sorted(waiting, key=lambda w: w.since or snapshot.at):
-        if not _wants_a_node(snapshot, workload):
+        if not wants_a_node(snapshot, workload):
             continue
-        shape = workload.shapes[0]
-        key = (workload.cluster, workload.expendable, shape.placement, *shape.requests.items())
+        key = _likeness(workload)
         if key not in chosen:
             chosen[key] = _pools_to_grow(snapshot, workload)
         for fit in chosen[key]:
@@ -140,27 +116,17 @@ def _pools_to_grow(snapshot: Snapshot, workload: Workload) -> list[Fit]:
             return [fit]
     if failing:
         return [*failing.values()]
-    if _is_promised(snapshot, workload) or _has_unseen_pools(snapshot, workload):
+    if is_promised(snapshot, workload) or _has_unseen_pools(snapshot, workload):
         return []
     possible = [
         (p, f) for p, f in with_room if f.verdict >= Verdict.UNKNOWN and _may_be(p, workload)
     ]
+    if len(possible) > 1:
+        possible = [max(possible, key=lambda each: _likelihood(snapshot, workload, *each))]
     if possible:
-        return [max(possible, key=lambda each: _likelihood(snapshot, workload, *each))[1]]
+        return [possible[0][1]]
     # Placeholders that meet a maximum keep no work waiting.
     return [f for _, f in pools.values() if f.verdict is Verdict.FITS and not workload.expendable]
-
-
-def _is_promised(snapshot: Snapshot, workload: Workload) -> bool:
-    """A new promise, that is: an autoscaler repeats one for as long as its launches fail."""
-    event = _last_event(snapshot, workload)
-    first = event and event.reason in _PROMISES and (event.first_at or event.last_at)
-    made = [
-        other.first_at or other.last_at or snapshot.at
-        for other in snapshot.derived(_events_by_pod).get((workload.namespace, workload.pod), ())
-        if other.reason in _PROMISES
-    ]
-    return bool(first) and snapshot.at - min(made) < JOIN_PATIENCE
 
 
 def _has_unseen_pools(snapshot: Snapshot, workload: Workload) -> bool:
@@ -202,7 +168,7 @@ def _likelihood(snapshot: Snapshot, workload: Workload, pool: Pool, fit: Fit) ->
         node_pool is not None,
         bool(node_pool and node_pool.faults),
         pool.ready is not None and pool.ready < (pool.obtained or 0),
-        any(node.hardware_fault for node in nodes_of(snapshot, pool)),
+        pool.name in snapshot.derived(_with_faulty_nodes),
         mismatch is not None,
     )
 

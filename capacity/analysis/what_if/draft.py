@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 
-from capacity.analysis.kubernetes.waiting_pods import GRACE
+from capacity.analysis.kubernetes.pending_pods import GRACE
 from capacity.analysis.shortfall import GAP_PATIENCE
 from capacity.core.attempts import Outcome
 from capacity.core.documents import Location

@@ -28,9 +28,13 @@ _POD_LABELS = _keys(
 )
 _CONDITIONS = _keys("type", "status", "reason", "message", "lastTransitionTime")
 _CONTAINER = _keys("name", "image", "resources", "restartPolicy")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _POD_SPEC = {
     **_keys("nodeName", "nodeSelector", "tolerations", "overhead", "resources", "priority"),
-    "affinity": {"nodeAffinity": _keys("requiredDuringSchedulingIgnoredDuringExecution")},
+    "affinity": {
+        "nodeAffinity": _keys(_REQUIRED),
+        "podAntiAffinity": {_REQUIRED: _keys("topologyKey")},
+    },
     "containers": _CONTAINER,
     "initContainers": _CONTAINER,
 }
@@ -46,7 +50,7 @@ _SHAPES: dict[str, dict[str, Shape]] = {
     "Node": {
         "metadata": _LABELLED,
         "spec": _keys("providerID", "taints"),
-        "status": {**_keys("allocatable", "capacity"), "conditions": _CONDITIONS},
+        "status": {"allocatable": True, "conditions": _CONDITIONS},
     },
     "Pod": {
         "metadata": {**_METADATA, "labels": _POD_LABELS},

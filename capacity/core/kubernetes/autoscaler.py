@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 STATUS_CONFIG_MAP = "cluster-autoscaler-status"
+TAG_PREFIX = "k8s.io/cluster-autoscaler/"
 DISCOVERY, NODES = "node-group-auto-discovery", "nodes"
 CUTOFF, DELAY = "expendable-pods-priority-cutoff", "new-pod-scale-up-delay"
 DEFAULT_CUTOFF = -10

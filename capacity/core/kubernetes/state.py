@@ -69,6 +69,7 @@ class Workload:
     message: str = ""  # the scheduler's or Kueue's own words
     pod: str = ""  # the pod's own name, where this is one pod
     priority: int = 0
+    one_for_each_zone: bool = False  # by an anti-affinity over more than a single node
 
     @property
     def subject(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from capacity.core.kubernetes.autoscaler import TAG_PREFIX
 from capacity.core.pools import LaunchSpec, Member, NodeSettings, Pool, PoolKind, ScheduledAction
 from capacity.core.resources import SubnetOrZone
 from capacity.core.snapshot import Snapshot
@@ -46,7 +47,7 @@ def group_pool(
     if None not in units:
         pool.obtained = sum(member.units for member in pool.members if member.in_service)
     _read_strategies(record, pool)
-    if cluster := cluster_in(pool.tags):
+    if cluster := cluster_in(pool.tags) or _autoscaled_cluster(pool.tags):
         pool.cluster, pool.node = cluster, NodeSettings(labels_complete=False, kubelet_known=False)
     return pool
 
@@ -67,6 +68,12 @@ def places_of(subnet_ids: list[str], snapshot: Snapshot) -> list[SubnetOrZone]:
         snapshot.subnets[subnet].place if subnet in snapshot.subnets else SubnetOrZone(subnet)
         for subnet in subnet_ids
     ]
+
+
+def _autoscaled_cluster(tags: dict[str, str]) -> str | None:
+    """The usual cluster tag may be in the launch template alone."""
+    names = (key.removeprefix(TAG_PREFIX) for key in tags if key.startswith(TAG_PREFIX))
+    return next((n for n in names if n not in ("enabled", "disabled") and "/" not in n), None)
 
 
 def _number(value: object) -> int | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from capacity.analysis.kubernetes.node_labels import HOSTNAME
 from capacity.core.kubernetes.state import Daemon, KubernetesState, Workload, same_cluster
 from capacity.readers.kubernetes.fields import holds, moment, records
 from capacity.readers.kubernetes.objects import Object
@@ -24,6 +25,7 @@ CONTROLLERS = {
 }
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _GPU_PLUGIN = re.compile(r"(nvidia|nvdp|amd|gpu).*device-plugin")
 _SCHEDULED_JOB = re.compile(r"(.+)-\d{8,10}")  # a CronJob appends the minute
 
@@ -125,6 +127,8 @@ def _unbound(pod: Object) -> Workload:
     priority = pod.get("spec", "priority")
     workload.pod, workload.priority = pod.name, priority if isinstance(priority, int) else 0
     workload.expendable = workload.priority < 0
+    apart = pod.get("spec", "affinity", "podAntiAffinity", _REQUIRED)
+    workload.one_for_each_zone = any(term.get("topologyKey") != HOSTNAME for term in records(apart))
     if scheduled.get("reason") == "Unschedulable" and not pod.get("status", "nominatedNodeName"):
         workload.unschedulable = True
         workload.queue = None  # Kueue has already added its flavor to the pod

@@ -11,8 +11,8 @@ from capacity.analysis.kubernetes import autoscaler
 from capacity.analysis.kubernetes.autoscaler import NAME
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
-from capacity.core.findings import CausePriority, Evidence, Finding, Fix, RuledOut, RuleResult
-from capacity.core.kubernetes.autoscaler import STATUS_CONFIG_MAP, GroupStatus
+from capacity.core.findings import CausePriority, Evidence, Fix, RuledOut, RuleResult
+from capacity.core.kubernetes.autoscaler import STATUS_CONFIG_MAP, TAG_PREFIX, GroupStatus
 from capacity.core.pools import Pool
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
@@ -25,20 +25,11 @@ _CLUSTER_LIMIT = re.compile(r"max (cluster [\w, ./-]*limits?|total nodes in clus
 
 
 def _is_unasked(snapshot: Snapshot, pool: Pool) -> bool:
+    """A group at its maximum, or whose instances have not all joined, has a nearer cause."""
     has_room = pool.max_size is None or (pool.requested or 0) < pool.max_size
-    return bool(pool.group_name and pool.node and has_room) and shortfall_of(snapshot, pool).unasked
-
-
-def _finding(
-    snapshot: Snapshot,
-    pool: Pool,
-    rule: str,
-    summary: str,
-    evidence: Sequence[Evidence],
-    fix: Fix,
-    explains: CausePriority = CausePriority.STOPPED,
-) -> Finding:
-    return pool_finding(snapshot, pool, rule, summary, evidence, fix, explains=explains)
+    all_ready = pool.ready is None or pool.ready >= sum(m.in_service for m in pool.members)
+    grows = bool(pool.group_name and pool.node) and has_room and all_ready
+    return grows and shortfall_of(snapshot, pool).unasked
 
 
 def _read_log(snapshot: Snapshot, pool: Pool, advice: str) -> Fix:
@@ -63,7 +54,15 @@ def autoscaler_stopped(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if _is_unasked(snapshot, pool) and (found := _fault(snapshot, pool) or _limit(snapshot, pool)):
         summary, evidence, advice = found
         fix = _read_log(snapshot, pool, advice)
-        yield _finding(snapshot, pool, autoscaler_stopped.id, summary, [Evidence(evidence)], fix)
+        yield pool_finding(
+            snapshot,
+            pool,
+            autoscaler_stopped.id,
+            summary,
+            [Evidence(evidence)],
+            fix,
+            explains=CausePriority.STOPPED,
+        )
 
 
 def _fault(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
@@ -140,12 +139,13 @@ def autoscaler_ignores_group(snapshot: Snapshot, pool: Pool) -> Iterator[RuleRes
         wanted = {key: value or "true" for key, value in found.missing_tags}
         fix = add_tags(snapshot, pool, f"{advice}, down to its minimum of {pool.min_size}.", wanted)
     evidence = [Evidence(flag, quoted=True, ref=NAME) for flag in found.flags[:4]]
-    yield _finding(snapshot, pool, rule, f"{NAME} never grows it: {why}.", evidence, fix)
+    summary = f"{NAME} never grows the group: {why}."
+    yield pool_finding(snapshot, pool, rule, summary, evidence, fix, explains=CausePriority.STOPPED)
 
 
 def _names_another_cluster(pool: Pool, tags: Sequence[tuple[str, str]]) -> bool:
     """Tagging the group so could hand it to the autoscaler of that other cluster."""
-    prefixes = (autoscaler.TAG_PREFIX, "kubernetes.io/cluster/")
+    prefixes = (TAG_PREFIX, "kubernetes.io/cluster/")
     names = {key.removeprefix(p) for key, _ in tags for p in prefixes if key.startswith(p)}
     return bool(pool.cluster and names - {"enabled", pool.cluster})
 
@@ -162,7 +162,7 @@ def _names_another_cluster(pool: Pool, tags: Sequence[tuple[str, str]]) -> bool:
     fix="Read the group's activities, and check that its instances join the cluster.",
 )
 def autoscaler_backoff(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
-    if not _is_unasked(snapshot, pool):
+    if not (pool.group_name and shortfall_of(snapshot, pool).unasked):
         return
     status = autoscaler.group_status(snapshot, pool)
     said = " ".join(work.autoscaler_message for work in shortfall_of(snapshot, pool).waiting)
@@ -173,14 +173,14 @@ def autoscaler_backoff(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not backed_off:
         return
     advice = "Read the group's activities. If instances started, find out why they did not join."
-    finding = _finding(
+    finding = pool_finding(
         snapshot,
         pool,
         autoscaler_backoff.id,
         f"{NAME} has backed off from the group after a failed scale-up, and asks for no nodes.",
         list(_status_evidence(status)) if status else [],
         fixes.show_activities(snapshot, pool, advice),
-        CausePriority.SYMPTOM,
+        explains=CausePriority.SYMPTOM,
     )
     unnamed = ("its status ConfigMap; the event does not name the group",)
     yield replace(finding, not_seen=() if status else unnamed)

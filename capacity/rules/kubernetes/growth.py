@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from capacity.analysis.kubernetes import ceilings
 from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
-from capacity.analysis.kubernetes.waiting_pods import GRACE, new_nodes_for, nodes_to_hold
+from capacity.analysis.kubernetes.pending_pods import GRACE
+from capacity.analysis.kubernetes.waiting_pods import new_nodes_for, nodes_to_hold
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.findings import (
     CausePriority,
@@ -54,8 +56,9 @@ def pool_at_max(snapshot: Snapshot) -> Iterator[RuleResult]:
     for workload in snapshot.kubernetes.workloads:
         waited = workload.since is None or snapshot.at - workload.since >= GRACE
         fits = new_nodes_for(snapshot, workload) if waited else []
-        stops = [ceilings.ceiling(snapshot, live.get(fit.offer.pool), fit) for fit in fits]
-        if not fits or "" in stops:
+        each = (ceilings.ceiling(snapshot, live.get(fit.offer.pool), fit) for fit in fits)
+        stops = list(takewhile(lambda stop: stop != "", each))
+        if not fits or len(stops) < len(fits):
             continue  # a pool can still grow for it
         offers = snapshot.derived(Fitter).offers_in(workload.cluster)
         if doubt := other_node_sources(snapshot, workload.cluster, offers) or _doubt(fits, stops):

@@ -7,7 +7,12 @@ from dataclasses import replace
 
 from capacity.analysis.kubernetes import autoscaler
 from capacity.analysis.kubernetes.autoscaler import LABEL, NAME, RESOURCE, TAINT, TemplateMismatch
-from capacity.analysis.kubernetes.waiting_pods import WaitingPod, is_meant_for, pods_by_pool
+from capacity.analysis.kubernetes.pending_pods import refusal_of
+from capacity.analysis.kubernetes.waiting_pods import (
+    WaitingPod,
+    is_meant_for,
+    pods_by_pool,
+)
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import CausePriority, Confidence, Evidence, Finding, Fix, RuleResult
@@ -39,7 +44,12 @@ def node_template_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResul
     pods = [
         p for p in snapshot.derived(pods_by_pool).get(pool.name, ()) if p.workload.name in stalled
     ]
-    found = [autoscaler.template_mismatch(snapshot, pool, p.workload.shapes[0]) for p in pods]
+    found = [
+        autoscaler.template_mismatch(
+            snapshot, pool, p.workload.shapes[0], refusal_of(snapshot, p.workload)
+        )
+        for p in pods
+    ]
     if found and found[0] and all(found):  # or else something more keeps the group at zero
         yield _finding(snapshot, pool, pods[0], found[0])
 
@@ -68,9 +78,10 @@ def _finding(snapshot: Snapshot, pool: Pool, pod: WaitingPod, found: TemplateMis
         _fix(snapshot, pool, found),
         explains=CausePriority.STOPPED,
     )
-    guessed = found.labels and not is_meant_for(pool, pod.workload)
-    unseen = ("the labels that the group's user data gives its nodes",) if guessed else ()
-    return replace(finding, confidence=Confidence.LIKELY, not_seen=unseen)
+    guessed = found.labels and not (pod.fit.sure or is_meant_for(pool, pod.workload))
+    unseen = ["the labels that the group's user data gives its nodes"] if guessed else []
+    unseen += (f"whether its nodes offer {name}" for name in pod.fit.tight if "/" in name)
+    return replace(finding, confidence=Confidence.LIKELY, not_seen=tuple(unseen))
 
 
 def _amount(resource: str, value: int) -> str:
@@ -88,6 +99,8 @@ def _fix(snapshot: Snapshot, pool: Pool, found: TemplateMismatch) -> Fix:
     advice = []
     if found.labels:
         advice.append("If the group's nodes really carry these labels, tag the group with them.")
+    if found.labels and pool.node and pool.node.labels:
+        advice.append(f"Or allow {NAME} eks:DescribeNodegroup, by which it learns them from EKS.")
     if found.taints:
         advice.append("Give the pods a toleration, or remove the tag if the nodes lack the taint.")
     if found.resources:
