@@ -184,6 +184,8 @@ def _placement(launch: LaunchSpec, reservation: Reservation) -> Attribute:
 
 
 def _market(launch: LaunchSpec, reservation: Reservation) -> Attribute:
+    if launch.policy.by_selector and launch.market != "spot":
+        return Attribute(MARKET, reservation.market, reservation.market, "match")
     if reservation.market in launch.markets:
         return Attribute(MARKET, launch.market, reservation.market, "match")
     change = f"Set the market type to {reservation.market}."
@@ -199,6 +201,10 @@ def _preference(policy: ReservationPolicy, reservation: Reservation) -> Attribut
     def row(verdict: str, change: str = "") -> Attribute:
         return Attribute(PREFERENCE, wanted, reserved, verdict, change)
 
+    matches_open = not (policy.opted_out or policy.has_target or reservation.targeted)
+    if policy.by_selector and not (is_named or matches_open):
+        change = f"Its node class must select {reservation.id}, and its NodePool allow reserved."
+        return row("mismatch", change)
     if policy.opted_out:
         also = f", and target {reservation.id}" if reservation.targeted and not is_named else ""
         return row("mismatch", f"Remove the preference none{also}.")

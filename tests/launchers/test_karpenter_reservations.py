@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from capacity.analysis.readiness import checklist
+from capacity.rules import RULES
 from tests.support.accounts import FULL, GPU, THEIRS, ago, no_capacity
 from tests.support.config_files import diagnose_files
 from tests.support.karpenter import CAPACITY, POOL, Cluster, fleet_error
@@ -212,12 +213,15 @@ def test_tomorrows_block(term):
     assert made.verdicts() == []
 
 
-def test_go_no_go_sees_the_link():
-    snapshot = cluster("reserved", BY_TAG, slots=TOMORROW).diagnose().snapshot
-    result = checklist(snapshot, snapshot.reservations["cr-1"])
+@pytest.mark.parametrize(("capacity", "verdict"), [("reserved", "go"), ("on-demand", "no-go")])
+def test_go_no_go_sees_the_link(capacity, verdict):
+    snapshot = cluster(capacity, BY_TAG, slots=TOMORROW).diagnose().snapshot
+    result = checklist(RULES, snapshot, snapshot.reservations["cr-1"])
     assert result.pools == (POOL,)
-    about_the_match = [c for c in result.checks if "match" in c.title or "targets" in c.title]
-    assert {check.verdict for check in about_the_match} == {"go"}
+    assert {check.verdict for check in result.checks if "match" in check.title} == {"go"}
+    targeted = next(check for check in result.checks if "targets" in check.title)
+    assert targeted.verdict == verdict
+    assert ("NodePool allow reserved" in targeted.detail) == (verdict == "no-go")
 
 
 @pytest.mark.parametrize(
