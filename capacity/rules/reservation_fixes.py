@@ -26,7 +26,7 @@ def target(
         named["market"] = reservation.market
         summary += f" That takes the market type {reservation.market} too."
     confined = _confined(snapshot, pool, launch, reservation)
-    narrow = f"{summary} Launch only {_where(reservation)}."
+    narrow = f"{summary} Launch only {_where(reservation, confined)}."
     return first_safe(
         None if reservation.is_block and confined else change_pool(pool, summary, **named),
         change_pool(pool, narrow, **named | confined) if confined else None,
@@ -34,8 +34,9 @@ def target(
     )
 
 
-def _where(reservation: Reservation) -> str:
-    return f"{reservation.instance_type} in {reservation.place.zone_label}"
+def _where(reservation: Reservation, confined: dict[str, Any]) -> str:
+    ungrouped = ", with no placement group" if "placement_group" in confined else ""
+    return f"{reservation.instance_type} in {reservation.place.zone_label}{ungrouped}"
 
 
 def _confined(
@@ -67,9 +68,10 @@ def second_pool(
         size = f"Give it {counted(nodes, 'node')}, and {pool.name} that many fewer."
         if not nodes:
             return None
+    confined = _confined(snapshot, pool, launch, reservation)
     summary = (
-        f"Keep {pool.name}'s launch settings, and add a second pool of {_where(reservation)} "
-        f"that targets {reservation.id}. {size}"
+        f"Keep {pool.name}'s launch settings, and add a second pool that targets {reservation.id}: "
+        f"{_where(reservation, confined)}. {size}"
     )
     return change_pool(
         pool,
@@ -78,7 +80,7 @@ def second_pool(
         reservation_id=reservation.id,
         market=None if reservation.market in launch.markets else reservation.market,
         split_off=nodes,
-        **_confined(snapshot, pool, launch, reservation),
+        **confined,
     )
 
 

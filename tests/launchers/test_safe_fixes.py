@@ -427,3 +427,15 @@ def test_a_groups_own_preference_gives_way_to_a_block_in_its_template():
         "CapacityReservationPreference": "default"
     }
     assert update["LaunchTemplate"]["Version"] == "7"
+
+
+def test_a_node_groups_new_template_version_reaches_a_group_that_follows_latest():
+    account = eleven_of_sixteen(types=[GPU])
+    account.node_group(launchTemplate=SOURCE, instanceTypes=[GPU])
+    account.group(0, name="follower")["LaunchTemplate"] = {
+        "LaunchTemplateId": "lt-pool",
+        "Version": "$Latest",
+    }
+    fix = account.diagnose().causes()["lab/pool"].fix
+    assert fix.change.also_reaches == ("follower",)
+    assert "follower" in fix.consequences[0]

@@ -1,13 +1,20 @@
 import pytest
 
-from dashboard.models import Incident
+from capacity.core.findings import Finding
+from capacity.rules import diagnose
+from dashboard.models import Incident, Source
+from dashboard.services import sources
 from dashboard.services.alerts.decision import News, Told
 from dashboard.services.alerts.facts import facts_of
 from dashboard.services.alerts.wording import about_incidents
 from dashboard.services.incidents import reports
+from dashboard.services.polling import storing
+from dashboard.stored import from_json, to_json
+from tests.support.accounts import GPU, OURS, Account
 from tests.support.cases import AT, case_input
 from tests.support.commands import diagnose_json, nodegap
 from tests.support.store import store_case
+from tests.support.what_if import case_snapshot
 
 CASE = "zone-balance-beats-reservation"
 PARTS = ("Checked on a copy of the data, with subnets", "not certain which tool", "one zone")
@@ -43,3 +50,29 @@ def test_the_page_the_api_the_alert_and_the_report_show_them(db, settings, admin
     assert shows_all(admin_client.get(f"/api/v1/incidents/{incident.pk}").text)
     assert shows_all(" ".join(line for section in message.sections for line in section.lines))
     assert shows_all(reports.export(incident, "markdown", redact=False, now=AT).decode())
+
+
+@pytest.mark.parametrize(
+    "case", [CASE, "reserved-type-listed-second", "vcpu-quota", "two-groups-share-one-reservation"]
+)
+def test_a_stored_fix_reads_back_whole(case):
+    finding = diagnose(case_snapshot(case)).findings[0]
+    assert finding.fix.change
+    assert from_json(Finding, to_json(finding)) == finding
+
+
+def test_a_redacted_report_hides_the_name_inside_a_second_pools_name(db, settings):
+    settings.PENDING_SECONDS = 0
+    account = Account()
+    account.reservation(total=3, free=2)
+    account.group(6, name="skunkworks", types=[GPU])
+    account.members(6)
+    account.node_group(launchTemplate={"id": "lt-1", "version": "1"}, instanceTypes=[GPU])
+    scope = sources.scope_for("prod", "us-east-1", Source.Kind.AWS, OURS)
+    storing.store_snapshot(scope, account.diagnose().snapshot, continuous=False)
+    plain, hidden = (
+        reports.export(Incident.objects.get(), "json", redact=redact, now=AT).decode()
+        for redact in (False, True)
+    )
+    assert "skunkworks-reserved" in plain
+    assert "skunkworks" not in hidden

@@ -118,12 +118,12 @@ def _options(words):
 
 
 def _parsed(shape, values):
+    if shape.type_name in ("list", "structure") and values[0].startswith(("[", "{")):
+        return json.loads(values[0])
     if shape.type_name == "list":
         return [_parsed(shape.member, [value]) for value in values]
     (text,) = values
     if shape.type_name != "structure":
         return {"integer": int, "double": float}.get(shape.type_name, str)(text)
-    if text.startswith("{"):
-        return json.loads(text)
     pairs = (pair.split("=", 1) for pair in text.split(","))
     return {key: _parsed(shape.members[key], [value]) for key, value in pairs}

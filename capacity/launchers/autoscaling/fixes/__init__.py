@@ -74,6 +74,8 @@ def _costs(edit: Edit, reached: tuple[str, ...]) -> list[str]:
         costs.append(
             f"Other pools on this launch template get the new version too: {few(reached)}."
         )
+    if reached and edit.tool not in _WRITERS and edit.launch.follows != "$Latest":
+        costs.append("That version is a copy of this group's, which may be older than theirs.")
     keeps = (
         edit.change.alters_launches and edit.change.split_off is None and not _replaces_nodes(edit)
     )

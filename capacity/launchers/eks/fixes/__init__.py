@@ -33,12 +33,25 @@ def word(edit: Edit) -> Wording:
     if plan.node_group and pool.live and not second:
         what = listed(_NAMES[key] for key in plan.node_group)
         notes.append(f"A node group's {what} cannot be changed, so this takes a new node group.")
+    reached = _reached(edit, plan)
+    shared = [f"Groups that follow the template's $Latest get the new version: {few(reached)}."]
     return replace(
         wording,
+        made=replace(change, also_reaches=reached),
         note=" ".join(filter(None, notes)),
         replaces_nodes=pool.has_nodes and change.alters_launches and not second,
-        consequences=(*wording.consequences, *(() if second else _costs(edit, plan))),
+        consequences=(
+            *wording.consequences,
+            *shared * bool(reached),
+            *(() if second else _costs(edit, plan)),
+        ),
     )
+
+
+def _reached(edit: Edit, plan: Plan) -> tuple[str, ...]:
+    """Node groups name a version by number, but a plain group may follow the newest."""
+    users = launch_templates.other_users(edit.snapshot, edit.pool, edit.pool.source_template)
+    return tuple(name for name, follows in users if plan.template and follows == "$Latest")
 
 
 def _costs(edit: Edit, plan: Plan) -> list[str]:
