@@ -7,17 +7,11 @@ new row may name a new kind of data, as in `ResourceType("fleets")`, which is th
 
 from __future__ import annotations
 
-from capacity.aws_calls.row import Call, Form, Reach, Record, Service
+from capacity.aws_calls import batch, fleets, hyperpod, pcs
+from capacity.aws_calls.row import Call, Form, Reach, Record
+from capacity.aws_calls.services import AUTO_SCALING, CLOUDTRAIL, EC2, EKS, ORGANIZATIONS, PRICING, SERVICE_QUOTAS, STS
 from capacity.core.coverage import ResourceType
 
-STS = Service("sts", 10, 20, read_seconds=8)
-EC2 = Service("ec2", 20, 100, read_seconds=45)  # AWS allows as much for each of its calls
-AUTO_SCALING = Service("autoscaling", 8, 40)
-EKS = Service("eks", 20, 40, read_seconds=15, token="nextToken")
-PRICING = Service("pricing", 4, 8, read_seconds=15)
-SERVICE_QUOTAS = Service("service-quotas", 5, 10, read_seconds=15)
-CLOUDTRAIL = Service("cloudtrail", 2, 2, read_seconds=15, strict=True)  # AWS's own limit
-ORGANIZATIONS = Service("organizations", 4, 8, read_seconds=15)
 
 # A row needs a name only if code refers to it.
 CALLS = (
@@ -283,6 +277,10 @@ CALLS = (
         marks=("EventId", "CloudTrailEvent"),
         common_key=True,
     ),
+    *hyperpod.CALLS,
+    *batch.CALLS,
+    *pcs.CALLS,
+    *fleets.CALLS,
 )
 
 # These find what to poll, for a source that names an Organization or all regions.

@@ -12,6 +12,7 @@ from typing import Any
 from capacity.core.coverage import ResourceType
 
 Record = dict[str, Any]
+NOT_IN_USE = timedelta(minutes=15)  # between looks at a service in which the account has nothing
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class ForEach:
     parent: Call
     arguments: Mapping[str, str]  # this call's argument -> the field of the parent's record
     when: Callable[[Record], bool] = lambda _: True
+    order: Callable[[Record], Any] = lambda _: 0
+    first: tuple[int, tuple[str, ...]] | None = None  # only so many of those equal in these fields
     batch: int = 0  # if set, the one argument takes a list of up to this many values
     most: int = 100  # calls a poll; the rest follow in later polls
 
@@ -70,7 +73,9 @@ class Call:
     for_each: ForEach | None = None
     every: timedelta = timedelta()  # how long a response is reused
     while_empty: timedelta = timedelta()  # the same for an empty one, of a service not in use
-    fields: tuple[str, ...] = ()  # the only fields of a record to keep; all, if none are named
+    fields: tuple[str, ...] = ()  # the only dotted paths of a record to keep; all, if none
+    since: tuple[str, timedelta] | None = None  # an argument that takes the time so long ago
+    most_pages: int = 0  # if set, later pages are not needed
     by_name: bool = False  # "not found" means no records: the thing was deleted since it was listed
     stop_early: float = 0  # the share of the poll's time to leave for calls that wait on this one
 
@@ -93,6 +98,10 @@ class Call:
             values = [] if value is True else value if isinstance(value, list) else [value]
             words += [f"--{_hyphenated(name)}", *map(str, values)]
         return words
+
+
+def under(parent: str, *paths: str) -> tuple[str, ...]:
+    return tuple(f"{parent}.{path}" for path in paths)
 
 
 def _hyphenated(name: str) -> str:

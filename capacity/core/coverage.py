@@ -33,6 +33,17 @@ class ResourceType(OpenEnum):
     RESERVATION_USAGE = "reservation-usage"
     SCHEDULED_ACTIONS = "scheduled-actions"
     LAUNCH_EVENTS = "launch-events"  # CloudTrail's RunInstances, CreateFleet and StartInstances
+    HYPERPOD_CLUSTERS = "hyperpod-clusters"
+    HYPERPOD_EVENTS = "hyperpod-events"  # and the status of its nodes
+    TRAINING_PLANS = "training-plans"
+    BATCH_ENVIRONMENTS = "batch-environments"
+    BATCH_JOBS = "batch-jobs"  # and their queues
+    ECS_CLUSTERS = "ecs-clusters"  # Batch's
+    PCS_NODE_GROUPS = "pcs-node-groups"
+    FLEETS = "fleets"
+    FLEET_HISTORY = "fleet-events"
+    SPOT_FLEETS = "spot-fleets"
+    SPOT_FLEET_HISTORY = "spot-fleet-events"
     KUBERNETES = "kubernetes"
     KUBERNETES_EVENTS = "kubernetes-events"
     KUBERNETES_CONFIG_MAPS = "kubernetes-config-maps"
@@ -96,6 +107,11 @@ class FetchStatus:
     @property
     def ok(self) -> bool:
         return self.status is Status.OK
+
+    @property
+    def lost(self) -> bool:
+        """Earlier polls read it, and this one could not. A role that never could loses nothing."""
+        return not self.ok and self.read_at is not None
 
 
 Coverage = dict[ResourceType, FetchStatus]

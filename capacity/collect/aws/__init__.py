@@ -62,6 +62,8 @@ def _documents(fetched: Fetched) -> list[Document]:
     call, records = fetched.call, fetched.records
     if not call.identity and call is not calls.IDENTITY:
         return []
+    if (call.for_each or call.while_empty) and not records:
+        return []  # services share keys, so an empty list would not show whose it is
     if call.form is Form.WHOLE:
         responses = records
     elif call.form is Form.ONE:

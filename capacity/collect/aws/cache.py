@@ -77,6 +77,9 @@ class Cache:
                 records = [record for record in response.records if record.get(field_name) == key]
                 self._put(key, records, response.error)
 
+    def forget_overdue(self) -> None:
+        self._entries = {key: entry for key, entry in self._entries.items() if len(entry) == 2}
+
     def keys_where(self, test: Callable[[list[Any]], bool]) -> Collection[str]:
         return [key for key, entry in self._entries.items() if test(entry[1])]
 

@@ -13,8 +13,8 @@ from typing import Any
 from botocore import xform_name
 from botocore.config import Config
 
-from capacity import aws_calls as calls
 from capacity.aws_calls.row import Call, Form, Record, Service
+from capacity.aws_calls.services import PRICING
 from capacity.collect.access import Access, open_session
 from capacity.collect.aws.errors import CallError, UnreadableResponse, interpret
 from capacity.collect.aws.wire import as_printed, parse_xml
@@ -177,7 +177,7 @@ class Client:
             if service not in self._clients:
                 self._session = self._session or open_session(self._access, self.region)
                 region = self.region
-                if service is calls.PRICING:
+                if service is PRICING:
                     region = _PRICE_REGIONS.get(region.partition("-")[0], "us-east-1")
                 config = Config(read_timeout=service.read_seconds, max_pool_connections=32)
                 client = self._session.create_client(service.name, region, config=config)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from socket import EAI_NONAME, gaierror
+
 from botocore import exceptions
 from botocore.parsers import ResponseParserError
 
@@ -85,9 +87,18 @@ def interpret(error: Exception, call: Call) -> CallError:
     if isinstance(error, ResponseParserError | UnreadableResponse):
         detail = "The answer was not in AWS's format."
         return CallError(Status.FAILED, action, detail, attempts=TRANSIENT_ATTEMPTS)
+    if call.while_empty and _is_unknown_host(error):
+        detail = f"This region has no {call.service.name} endpoint. {error}"
+        return CallError(Status.ABSENT, action, detail)
     if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
         return CallError(Status.FAILED, action, str(error), attempts=TRANSIENT_ATTEMPTS)
     return CallError(Status.FAILED, action, f"{type(error).__name__}: {error}")
+
+
+def _is_unknown_host(error: BaseException | None) -> bool:
+    while error and not isinstance(error, gaierror):
+        error = error.__cause__ or error.__context__
+    return isinstance(error, gaierror) and error.errno == EAI_NONAME
 
 
 def _refusal(error: exceptions.ClientError, call: Call) -> CallError:

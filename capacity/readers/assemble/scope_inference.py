@@ -13,12 +13,12 @@ from capacity.aws_calls.row import Form, Reach
 from capacity.core.documents import Document
 from capacity.launch_events import NO_LAUNCH, SCOPE
 from capacity.manifest import is_manifest, read_manifest
-from capacity.readers.aws.records import LISTINGS, is_identity, listings_in
+from capacity.readers.aws.records import SAVED, call_of, is_identity, listings_in
 
 IDENTITY, MANIFEST = "identity", "manifest"
 REGION = re.compile(r"(?<![a-z])(?:[a-z]{2}|eusc-de)(?:-gov|-iso[a-z]?)?-[a-z]{4,9}-\d{1,2}(?!\d)")
 _ARN = re.compile(r"arn:[\w-]+:[\w-]+:([\w-]*):(\d{12}):")
-_ARN_FIELDS = tuple(dict.fromkeys(call.arn for call in LISTINGS.values() if call.arn))
+_ARN_FIELDS = tuple(dict.fromkeys(call.arn for call in SAVED if call.arn))
 _ZONE_FIELDS = ("RegionName", "ZoneName", "AvailabilityZone", "AvailabilityZones", "Location")
 
 
@@ -66,7 +66,7 @@ def parts_of(document: Document) -> Iterator[Part]:
 
 def _split(origin: str, key: str, value: Any, rest: dict[str, Any]) -> Iterator[Part]:
     records = value if isinstance(value, list) else [value]
-    call = LISTINGS[key]
+    call = call_of(rest | {key: value}, key)
     named = [(None, None) if call.reach is Reach.EVERYWHERE else _scope_of(r) for r in records]
     if call.form is Form.WHOLE and call.arn in rest:
         records = records or [None]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from capacity import aws_calls as calls
+from capacity.aws_calls import pcs
 from capacity.aws_calls.row import Call, Form
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Document, InputError
@@ -16,12 +17,16 @@ from capacity.launch_events import NO_LAUNCH, SCOPE, SINCE
 Record = dict[str, Any]
 T = TypeVar("T")
 
-# The calls whose saved output is read, by its top-level key.
-LISTINGS = {call.key: call for call in calls.CALLS if call.identity} | {
-    "Quota": replace(calls.QUOTAS, key="Quota", form=Form.ONE, marks=())  # get-service-quota
-}
+# The calls whose saved output is read. Where several share a key, the first that fits has it.
+SAVED = (
+    replace(pcs.CLUSTERS, key="cluster", form=Form.ONE, marks=("id", "scheduler")),  # get-cluster
+    *(call for call in calls.CALLS if call.identity),
+    replace(calls.QUOTAS, key="Quota", form=Form.ONE, marks=()),  # get-service-quota
+)
+LISTINGS = {key: [c for c in SAVED if c.key == key] for key in dict.fromkeys(c.key for c in SAVED)}
 _TOKENS = {"NextToken", "nextToken"}
 _BESIDE = {*_TOKENS, SINCE, SCOPE, NO_LAUNCH, "ResponseMetadata", "Account", "Arn", "UserId"}
+_BESIDE |= {"failures"}  # ECS's
 
 
 def listings_in(document: Document) -> list[str]:
@@ -29,11 +34,18 @@ def listings_in(document: Document) -> list[str]:
     data = document.data
     if not isinstance(data, dict):
         return []
-    return [key for key, call in LISTINGS.items() if key in data and _has_shape(call, data)]
+    return [k for k in LISTINGS if k in data and any(_has_shape(c, data) for c in LISTINGS[k])]
+
+
+def call_of(data: Record, key: str) -> Call:
+    """The call that printed one of `listings_in` a document."""
+    return next(call for call in LISTINGS[key] if _has_shape(call, data))
 
 
 def _has_shape(call: Call, data: Record) -> bool:
     value = data[call.key]
+    if call.form is Form.ONE and call.common_key:
+        return isinstance(value, dict) and {*call.marks} <= value.keys()
     if call.form is Form.ONE:
         signs = {call.identity[-1], call.arn, "certificateAuthority", "resourcesVpcConfig"}
         fields = {*value} if isinstance(value, dict) else set()
@@ -62,14 +74,15 @@ class Sourced:
 class Records:
     def __init__(self, documents: list[Document]) -> None:
         self.coverage: dict[ResourceType, FetchStatus] = {}
-        self._by_key: dict[str, dict[str, Sourced]] = {}
+        self._by_action: dict[str, dict[str, Sourced]] = {}
         unproven = [d for d in documents if NO_LAUNCH in d.data]
         for document in (d for d in documents if NO_LAUNCH not in d.data):
             for key in listings_in(document):
+                call = call_of(document.data, key)
                 try:
-                    self._add(document, key)
+                    self._add(document, call)
                 except (AttributeError, KeyError, TypeError, ValueError) as error:
-                    raise _malformed(document.origin, LISTINGS[key].kind, error) from error
+                    raise _malformed(document.origin, call.kind, error) from error
         if unproven:
             detail = f"{unproven[0].origin} holds CloudTrail events, but no launch"
             self.coverage.setdefault(
@@ -80,17 +93,16 @@ class Records:
         """Build something from each record of a call, or of a kind's first call, in id order."""
         call = source if isinstance(source, Call) else _first_call(source)
         built = []
-        for _, sourced in sorted(self._by_key.get(call.key, {}).items()):
+        for _, sourced in sorted(self._by_action.get(call.action, {}).items()):
             try:
                 built.append(build(sourced.record))
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
                 raise _malformed(sourced.origin, call.kind, error) from error
         return built
 
-    def _add(self, document: Document, key: str) -> None:
-        call = LISTINGS[key]
+    def _add(self, document: Document, call: Call) -> None:
         kind, identity = call.kind, call.identity
-        known = self._by_key.setdefault(_main_key(call), {})
+        known = self._by_action.setdefault(call.action, {})
         for record in _records_of(document.data, call):
             if (
                 identity[0] in record
@@ -109,11 +121,7 @@ class Records:
 
 
 def _first_call(kind: ResourceType) -> Call:
-    return next(call for call in LISTINGS.values() if call.kind is kind)
-
-
-def _main_key(call: Call) -> str:
-    return calls.QUOTAS.key if call.key == "Quota" else call.key
+    return next(call for call in SAVED if call.kind is kind)
 
 
 def _records_of(data: Record, call: Call) -> Iterator[Record]:

@@ -10,13 +10,13 @@ from typing import Any
 from capacity.aws_calls.row import Form
 from capacity.core.documents import Document
 from capacity.readers.aws import recognises
-from capacity.readers.aws.records import LISTINGS, listings_in
+from capacity.readers.aws.records import LISTINGS, SAVED, listings_in
 from capacity.readers.load.saved_events import as_lookup_output
 
 # Fields that mark a record, and the key that AWS prints such records under. The first fit wins.
 _MARKS = (
     ({"InstanceId", "InstanceType", "State"}, "Instances"),  # taken out of their "Reservations"
-    *(({*call.marks}, key) for key, call in LISTINGS.items() if call.marks),
+    *(({*call.marks}, call.key) for call in SAVED if call.marks),
 )
 
 
@@ -63,6 +63,6 @@ def _key_of(item: Any) -> str | None:
 def _wrapped(key: str, records: list[Any]) -> list[dict[str, Any]]:
     if key == "Instances":
         return [{"Reservations": [{"Instances": records}]}]
-    if LISTINGS[key].form is Form.ONE:
+    if LISTINGS[key][0].form is Form.ONE:
         return [{key: record} for record in records]
     return [{key: records}]
