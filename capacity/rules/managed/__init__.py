@@ -1,0 +1,1 @@
+"""Rules on the launchers that AWS runs: HyperPod, Batch, PCS and fleets."""
