@@ -20,6 +20,7 @@ HEADINGS = {
     "kubernetes": "Kubernetes",
     "karpenter": "Karpenter",
     "ray": "Ray",
+    "managed": "HyperPod, Batch, PCS and fleets",
     "slurm": "ParallelCluster",
 }
 OTHER = "Other rules"

@@ -56,6 +56,7 @@ TEXTS: Table = {
     ErrorType.INSTANCE_QUOTA: (
         r"instance\(s\) are already running",
         "your current instance limit",
+        "account-level service limit",  # SageMaker's
         r"quota allows for \d+ more running instance",
     ),
     ErrorType.VOLUME_QUOTA: (
@@ -95,11 +96,11 @@ TEXTS: Table = {
         r"instance type (\S+ )?is not (supported|available) in (this|the|your) \w*\s?(region|zone)",
         "instance types? (does|do) not exist",
     ),
-    ErrorType.SPOT_PRICE: ("Spot request price of",),
+    ErrorType.SPOT_PRICE: ("Spot request price of", "Spot bid price is less than"),
     ErrorType.NO_SPOT_CAPACITY: ("no Spot capacity available", "Spot request was not fulfilled"),
     ErrorType.NO_VOLUME_CAPACITY: ("(enough|sufficient) capacity.{0,40}EBS volume",),
     ErrorType.RESERVATION_FULL: ("sufficient compatible and available capacity",),
-    ErrorType.NO_CAPACITY: (r"do not have sufficient \S+ capacity", r"\bInsufficient capacity"),
+    ErrorType.NO_CAPACITY: (r"do not have sufficient (\S+ )?capacity", r"\bInsufficient capacity"),
     ErrorType.THROTTLED: ("Request limit exceeded", r"\bRate exceeded"),
     ErrorType.UNSUPPORTED: ("configuration is currently not supported",),
     ErrorType.CLIENT_ERROR: (r"Client\.InternalError",),

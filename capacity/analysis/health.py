@@ -52,5 +52,8 @@ def _launches_seen(snapshot: Snapshot, pool: Pool) -> bool:
 def _was_read(snapshot: Snapshot, pool: Pool) -> bool:
     if pool.obtained is None or not snapshot.has(*POOL_DATA, *pool.traits.needs):
         return False
+    optional = [snapshot.reading(kind) for kind in pool.traits.needs_once_allowed]
+    if any(r.failed for r in optional) and any(r.ok or r.lost for r in optional):
+        return False
     asks_for_none = not pool.requested or (pool.requested_is_lower_bound and not pool.gap)
     return asks_for_none or all(launch.settings_known for launch in pool.launches)

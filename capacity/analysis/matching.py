@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from capacity.core.findings import Attribute, Comparison
 from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import (
+    HYPERPOD,
     Instance,
     PlacementGroup,
     Reservation,
@@ -64,7 +65,7 @@ def compare(
         subject,
         reservation.id,
         (
-            _plain(TYPE, launch.instance_type, reservation.instance_type, "Launch {}."),
+            _type(launch, reservation),
             _zone(launch, places, reservation, subnets),
             _plain(PLATFORM, launch.platform, reservation.platform, "Use an image for {}."),
             *(
@@ -112,6 +113,20 @@ def _availability(reservation: Reservation, holds_a_slot: bool) -> tuple[Attribu
     if reservation.free or holds_a_slot:
         return state, Attribute(SLOTS, "a slot", free, "match")
     return state, Attribute(SLOTS, "a slot", free, "mismatch", "Free a slot, or enlarge it.")
+
+
+def may_be_of_type(launch: LaunchSpec, reservation: Reservation) -> bool:
+    """A launch of unknown type is EC2's, and so never of a training plan's type."""
+    if launch.instance_type is None:
+        return not reservation.is_training_plan
+    return launch.instance_type == reservation.instance_type
+
+
+def _type(launch: LaunchSpec, reservation: Reservation) -> Attribute:
+    if reservation.is_training_plan and launch.platform != HYPERPOD:
+        wanted, reserved = launch.instance_type or UNKNOWN, reservation.instance_type or UNKNOWN
+        return Attribute(TYPE, wanted, reserved, "mismatch", "Only SageMaker can use this plan.")
+    return _plain(TYPE, launch.instance_type, reservation.instance_type, "Launch {}.")
 
 
 def _plain(name: str, wanted: str | None, reserved: str | None, change: str) -> Attribute:

@@ -9,7 +9,7 @@ from capacity.core.snapshot import Snapshot
 # Prefixes, the family's name, and its On-Demand and Spot quota codes, from the EC2 User Guide.
 # Longer prefixes come first: "inf" and "trn" would otherwise pass for standard types.
 _FAMILIES = (
-    (("mac",), "", None, None),
+    (("mac", "ml."), "", None, None),
     (("inf",), "Inf", "L-1945791B", "L-B5D1601B"),
     (("trn",), "Trn", "L-2C3B7624", "L-6B0D517C"),
     (("dl",), "DL", "L-6E869C2A", "L-85EED4F7"),

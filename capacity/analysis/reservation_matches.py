@@ -11,7 +11,7 @@ from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Comparison
 from capacity.core.pools import LaunchSpec, Pool
-from capacity.core.resources import Instance, Reservation
+from capacity.core.resources import SAGEMAKER_PREFIX, Instance, Reservation
 from capacity.core.snapshot import Snapshot
 
 # What the rules on placement and reservations rest on, beside the reservations themselves.
@@ -105,6 +105,9 @@ class ReservationMatches:
             named = {i for launch in pool.launches for i in self._named_by(launch)}
             for reservation_id in named.union(pool.selected_reservations):
                 self.naming[reservation_id].append(pool)
+                plan = snapshot.reservations.get(reservation_id)
+                if plan and plan.is_training_plan and pool.obtained:  # EC2 lists no such instances
+                    self.holders[reservation_id][pool.name] = pool.obtained
             for instance in pool.instances:
                 if instance.alive and instance.reservation_id:
                     self.holders[instance.reservation_id][pool.name] += 1
@@ -186,7 +189,9 @@ def any_idle(snapshot: Snapshot, pool: Pool) -> bool:
     """Whether a reservation that the pool might use has a free slot, going by type alone."""
     idle_types = snapshot.derived(_idle_types)
     types_known = pool.launches and all(launch.instance_type for launch in pool.launches)
-    return bool(idle_types & {*pool.instance_types} if types_known else idle_types)
+    if types_known:
+        return bool(idle_types & {*pool.instance_types})
+    return any(not str(name).startswith(SAGEMAKER_PREFIX) for name in idle_types)
 
 
 def _idle_types(snapshot: Snapshot) -> set[str | None]:

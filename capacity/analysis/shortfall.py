@@ -132,6 +132,8 @@ def _is_short(
     if latest:
         return True
     starts = [time for time in (changed_at, pool.gap_since) if time]
+    if pool.provisioning_minutes:
+        return bool(starts) and now - min(starts) >= timedelta(minutes=pool.provisioning_minutes)
     return not starts or now - min(starts) >= GAP_PATIENCE
 
 

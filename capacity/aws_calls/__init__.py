@@ -9,9 +9,17 @@ from __future__ import annotations
 
 from capacity.aws_calls import batch, fleets, hyperpod, pcs
 from capacity.aws_calls.row import Call, Form, Reach, Record
-from capacity.aws_calls.services import AUTO_SCALING, CLOUDTRAIL, EC2, EKS, ORGANIZATIONS, PRICING, SERVICE_QUOTAS, STS
+from capacity.aws_calls.services import (
+    AUTO_SCALING,
+    CLOUDTRAIL,
+    EC2,
+    EKS,
+    ORGANIZATIONS,
+    PRICING,
+    SERVICE_QUOTAS,
+    STS,
+)
 from capacity.core.coverage import ResourceType
-
 
 # A row needs a name only if code refers to it.
 CALLS = (

@@ -29,10 +29,10 @@ CALLS = (
         poll_arguments={"maxResults": 100},
         while_empty=NOT_IN_USE,
         fields=(
-            *("computeEnvironmentName", "computeEnvironmentArn", "ecsClusterArn", "serviceRole"),
+            *("computeEnvironmentName", "computeEnvironmentArn", "ecsClusterArn"),
             *("state", "status", "statusReason", "eksConfiguration.eksClusterArn"),
             *under("computeResources", "type", "minvCpus", "maxvCpus", "desiredvCpus", "subnets"),
-            *under("computeResources", "instanceTypes", "instanceRole", "spotIamFleetRole"),
+            *under("computeResources", "instanceTypes", "spotIamFleetRole"),
             *under("computeResources", "placementGroup", "launchTemplate"),
         ),
         identity=("computeEnvironmentName",),
@@ -81,7 +81,7 @@ CALLS = (
             batch=100,
         ),
         fields=(
-            *("jobId", "jobName", "jobQueue", "status", "statusReason", "createdAt"),
+            *("jobId", "jobQueue", "status", "statusReason", "createdAt"),
             *("dependsOn.jobId", "attempts.stoppedAt", "nodeProperties.numNodes"),
             "consumableResourceProperties.consumableResourceList.quantity",
             *under("container", *_SIZE),

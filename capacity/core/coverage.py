@@ -109,9 +109,13 @@ class FetchStatus:
         return self.status is Status.OK
 
     @property
+    def failed(self) -> bool:
+        return self.status not in (Status.OK, Status.ABSENT)
+
+    @property
     def lost(self) -> bool:
         """Earlier polls read it, and this one could not. A role that never could loses nothing."""
-        return not self.ok and self.read_at is not None
+        return self.failed and self.read_at is not None
 
 
 Coverage = dict[ResourceType, FetchStatus]

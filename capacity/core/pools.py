@@ -8,6 +8,7 @@ from datetime import datetime
 from capacity.core.attempts import LaunchAttempt, Termination
 from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
+from capacity.core.launcher_reports import LauncherReport
 from capacity.core.open_enum import OpenEnum
 from capacity.core.resources import (
     Activity,
@@ -218,6 +219,10 @@ class Pool:
     custom_image: bool = False
     spot_price_cap: str | None = None  # on the group itself
     ready: int | None = None  # Ready nodes, where the cluster was read
+    registered: int | None = None  # of a Batch pool: hosts in its ECS cluster, where that was read
+    launcher_ids: tuple[str, ...] = ()  # what its launcher's own API calls it, outermost first
+    reports: list[LauncherReport] = field(default_factory=list)
+    provisioning_minutes: int = 0  # while its launcher says that nodes are coming: for how long
     gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
     attempts: list[LaunchAttempt] = field(default_factory=list)  # newest first
     attempts_from: ResourceType = ResourceType.ACTIVITIES  # the data that shows its failed launches

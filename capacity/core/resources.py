@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from capacity.core.coverage import ResourceType
 from capacity.core.documents import Location
 
 LINUX = "Linux/UNIX"
+HYPERPOD = "SageMaker HyperPod"  # a training plan's platform is what the plan was bought for
+SAGEMAKER_PREFIX = "ml."  # of its instance types, which are otherwise EC2's
 # The states of a reservation that has yet to start. Every new Capacity Block awaits its payment.
 UPCOMING_STATES = ("scheduled", "pending", "assessing", "delayed", "payment-pending")
 
@@ -103,6 +106,12 @@ class ReservationPolicy:
         return bool(self.reservation_ids or self.group_arns)
 
 
+def listing_of(instance_type: str | None) -> ResourceType:
+    """The data that lists reservations of this type."""
+    of_sagemaker = (instance_type or "").startswith(SAGEMAKER_PREFIX)
+    return ResourceType.TRAINING_PLANS if of_sagemaker else ResourceType.RESERVATIONS
+
+
 @dataclass
 class Reservation:
     id: str  # for one that a config file declares, its address there
@@ -131,6 +140,18 @@ class Reservation:
     location: Location | None = None  # set when a config file declares it
     unlisted: bool = False  # this poll missed it, so it stands as the last poll saw it
     fleet_id: str | None = None  # the Capacity Reservation Fleet that manages it
+    is_training_plan: bool = False  # SageMaker's, which EC2 does not know. `is_block` is set too.
+    prepaid_rate: Rate | None = None  # of one slot, where AWS gives the fee
+
+    @property
+    def listed_by(self) -> ResourceType:
+        return listing_of(self.instance_type)
+
+    @property
+    def noun(self) -> str:
+        if self.is_training_plan:
+            return "training plan"
+        return "Capacity Block" if self.is_block else "reservation"
 
     @property
     def free(self) -> int:
@@ -155,7 +176,7 @@ class Reservation:
         """The market type that a launch into it needs."""
         if self.interruptible:
             return "interruptible-capacity-reservation"
-        return "capacity-block" if self.is_block else "on-demand"
+        return "capacity-block" if self.is_block and not self.is_training_plan else "on-demand"
 
     @property
     def used(self) -> int:

@@ -19,6 +19,7 @@ from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.ray.state import RayCluster
 from capacity.core.resources import (
     LINUX,
+    SAGEMAKER_PREFIX,
     Activity,
     Image,
     Instance,
@@ -102,6 +103,7 @@ class Snapshot:
         """AWS's own description of a type, or else the bundled catalogue's."""
         if name is None:
             return None
+        name = name.removeprefix(SAGEMAKER_PREFIX)
         return self.instance_types.get(name) or catalogue.instance_type(name)
 
     def units_of(self, pool: Pool, instance_type: str | None) -> int | None:
@@ -134,5 +136,5 @@ class Snapshot:
         if own := self.own_rates.get(reservation.id):
             return own
         if reservation.is_block:
-            return None
+            return reservation.prepaid_rate
         return self.type_rate(reservation.instance_type, reservation.platform)

@@ -13,6 +13,9 @@ BLOCK_DRAIN_MINUTES = 30
 class Traits:
     # What must be read, beyond the data that every pool needs, before its pool is called healthy.
     needs: tuple[ResourceType, ...] = ()
+    # The same for data that a role may lack altogether: once any of it is readable, all must be.
+    needs_once_allowed: tuple[ResourceType, ...] = ()
+    managed_by: str = ""  # the service that writes its group and templates, which nobody may edit
     block_drain_minutes: int = BLOCK_DRAIN_MINUTES  # before the end of a Capacity Block
     is_declared: bool = True  # False: instances that share only their type
     hides_settings: bool = False  # its config, which AWS does not show, may name a reservation

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
+
+
+class Obstacle(StrEnum):
+    TOO_LARGE = "too-large"
+    AT_MAXIMUM = "at-maximum"
 
 
 @dataclass(frozen=True)
@@ -18,3 +24,6 @@ class WaitingWork:
     nodes: int | None = None  # how many new nodes it needs, where that is known
     autoscaler_message: str = ""  # why the autoscaler adds no node, in its own words
     doubt: str = ""  # what was not seen, if a new node may not serve it after all
+    obstacle: Obstacle | None = None  # why the pool cannot grow for it, where its launcher can tell
+    detail: str = ""  # the figures behind that, as sentences
+    needs_maximum: int | None = None  # the least maximum size that leaves room for it

@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 from capacity.aws_calls import CLUSTER
-from capacity.core.coverage import ResourceType
-from capacity.core.pools import CountStep, Pool
+from capacity.core.coverage import BEYOND_AWS, ResourceType
+from capacity.core.pools import CountStep, Pool, PoolKind
 from capacity.core.snapshot import Snapshot
-from capacity.launchers import autoscaling, direct, eks, karpenter, parallelcluster, ray, skypilot
+from capacity.launchers import (
+    autoscaling,
+    batch,
+    direct,
+    eks,
+    fleets,
+    hyperpod,
+    karpenter,
+    parallelcluster,
+    pcs,
+    ray,
+    skypilot,
+)
 from capacity.launchers.base import Launcher
 from capacity.launchers.cloudtrail import assign_calls
 from capacity.launchers.ownership import Owners, assign_instances
@@ -25,6 +37,11 @@ LAUNCHERS: tuple[Launcher, ...] = (
     karpenter.Karpenter(),
     autoscaling.AutoScaling(),
     eks.ManagedNodeGroups(),
+    fleets.Ec2Fleets(),
+    fleets.SpotFleets(),
+    batch.Batch(),
+    pcs.Pcs(),
+    hyperpod.HyperPod(),
 )
 BY_KIND = {launcher.kind: launcher for launcher in LAUNCHERS}
 
@@ -58,6 +75,18 @@ def finish(snapshot: Snapshot) -> None:
         launcher.finish(snapshot)
     for pool in snapshot.pools:
         pool.traits = BY_KIND[pool.kind].traits
+
+
+def may_be_unlisted(snapshot: Snapshot, kind: str) -> bool:
+    """Whether a pool of this kind may be absent only because its listing was not read."""
+    launcher = BY_KIND.get(PoolKind(kind))
+    return any(_is_unread(snapshot, data) for data in (launcher.listed_by if launcher else ()))
+
+
+def _is_unread(snapshot: Snapshot, data: ResourceType) -> bool:
+    reading = snapshot.reading(data)
+    # A role that never could read a service knows its pools by their instances alone.
+    return reading.lost if data.optional and data not in BEYOND_AWS else reading.failed
 
 
 def history(snapshot: Snapshot, pool: Pool) -> list[CountStep]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from capacity.core.changes import Topic
+from capacity.core.coverage import ResourceType
 from capacity.core.pools import CountStep, Pool, PoolKind, Tool
 from capacity.core.snapshot import Snapshot
 from capacity.core.traits import Traits
@@ -23,15 +24,22 @@ class Origin:
     tags: Mapping[str, str]
     instance_type: str | None
     user_agent: str = ""  # of a launch
+    templates: tuple[str, ...] = ()  # the ids and names that a launch gives
 
 
 class Launcher:
     kind: ClassVar[PoolKind]
     tool: ClassVar[Tool | None] = None  # None: several tools can make its pools
     traits: ClassVar[Traits] = Traits()
+    # Data, besides groups and instances, that must be readable before a pool counts as deleted.
+    listed_by: ClassVar[tuple[ResourceType, ...]] = ()
 
     def find_pools(self, account: AwsAccount) -> None:
         """Add to the snapshot the pools that AWS lists."""
+
+    def listed_owner(self, snapshot: Snapshot, origin: Origin) -> Pool | None:
+        """Like `owner`, where only the pools that AWS lists can tell."""
+        return None
 
     def owner(self, origin: Origin) -> Pool | None:
         """The pool, still empty, that started this instance or launch, if this launcher did."""

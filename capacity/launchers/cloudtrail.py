@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from capacity.analysis.launch_errors import classified
 from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outcome
+from capacity.core.coverage import ResourceType
 from capacity.core.pools import Pool
 from capacity.launchers.base import Origin
 from capacity.launchers.call_settings import TEMPLATE_TAG, CallSettings
@@ -19,6 +20,8 @@ from capacity.readers.aws.cloudtrail import launch_calls
 from capacity.readers.aws.cloudtrail.calls import LaunchCall, Override
 
 FALLBACK_WINDOW = timedelta(seconds=30)
+# The first is the default. A pool with any other source has its launcher's own record of launches.
+_THROUGH_CLOUDTRAIL = (ResourceType.ACTIVITIES, ResourceType.LAUNCH_EVENTS)
 
 
 def assign_calls(owners: Owners, account: AwsAccount) -> None:
@@ -59,9 +62,11 @@ class _Attribution:
                 self._tags |= dict.fromkeys(_template_keys(call), call.tags)
 
     def pool_of(self, call: LaunchCall) -> Pool | None:
-        origin = Origin(self._tags_of(call), self._settings.first_type(call), call.user_agent)
+        instance_type, templates = self._settings.first_type(call), tuple(_template_keys(call))
+        origin = Origin(self._tags_of(call), instance_type, call.user_agent, templates)
         named = self._owners.named_by(origin)
-        if named.group_name or self._owners.is_probe(origin):
+        has_history = named.attempts_from not in _THROUGH_CLOUDTRAIL
+        if named.group_name or has_history or self._owners.is_probe(origin):
             return None
         if not named.traits.is_declared and self._may_be_a_dry_run(call):
             return None

@@ -35,7 +35,7 @@ def reported_failures(pool: Pool) -> list[LaunchAttempt]:
 
 
 def judged(pool: Pool, attempts: Iterable[LaunchAttempt], *, failing: bool) -> list[LaunchAttempt]:
-    """Newest first. Unless the launcher says that it is `failing`, a launch ends earlier failures."""
+    """Newest first. A launch ends earlier failures, unless the launcher is still `failing`."""
     timed = sorted((a for a in attempts if a.at), key=lambda a: (a.at, a.ref), reverse=True)
     launches = [a.at for a in timed if a.at and not a.failed]
     launches += (i.launched_at for i in pool.instances if i.launched_at)

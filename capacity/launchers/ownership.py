@@ -19,8 +19,11 @@ class Owners:
         self._by_group = {pool.group_name: pool for pool in snapshot.pools if pool.group_name}
 
     def named_by(self, origin: Origin) -> Pool:
-        """A new, empty pool with the owner's name."""
-        owners = ((launcher, launcher.owner(origin)) for launcher in reversed(self._launchers))
+        """The listed owner, or a new, empty pool with the owner's name."""
+        owners = (
+            (launcher, launcher.listed_owner(self._snapshot, origin) or launcher.owner(origin))
+            for launcher in reversed(self._launchers)
+        )
         launcher, pool = next((launcher, pool) for launcher, pool in owners if pool)
         pool.traits = launcher.traits
         return pool

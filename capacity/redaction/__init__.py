@@ -34,9 +34,10 @@ _NAMED_IN_TEXT = re.compile(
     r"monitor alarm (.{1,255}?) in state|triggered policy (.{1,255}?) changing"
     r"|scheduled action (?!update )(.{1,255}?) (?:executed|changing)"
     r"|(?:[Gg]roup|key pair|[Pp]rofile|[Tt]emplate) '([^']{1,255})'"
-    r"|https?://([\w.-]+)|([\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)|failure message: ([\w-]{20,})"
+    r"|(?:https?|s3)://([\w.-]+)|([\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)|failure message: ([\w-]{20,})"
     r"|--profile[ =]([\w.-]+)|Value \(([^)]{1,255})\) for parameter"
 )
+_EVENT_IDS = {"ActivityId", "EventId"}  # AWS, not a person, wrote the description of these
 
 
 class Redactor:
@@ -85,6 +86,9 @@ class Redactor:
     def _name(self, name: str) -> str:
         if not _is_name(name):
             return self.text(name) if name.startswith("arn:") else _ID.sub(self._id, name)
+        if name not in self._names and (group := terms.BATCH_GROUP.fullmatch(name)):
+            environment = self._name(group[2] or group[4])
+            self._names[name] = f"{group[1] or ''}{environment}-asg-{len(self._names):036x}"
         if name not in self._names:
             tool = next((prefix for prefix in terms.TOOL_PREFIXES if name.startswith(prefix)), "")
             self._names[name] = f"{tool}name-{len(self._names) + 1:05}"
@@ -150,7 +154,7 @@ def _walk(value: Any, key: str, name: Change, text: Change) -> Any:
             isinstance(item, str) or ("Key" in value and _is_long_number(item))
         ):
             copy[field] = _label_value(str(value.get("Key") or value.get("key")), str(item), name)
-        elif field == "Description" and "ActivityId" not in value and isinstance(item, str):
+        elif field == "Description" and not _EVENT_IDS & value.keys() and isinstance(item, str):
             copy[field] = name(item)
         elif key == "State" and field == "Name":
             copy[field] = item

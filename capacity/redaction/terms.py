@@ -2,7 +2,10 @@
 
 import re
 
-TOOL_PREFIXES = ("eksctl-", "terraform-", "karpenter.k8s.aws/")  # they show which tool made it
+# These show which tool made it.
+TOOL_PREFIXES = ("eksctl-", "terraform-", "karpenter.k8s.aws/", "AWSBatch", "Batch-lt-")
+# Only its name ties a group of Batch to its compute environment.
+BATCH_GROUP = re.compile(r"(AWSBatch-)(.+)-asg-[0-9a-f-]+|()(.+)-asg-[0-9a-f-]{36}")
 ARN_WORDS = {"autoScalingGroupName", "launchConfigurationName", "root", "ec2"}
 LABEL_MAPS = {"labels", "tags", "nodeSelector", "matchLabels", "annotations", "nodeLabels"}
 MOST_PIECES = 60
@@ -10,6 +13,7 @@ MOST_PIECES = 60
 # Values that are the same for everybody.
 PUBLIC = re.compile(
     r"|-?\d{1,11}(?:\.\d+)?(?:[mkKMGTP]i?)?"
+    r"|(?:fleet|sfr)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|[a-z]{1,8}(?:-attach|-assoc)?-(?:[0-9a-f]{17}|[0-9a-f]{8})"
     r"|(?:[a-z]{1,4}\d|u-)[a-z0-9-]*\.(?:nano|micro|small|medium|\d*x?large|metal[\w-]*)"
     r"|[a-z]{2}(?:-gov)?-[a-z]+-\d[a-z]?|[a-z]{3,5}\d-az\d|L-[0-9A-F]{8}"
@@ -34,7 +38,7 @@ NAME_FIELD = re.compile(
     r"|^PlacementGroup|^ClientToken|^clientRequestToken|^endpoint|^issuer|^ec2SshKey|^image"
     r"|^IamInstanceProfile|^SecurityGroups|^clusterQueue|^cohort|^Ipv6Address|^Ipv6CidrBlock"
     r"|^serviceIpv6Cidr|^MacAddress|^data|^serviceAccount|^ImageOwnerAlias|^nodegapCluster"
-    r"|^clientToken|^sourceIdentity)$"
+    r"|^clientToken|^placementGroup|^spotIamFleetRole|^sourceIdentity)$"
 )
 KNOWN_LABEL = re.compile(
     r"(?:aws|eks|nodegap|parallelcluster):|ray-|Name$|terraform-aws-modules$|(?i:terraform)$"
@@ -52,6 +56,7 @@ LABEL_WITH_LABEL = re.compile(r"(k8s\.io/cluster-autoscaler/node-template/\w+/)(
 LABEL_WITH_NAME = re.compile(r"(kubernetes\.io/cluster/|k8s\.io/cluster-autoscaler/)(.+)")
 KEPT_LABEL = re.compile(
     r"^(?:nodegap:(?:standby|intended)|parallelcluster:node-type|ray-node-type|ray-node-status"
+    r"|AWSBatchServiceTag"
     r"|karpenter\.k8s\.aws/instance-[\w-]+|[\w.]*eksctl\.io/eksctl-version)$"
 )
 
@@ -61,20 +66,21 @@ AWS_WORDS = frozenset(
     """
     a accept accessing account active actual address addresses allow allowed allows already an and
     another architecture are associated at attribute authorization authorized availability available
-    aws be been being belong between block blocked by can cannot capacity changing check client
+    aws be been being belong between bid block blocked by can cannot capacity changing check client
     cluster combined compatible configuration contain count create current currently default demand
     desired device difference different disabled do does duplicate ec2 either eks eligible encoded
     enough error exceeded exist failed failure fleet for formed found free from fulfill fulfilled
     fully group groups has have health high iam id image images in include increasing instance
-    instances insufficient interfaces into invalid is key kms kubernetes large launch launching
-    limit limited linked long low market match max maximum may message min more must name network
-    networks new no node nodegroup nodes not number of on only open operation option or out pair
-    parameter pending perform placement pod policy pool pools price profile purchasing quota rate
-    reached ready recognized refresh region request requested requests required reservation
-    reservations resources response role running s scaling security server service seven shrinking
-    small smaller snapshot specified specify spot spread standby started state status storage subnet
-    subscribe subscribed sufficient support supported system tag taken target template terminating
-    terms than the this tier to too type types unable unhealthy unknown unsupported use used user
-    valid validated value vcpu verified volume vpc warm was when with yet your zone zones
+    instances insufficient interfaces into invalid is key kms kubernetes large launch launching less
+    level limit limited linked long low market match max maximum may message min more must name
+    network networks new no node nodegroup nodes not number of on only open operation option or out
+    pair parameter pending perform placement pod policy pool pools price profile provisioned
+    purchasing quota rate reached ready recognized refresh region request requested requests
+    required reservation reservations resources response role running s scaling security server
+    service seven shrinking small smaller snapshot specified specify spot spread standby started
+    state status storage subnet subscribe subscribed successfully sufficient support supported
+    system tag taken target template terminating terms than the this tier to too type types unable
+    unhealthy unknown unsupported use used user valid validated value vcpu verified volume vpc warm
+    was when with yet your zone zones
     """.split()  # noqa: SIM905
 )

@@ -66,12 +66,15 @@ def launch_records(pool: Pool) -> str:
     names = {
         ResourceType.ACTIVITIES: "scaling activities",
         ResourceType.LAUNCH_EVENTS: "CloudTrail events",
+        ResourceType.HYPERPOD_CLUSTERS: "status messages of its cluster",
+        ResourceType.HYPERPOD_EVENTS: "HyperPod events",
+        ResourceType.BATCH_ENVIRONMENTS: "status messages of its compute environment",
     }
     return names.get(pool.attempts_from, pool.attempts_from.replace("-", " "))
 
 
 def about(reservation: Reservation) -> Evidence:
-    kind = "Capacity Block" if reservation.is_block else "Reservation"
+    kind = reservation.noun[0].upper() + reservation.noun[1:]
     owner = f", shared by {reservation.owner}" if reservation.shared else ""
     slots = f"{reservation.free} of {reservation.total} slots free"
     if reservation.state != "active" or reservation.location:

@@ -34,6 +34,8 @@ def first_safe(*options: Fix | None) -> Fix:
 
 
 def standby_hint(reservation: Reservation) -> str:
+    if reservation.is_training_plan:
+        return "If the slots are idle on purpose, mark the plan as standby in the dashboard."
     return f"If the slots are idle on purpose, tag {reservation.id} with nodegap:standby=true."
 
 

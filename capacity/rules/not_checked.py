@@ -8,6 +8,7 @@ from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import NotChecked
 from capacity.core.pools import Pool
+from capacity.core.resources import HYPERPOD
 from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
 
@@ -18,6 +19,9 @@ def settings_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | N
         return None
     if pool.location:
         return NotChecked(rule, "its launch settings could not be resolved", pool.name)
+    if pool.launch_of(None).platform == HYPERPOD:
+        unlisted = NotChecked(rule, "its training plan is not listed", pool.name)
+        return lacking(snapshot, rule, pool.name, ResourceType.TRAINING_PLANS) or unlisted
     source = ResourceType.GROUPS if pool.group_name else pool.attempts_from
     reason = "the launch template version or configuration that it uses was not read"
     unread = lacking(snapshot, rule, pool.name, source, ResourceType.LAUNCH_TEMPLATES)

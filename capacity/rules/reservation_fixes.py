@@ -117,7 +117,7 @@ def join_placement_group(
 
 def enlarge(reservation: Reservation, more: int, otherwise: str) -> Fix:
     if reservation.is_block:
-        return Fix(f"A Capacity Block cannot grow. Buy another, or {otherwise}.")
+        return Fix(f"A {reservation.noun} cannot grow. Buy another, or {otherwise}.")
     if reservation.fleet_id:
         return Fix(
             f"{reservation.id} cannot be modified directly. Raise the total target capacity of its "

@@ -31,6 +31,11 @@ CONFIDENCE = {
 NAMES = {
     "auto-scaling-group": "Auto Scaling group",
     "eks-node-group": "EKS node group",
+    "ec2-fleet": "EC2 Fleet",
+    "spot-fleet": "Spot Fleet",
+    "aws-batch": "AWS Batch",
+    "aws-pcs": "AWS PCS",
+    "hyperpod": "SageMaker HyperPod",
     "instances": "Instances in no group",
     **fixes.TOOL_NAMES,
 }

@@ -111,7 +111,7 @@ def _unread(snapshot: Snapshot, *needs: ResourceType) -> CheckResult | None:
 
 
 def _paid(snapshot: Snapshot, reservation: Reservation) -> CheckResult:
-    return _unread(snapshot, ResourceType.RESERVATIONS) or _STATES[reservation.state]
+    return _unread(snapshot, reservation.listed_by) or _STATES[reservation.state]
 
 
 def _targeted(snapshot: Snapshot, compared: list[Comparison]) -> CheckResult:

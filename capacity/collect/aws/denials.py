@@ -18,11 +18,15 @@ def standing_denial(denial: Record | None, now: datetime) -> CallError | None:
         return None
     pause = min(LONGEST_PAUSE_SECONDS, PAUSE_SHARE * (denial["last"] - denial["first"]))
     if 0 <= now.timestamp() - denial["last"] < pause:
-        return CallError(Status(denial.get("status", Status.DENIED)), denial["action"], denial["detail"])
+        return CallError(
+            Status(denial.get("status", Status.DENIED)), denial["action"], denial["detail"]
+        )
     return None
 
 
-def after_denial(denial: Record | None, error: CallError | None, now: datetime, *, unused: bool = False) -> Record | None:
+def after_denial(
+    denial: Record | None, error: CallError | None, now: datetime, *, unused: bool = False
+) -> Record | None:
     """The cache state after `error`. Any failure of an `unused` service is spaced out."""
     if not error or not ((unused and not error.locked_out) or error.status is Status.DENIED):
         return None

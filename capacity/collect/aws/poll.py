@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import partial
 
 from capacity import aws_calls as calls
+from capacity.aws_calls.fleets import FLEETS, SPOT_FLEETS
 from capacity.aws_calls.row import Call, Record
 from capacity.collect.aws import eks
 from capacity.collect.aws.activities import Activities
@@ -26,12 +27,14 @@ from capacity.collect.aws.templates import Templates
 from capacity.collect.aws.threads import spawn
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.resources import UPCOMING_STATES
+from capacity.launch_events.fields import at, named
 
 logger = logging.getLogger(__name__)
 
 SPARE_SHARE = 0.15  # of the poll's time, kept for what waits on a read that hangs
 IN_USE = "usage"  # the cache's key for the fingerprint of what is in use
 FAILING = "failing"  # and for whether a launch outside Auto Scaling has failed lately
+_FLEETS = (FLEETS, SPOT_FLEETS)
 
 Read = Callable[[Record | None], Fetched]  # takes the call's cache state
 
@@ -69,6 +72,9 @@ class Poll:
         )
         node_groups = self._await(calls.NODE_GROUP, 2 * self._spare).records
         sources = eks.template_sources(node_groups, changes)
+        fleets = [r for call in _FLEETS for r in self._await(call, 2 * self._spare).records]
+        sources += at(list(named(fleets, "LaunchTemplateSpecification")))
+        also_types = [*also_types, *named(fleets, "InstanceType")]
         events = self._await(calls.LAUNCH_EVENTS, 2 * self._spare).records
         direct = DirectLaunches.of(events, self._instances(2 * self._spare) or [], now)
         self._start(

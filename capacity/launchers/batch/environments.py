@@ -85,7 +85,8 @@ class Environments:
         return [
             fleet
             for fleet in fleets
-            if [r for r in self._all if _fits(fleet, self._fleet_roles[fleet.name], r)] == [resources]
+            if [r for r in self._all if _fits(fleet, self._fleet_roles[fleet.name], r)]
+            == [resources]
         ]
 
     def _without_group(self, name: str, record: Record) -> Pool:
@@ -106,7 +107,9 @@ class Environments:
             instances=[instance for fleet in fleets for instance in fleet.instances],
             attempts=[attempt for fleet in fleets for attempt in fleet.attempts],
             attempts_from=ResourceType.BATCH_ENVIRONMENTS,
-            scaled_at=max(filter(None, (f.scaled_at or f.created_at for f in fleets)), default=None),
+            scaled_at=max(
+                filter(None, (f.scaled_at or f.created_at for f in fleets)), default=None
+            ),
             provisioning_minutes=0 if record.get("status") == "INVALID" else _SCALE_UP_MINUTES,
         )
         pool.attempts.sort(key=lambda attempt: attempt.at or snapshot.at, reverse=True)
@@ -130,7 +133,9 @@ class Environments:
     def _has_strays(self) -> bool:
         names = "|".join(re.escape(str(r["name"])) for r in self._all)
         of_a_group = re.compile(rf"({GROUP_PREFIX}-)?({names})-asg-")
-        joined = {i.id for pool in self._snapshot.pools if pool.launcher_ids for i in pool.instances}
+        joined = {
+            i.id for pool in self._snapshot.pools if pool.launcher_ids for i in pool.instances
+        }
         return any(
             i.alive
             and SERVICE_TAG in i.tags

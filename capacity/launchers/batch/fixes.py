@@ -11,7 +11,7 @@ from capacity.launchers.wording import Edit, Wording
 
 HANDS_OFF = (
     "Make the change in the Batch compute environment. Leave alone the Auto Scaling group, launch "
-    "template, Spot Fleet and ECS cluster that Batch made: an edit can make the environment INVALID."
+    "template, Spot Fleet and ECS cluster that Batch made: an edit there can make it INVALID."
 )
 
 

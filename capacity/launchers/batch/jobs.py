@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -110,7 +110,7 @@ def _placed(
     if not usable or (growing and "COMPUTE_ENVIRONMENT_MAX_RESOURCE" not in job.reason):
         return (growing or fitting)[0], work
     full = usable[0]
-    why = f"Compute environment {full.name} has {full.desired_vcpus} of at most {full.max_vcpus} vCPUs."
+    why = f"Environment {full.name} has {full.desired_vcpus} of at most {full.max_vcpus} vCPUs."
     needed = max(full.max_vcpus + 1, full.desired_vcpus + vcpus)
     return full, replace(work, obstacle=Obstacle.AT_MAXIMUM, detail=why, needs_maximum=needed)
 

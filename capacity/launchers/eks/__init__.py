@@ -23,6 +23,7 @@ from capacity.readers.aws import AwsAccount
 
 class ManagedNodeGroups(Launcher):
     kind = PoolKind.EKS_NODE_GROUP
+    listed_by = (ResourceType.CLUSTERS, ResourceType.NODE_GROUPS)
     # Only EKS can say that the instances never joined.
     traits = Traits(
         needs=(ResourceType.NODE_GROUPS,), block_drain_minutes=40, refuses_unoffered_type=True

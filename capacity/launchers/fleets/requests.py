@@ -167,7 +167,9 @@ def _places(account: AwsAccount, option: Record, launch: LaunchSpec) -> list[Sub
     snapshot, settings = account.snapshot, launch.template.settings if launch.template else {}
     interface = next(iter(option.get("NetworkInterfaces") or ()), {})
     subnets = option.get("SubnetId") or interface.get("SubnetId")
-    zones = option.get("AvailabilityZone") or (option.get("Placement") or {}).get("AvailabilityZone")
+    zones = option.get("AvailabilityZone") or (option.get("Placement") or {}).get(
+        "AvailabilityZone"
+    )
     if not subnets and zones:
         return [SubnetOrZone(None, z, snapshot.zone_ids.get(z)) for z in _split(zones)]
     return places_of(_split(subnets or settings.get("NetworkInterfaces[0].SubnetId")), snapshot)

@@ -60,7 +60,9 @@ def _of(pool: Pool, pools: list[Pool], sightings: list[_Sighting]) -> list[_Sigh
 
 def _event(record: Record) -> _Sighting:
     metadata = (record.get("EventDetails") or {}).get("EventMetadata") or {}
-    reasons = [text for about in metadata.values() if (text := text_of(about or {}, "FailureMessage"))]
+    reasons = [
+        text for about in metadata.values() if (text := text_of(about or {}, "FailureMessage"))
+    ]
     description, group = str(record.get("Description", "")), text_of(record, "InstanceGroupName")
     seen = LaunchAttempt(
         parse_time(record["EventTime"]), SOURCE, str(record["EventId"]), Outcome.LAUNCHED

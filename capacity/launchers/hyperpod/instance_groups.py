@@ -9,10 +9,10 @@ from capacity.aws_calls.hyperpod import GROUP_LISTS
 from capacity.core.coverage import ResourceType
 from capacity.core.launcher_reports import LauncherReport
 from capacity.core.pools import LaunchSpec, Pool, PoolKind
-from capacity.core.resources import ReservationPolicy
+from capacity.core.resources import HYPERPOD, ReservationPolicy
 from capacity.core.snapshot import Snapshot
 from capacity.launchers.autoscaling.groups import places_of
-from capacity.launchers.hyperpod.training_plans import HYPERPOD, plan_id
+from capacity.launchers.hyperpod.training_plans import plan_id
 from capacity.readers.aws.records import Record, text_of
 from capacity.times import optional_time
 
@@ -57,8 +57,8 @@ def _pool(cluster: Record, group: Record, snapshot: Snapshot) -> Pool:
         pool.reports.append(LauncherReport("SageMaker", f"instance group {name}", status))
     plan_status = group.get("TrainingPlanStatus")
     if not pool.launches[0].settings_known and plan_status in _PLAN_UNUSABLE:
-        plan = plan_id(group["TrainingPlanArn"])
-        words = f"{plan} is {plan_status}, and instance group {name} must use it."
+        plan = f"training plan {plan_id(group['TrainingPlanArn'])}"
+        words = f"Instance group {name} must use {plan}, which is {plan_status}."
         pool.reports.append(LauncherReport("SageMaker", plan, plan_status, words, quoted=False))
     elif not pool.launches[0].settings_known and plan_status in ("Scheduled", "Pending"):
         pool.provisioning_minutes = PROVISIONING_MINUTES
@@ -73,7 +73,6 @@ def _launches(group: Record, snapshot: Snapshot) -> list[LaunchSpec]:
         plan = plan_id(arn)
         launch = replace(
             launch,
-            market="capacity-block",
             policy=ReservationPolicy(reservation_ids=(plan,), required=True),
             # Otherwise a plan that was not read would pass for one that is gone.
             settings_known=plan in snapshot.reservations,

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from capacity.core.resources import Rate, Reservation, SubnetOrZone
+from capacity.core.resources import HYPERPOD, Rate, Reservation, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.records import Record, text_of
 from capacity.times import optional_time
 
-# A plan serves only what it was bought for, which stands where a reservation has its platform.
-HYPERPOD = "SageMaker HyperPod"
 _STATES = {"Pending": "payment-pending"}
 
 
 def plan_id(arn: object) -> str:
-    """training-plan/NAME"""
-    return str(arn).rpartition(":")[2]
+    """NAME:REGION:ACCOUNT. The ledger spans accounts, in which a name can repeat."""
+    _, _, _, region, account, resource = str(arn).split(":")
+    return f"{resource.removeprefix('training-plan/')}:{region}:{account}"
 
 
 def training_plan(record: Record, snapshot: Snapshot) -> Reservation:
     arn, status = str(record["TrainingPlanArn"]), str(record["Status"])
-    parts = sorted(record.get("ReservedCapacitySummaries") or (), key=lambda p: p.get("StartTime", 0))
+    parts = sorted(
+        record.get("ReservedCapacitySummaries") or (), key=lambda p: p.get("StartTime", 0)
+    )
     # A plan may come in parts, with a pause between them.
     ahead = (part for part in parts if part.get("Status") not in ("Expired", "Failed"))
     part = next(ahead, parts[-1] if parts else {})

@@ -25,6 +25,7 @@ _POOL_TAGS = (
 
 class Karpenter(PerRequestLauncher):
     kind = PoolKind.KARPENTER
+    listed_by = (ResourceType.KUBERNETES,)
     tool = Tool.KARPENTER
     # Karpenter drains a Capacity Block ten minutes before EC2 does.
     traits = Traits(block_drain_minutes=40, hides_settings=True, lists_types=False)

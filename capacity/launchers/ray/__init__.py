@@ -22,6 +22,7 @@ BOOT = timedelta(minutes=15)
 
 class Ray(PerRequestLauncher):
     kind = PoolKind.RAY
+    listed_by = (ResourceType.RAY,)
     tool = Tool.RAY
     traits = Traits(hides_settings=True)
 

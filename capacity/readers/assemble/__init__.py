@@ -22,7 +22,7 @@ from capacity.readers import (
 )
 from capacity.readers.assemble.as_of import infer_time
 from capacity.readers.assemble.scopes import Scope, join_configs, sort_aws
-from capacity.readers.aws.records import LISTINGS
+from capacity.readers.aws.records import SAVED
 from capacity.wording import utc
 
 
@@ -51,7 +51,7 @@ _CLUSTER_DATA: dict[Reader, ResourceType] = {
     kubernetes: ResourceType.KUBERNETES,
     ray: ResourceType.RAY,
 }
-_KINDS = {key: call.kind for key, call in LISTINGS.items()} | {"items": ResourceType.KUBERNETES}
+_KINDS = [*((call.key, call.kind) for call in SAVED), ("items", ResourceType.KUBERNETES)]
 
 
 class NothingUsable(InputError):
@@ -206,7 +206,7 @@ def _manifest(scope: Scope) -> Manifest | None:
 def _recorded_coverage(manifest: Manifest, documents: list[Document]) -> Coverage:
     """A denied call stays denied, and a file that was lost since does not pass for an empty one."""
     coverage, present = dict(manifest.coverage), count_answers(documents)
-    for key, kind in _KINDS.items():
+    for key, kind in _KINDS:
         saved = manifest.answers.get(key, 0)
         if present[key] < saved and kind in coverage and coverage[kind].ok:
             lost = FetchStatus(Status.PARTIAL, detail="a file of the capture is missing")

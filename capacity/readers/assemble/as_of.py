@@ -24,6 +24,11 @@ _PAST_TIMES = {
     "nodegroup": ("createdAt", "modifiedAt"),
     "CapacityReservations": ("StartDate",),
     "Events": ("EventTime",),
+    "EventDetails": ("EventTime",),
+    "HistoryRecords": ("Timestamp",),
+    "Fleets": ("CreateTime",),
+    "SpotFleetRequestConfigs": ("CreateTime",),
+    "computeNodeGroup": ("modifiedAt",),
 }
 
 

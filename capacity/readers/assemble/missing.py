@@ -22,6 +22,11 @@ _STATE = (
     ResourceType.INSTANCES,
     ResourceType.RESERVATIONS,
     ResourceType.NODE_GROUPS,
+    ResourceType.HYPERPOD_CLUSTERS,
+    ResourceType.BATCH_ENVIRONMENTS,
+    ResourceType.PCS_NODE_GROUPS,
+    ResourceType.FLEETS,
+    ResourceType.SPOT_FLEETS,
 )
 _EVENTS_BACK = timedelta(hours=2)
 Command = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
@@ -48,7 +53,9 @@ def missing_commands(diagnosis: Diagnosis, documents: Sequence[Document]) -> lis
     commands += [
         ("-".join(call.command()[:2]), call.command())
         for call in lacking
-        if call.kind in needed and not (call.usual or call.custom or call.for_each)
+        if call.kind in needed
+        and call.identity
+        and not (call.usual or call.custom or call.for_each)
     ]
     return list(dict.fromkeys(_command(snapshot, name, words) for name, words in commands))
 
@@ -124,7 +131,7 @@ def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]
 def _launch_events(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]:
     """CloudTrail takes one event name a query. Groups have their scaling activities instead."""
     kind = ResourceType.LAUNCH_EVENTS
-    ungrouped = any(pool.live and not pool.group_name for pool in snapshot.pools)
+    ungrouped = any(pool.live and pool.attempts_from is kind for pool in snapshot.pools)
     if not snapshot.has(kind) and (kind in needed or ungrouped):
         start = f"{snapshot.at.astimezone(UTC) - _EVENTS_BACK:%Y-%m-%dT%H:%M:%SZ}"
         for name in EVENT_NAMES:

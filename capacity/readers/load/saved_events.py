@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from capacity.aws_calls import LAUNCH_EVENTS
 from capacity.core.documents import Document, InputError
 from capacity.launch_events import NO_LAUNCH, SCOPE, envelope_of, is_launch, record_of
 from capacity.launch_events.fields import Record, at
-from capacity.readers.aws.records import listings_in
+from capacity.readers.aws.records import call_of, listings_in
 
 
 def as_lookup_output(document: Document) -> list[Document]:
     """One document for each account and region named. Anything else comes back untouched."""
     data = document.data
     try:
-        if "Events" in listings_in(document) and data["Events"]:
+        listed = "Events" in listings_in(document) and call_of(data, "Events") is LAUNCH_EVENTS
+        if listed and data["Events"]:
             rest = {key: value for key, value in data.items() if key != "Events"}
             return _sorted_out(document, [record_of(event) for event in data["Events"]], rest)
         records = list(_records(data))

@@ -31,7 +31,7 @@ _shape = attrgetter("vcpus", "memory_mib", "gpus", "gpu_maker", "neuron_devices"
 def similar_types(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[str]:
     """Types with the same processors, memory and GPUs, which the same image can boot."""
     wanted = snapshot.type_info(next(iter(types), None))
-    if wanted is None:
+    if wanted is None or wanted.name != types[0]:  # the catalogue has none of SageMaker's types
         return []
     similar = [
         name

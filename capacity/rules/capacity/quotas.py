@@ -16,9 +16,11 @@ from capacity.core.changes import QuotaChange
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Confidence, Evidence, Finding, Fix, NotChecked, RuleResult
 from capacity.core.pools import Pool
+from capacity.core.resources import SAGEMAKER_PREFIX
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
+from capacity.wording import listed
 
 # What each limits, and its service code in Service Quotas.
 _NOT_ON_VCPUS = {
@@ -101,6 +103,8 @@ def _without_figures(
     kind = errors[0].error_type
     counts = "instances" if kind is ErrorType.INSTANCE_QUOTA else "vCPUs"
     what, service = _NOT_ON_VCPUS.get(kind, (counts, "ec2"))
+    if any(name.startswith(SAGEMAKER_PREFIX) for name in pool.instance_types) and service == "ec2":
+        what, service = f"{listed(pool.instance_types)} for cluster usage", "sagemaker"
     which = f": the {quota[1]} quota ({quota[0]})" if quota else ""
     command = aws(snapshot, "service-quotas", "list-service-quotas", "--service-code", service)
     fix = Fix("Ask AWS to raise the quota, or release what counts against it.", command)

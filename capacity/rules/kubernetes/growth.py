@@ -29,6 +29,7 @@ from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.kubernetes.node_supply import FIT_DATA, other_node_sources, scheduler_message
+from capacity.rules.managed.batch import jobs_at_maximum
 from capacity.wording import counted, few
 
 
@@ -46,11 +47,13 @@ class _Waiting:
     about_demand=True,
     title="The pool is at its maximum",
     meaning="Pods have waited five minutes that a new node would hold, and every pool open to "
-    "them is at its maximum size or its Karpenter limit.",
+    "them is at its maximum size or its Karpenter limit. "
+    "Or Batch jobs have waited ten minutes on environments that are at maxvCpus.",
     evidence="The scheduler's words, the waiting workloads and the node that would hold them.",
     fix="Raise the pool's maximum.",
 )
 def pool_at_max(snapshot: Snapshot) -> Iterator[RuleResult]:
+    yield from jobs_at_maximum(snapshot, pool_at_max.id)
     by_pool = defaultdict(list)
     live = {pool.name: pool for pool in snapshot.pools if pool.live}
     for workload in snapshot.kubernetes.workloads:

@@ -24,6 +24,7 @@ from capacity.core.resources import Rate
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes.node_roles import role_problem
+from capacity.rules.managed.batch import hosts_not_registering
 from capacity.wording import counted, few
 
 PATIENCE = timedelta(minutes=15)
@@ -45,12 +46,15 @@ def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
     uses=(ResourceType.KUBERNETES, ResourceType.NODE_GROUPS),
     title="Instances do not join the cluster",
     meaning="Instances have run 15 minutes without a Ready node, or EKS reports "
-    "NodeCreationFailure for instances that still run.",
+    "NodeCreationFailure for instances that still run, or Batch's hosts "
+    "have not registered with ECS in that time.",
     evidence="The instances, the words of EKS or of the kubelet, and a node role that aws-auth "
     "or the access entries lack.",
     fix="Read the boot log. Check the route to the cluster, the node role and the user data.",
 )
 def nodes_not_joining(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if pool.traits.managed_by and pool.node is None:
+        yield from hosts_not_registering(snapshot, nodes_not_joining.id, pool)
     if not pool.live or pool.node is None or "delet" in (pool.status or "").lower():
         return
     rule, running, unready = (

@@ -13,6 +13,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes import misfits
 from capacity.rules.kubernetes.misfits import EXCEEDS, NEAR
 from capacity.rules.kubernetes.node_supply import FIT_DATA, only_nodes, other_node_sources
+from capacity.rules.managed.batch import jobs_too_large
 from capacity.wording import few
 
 _NO_POOLS = (
@@ -105,12 +106,14 @@ def _may_be_elsewhere(
     about_demand=True,
     title="The request fits no node",
     meaning="A pod or job fits no node that any pool open to it can supply, after system "
-    "reservations and DaemonSets. Observed allocatable beats an estimate.",
+    "reservations and DaemonSets. Observed allocatable beats an estimate. "
+    "For a Batch job, the error is on the pool.",
     evidence="The request and its line, what each pool offers, and the scheduler's words.",
     fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
 )
 def request_exceeds_node(snapshot: Snapshot) -> Iterator[RuleResult]:
-    return (result for result in snapshot.derived(_results) if result.rule == EXCEEDS)
+    yield from (result for result in snapshot.derived(_results) if result.rule == EXCEEDS)
+    yield from jobs_too_large(snapshot, EXCEEDS)
 
 
 @snapshot_rule(

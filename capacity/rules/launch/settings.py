@@ -71,7 +71,12 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
     # Without a group, the launcher writes the template, or sends the settings with each call.
     where = "in a new template version"
-    if pool.requested_is_lower_bound or pool.launch_of(None).configuration:
+    if (
+        pool.launcher_ids
+        or pool.traits.managed_by
+        or pool.requested_is_lower_bound
+        or pool.launch_of(None).configuration
+    ):
         where = "where its launcher sets it"
     fix = fixes.show_template(snapshot, pool, f"Correct the setting {where}.")
     finding = pool_finding(

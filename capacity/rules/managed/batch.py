@@ -77,7 +77,6 @@ def _not_registered(
         evidence=(
             Evidence(f"The ECS cluster has {counted(pool.registered or 0, 'registered host')}."),
             Evidence(f"Running for 15 minutes or more: {listed((i.id for i in old), 4)}."),
-            *(Evidence(f"{counted(w.count, w.noun)} waiting in {w.name}.") for w in pool.waiting),
         ),
         fix=Fix(advice, aws(snapshot, "ec2", "get-console-output", *words)),
         usd_per_hour=round(sum(rate.usd_per_hour for rate in priced), 2) if priced else None,

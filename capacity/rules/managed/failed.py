@@ -29,7 +29,8 @@ _ADVICE = {
     title="The launcher reports a failure",
     meaning="A Batch compute environment is invalid, or disabled while jobs wait; or a HyperPod "
     "cluster, a PCS node group or a fleet has failed. An error while nodes are missing and no "
-    "other rule knows the message, else a warning. A HyperPod update that was rolled back is a note.",
+    "other rule knows the message, else a warning. "
+    "A HyperPod update that was rolled back is a note.",
     evidence="The service's status and its own words.",
     fix="Remove the cause that the service names, then update the resource.",
 )

@@ -164,7 +164,7 @@ def _with_confidence(
 ) -> Finding:
     held = snapshot.derived(ReservationMatches).holders[reservation.id].total()
     if reservation.is_block and not reservation.shared and reservation.used > held:
-        note = Evidence("A freed slot of a Capacity Block returns only after several minutes.")
+        note = Evidence(f"A freed slot of a {reservation.noun} returns only after several minutes.")
         return replace(finding, confidence=Confidence.POSSIBLE, evidence=(*finding.evidence, note))
     if shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_FULL):
         return replace(finding, confidence=Confidence.CONFIRMED)

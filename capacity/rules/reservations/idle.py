@@ -26,7 +26,7 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.resources import Reservation
+from capacity.core.resources import HYPERPOD, Reservation
 from capacity.core.rule import concluding_rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules.evidence import about
@@ -120,7 +120,7 @@ def _finding(snapshot: Snapshot, reservation: Reservation, slots: int) -> Findin
         evidence=(about(reservation), *_could_use(snapshot, reservation)),
         fix=Fix(
             f"{advice} If it is idle on purpose, mark it as standby.",
-            aws(snapshot, "ec2", "create-tags", *tag),
+            "" if reservation.is_training_plan else aws(snapshot, "ec2", "create-tags", *tag),
         ),
         not_seen=() if wanted_by else not_seen,
     )
@@ -134,6 +134,11 @@ def _wanting(snapshot: Snapshot, reservation: Reservation) -> list[Pool]:
 
 
 def _demand_not_seen(snapshot: Snapshot, reservation: Reservation) -> tuple[str, ...]:
+    if reservation.is_training_plan:
+        if reservation.platform != HYPERPOD:
+            return ("SageMaker's training jobs and endpoints, which nodegap does not read",)
+        unread = lacking(snapshot, reservation_idle.id, None, ResourceType.HYPERPOD_CLUSTERS)
+        return (f"what HyperPod asks for: {unread.reason}",) if unread else ()
     if unread := lacking(snapshot, reservation_idle.id, None, ResourceType.LAUNCH_EVENTS):
         return (f"what launchers other than Auto Scaling ask for: {unread.reason}",)
     of_type = snapshot.derived(_live_by_type)[reservation.instance_type]

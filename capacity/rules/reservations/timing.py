@@ -20,7 +20,7 @@ from capacity.core.findings import (
     Severity,
 )
 from capacity.core.pools import Pool
-from capacity.core.resources import Reservation
+from capacity.core.resources import HYPERPOD, Reservation
 from capacity.core.rule import pool_rule, snapshot_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import reservation_fixes
@@ -83,6 +83,10 @@ def reservation_unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
         start = reservation.starts_at
         if not (reservation.upcoming and reservation.targeted and start) or reservation.standby:
             continue
+        if reservation.is_training_plan and not _is_for_clusters_that_were_read(
+            snapshot, reservation
+        ):
+            continue
         if start - snapshot.at > STARTS_SOON or snapshot.derived(ReservationMatches).naming.get(
             reservation.id
         ):
@@ -99,10 +103,15 @@ def reservation_unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
             yield _nobody_names(snapshot, reservation, pools)
 
 
+def _is_for_clusters_that_were_read(snapshot: Snapshot, plan: Reservation) -> bool:
+    """Training jobs and endpoints name plans too, and are not read."""
+    return plan.platform == HYPERPOD and snapshot.has(ResourceType.HYPERPOD_CLUSTERS)
+
+
 def _may_launch(pool: Pool, reservation: Reservation) -> bool:
     demand_known = pool.group_name or (pool.live and pool.requested is not None)
     return bool(demand_known and pool.traits.is_declared) and any(
-        x.instance_type in (None, reservation.instance_type) for x in pool.launches
+        matching.may_be_of_type(x, reservation) for x in pool.launches
     )
 
 
@@ -164,7 +173,7 @@ def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) ->
     if reservation.is_block:
         drain = drain_start(reservation, pools)
         summary = f"{ends}, and its nodes are terminated from {utc(drain)}."
-        advice = "Checkpoint before the drain, or extend the Capacity Block."
+        advice = f"Checkpoint before the drain, or extend the {reservation.noun}."
     else:
         summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."
         advice = "Move its end date, or remove the target: launches that name it will fail."

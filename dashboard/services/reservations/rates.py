@@ -31,8 +31,10 @@ class Book:
     def rate_of(self, booking: Booking, list_price: float) -> Rate | None:
         """A Capacity Block has its own fee, which no rate for its type gives."""
         own = self.of_reservation(booking.aws_id, booking.size, booking.starts_at, booking.ends_at)
-        if own or booking.is_block:
+        if own or (booking.is_block and not list_price):
             return own
+        if booking.is_block:  # a training plan, whose fee AWS gives
+            return Rate(list_price, booking.list_source, estimate=False)
         listed = Rate(list_price, booking.list_source) if list_price else None
         return self.hourly.get(booking.instance_type, listed)
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from capacity.analysis.ledger import Amount, part_and_cause
 from capacity.core import findings
-from capacity.core.coverage import ResourceType
+from capacity.core.resources import listing_of
 from capacity.reports import fixes
 from dashboard import models
 from dashboard.services import fleet
@@ -64,8 +64,8 @@ def reservation(row: models.Reservation, health: ScopeHealth) -> schemas.Reserva
         capacity_block=row.is_block,
         standby=row.standby or row.core.standby,
         rate=row.rate and _build(schemas.Rate, row.rate),
-        observed_at=health.cell(ResourceType.RESERVATIONS).reading.read_at,
-        stale=not health.has_fresh(ResourceType.RESERVATIONS),
+        observed_at=health.cell(listing_of(row.instance_type)).reading.read_at,
+        stale=not health.has_fresh(listing_of(row.instance_type)),
     )
 
 

@@ -34,12 +34,6 @@ UNSEEN = dict.fromkeys((*COUNTS, "in_reservation", "usd_per_hour")) | {
     "summary": "",
     "digest": "",
 }
-# Data, besides groups and instances, that must be readable before a pool counts as deleted.
-LISTED_BY = {
-    core.PoolKind.EKS_NODE_GROUP.value: {ResourceType.CLUSTERS, ResourceType.NODE_GROUPS},
-    core.PoolKind.KARPENTER.value: {ResourceType.KUBERNETES},
-    core.PoolKind.RAY.value: {ResourceType.RAY},
-}
 
 
 def recall(scope: Scope, snapshot: Snapshot) -> None:
@@ -137,8 +131,7 @@ def _follow_renamed(scope: Scope, known: dict[str, Pool], live: dict[str, core.P
 def _note_unseen(snapshot: Snapshot, absent: list[Pool]) -> None:
     rows.update([row for row in absent if row.digest], **UNSEEN)
     if snapshot.has(ResourceType.GROUPS, ResourceType.INSTANCES):
-        unread = readings.faults(snapshot).keys()
-        missing = [row for row in absent if not unread & LISTED_BY.get(row.kind, set())]
+        missing = [row for row in absent if not launchers.may_be_unlisted(snapshot, row.kind)]
         rows.update(rows.note_absence(missing, snapshot.at), gap_since=None)
 
 

@@ -51,9 +51,12 @@ def store(scope: Scope, snapshot: Snapshot) -> dict[str, Reservation]:
             columns = list(fields)
     rows.upsert(changed, "aws_id", columns)
     known |= {row.aws_id: row for row in changed}
-    if snapshot.has(ResourceType.RESERVATIONS):
-        absent = [row for i, row in known.items() if i not in listed and not row.gone_at]
-        rows.update(rows.note_absence(absent, snapshot.at), used=0, free=0, holders={})
+    absent = [
+        row
+        for i, row in known.items()
+        if i not in listed and not row.gone_at and snapshot.has(core.listing_of(row.instance_type))
+    ]
+    rows.update(rows.note_absence(absent, snapshot.at), used=0, free=0, holders={})
 
     steps = (
         ReservationStep(reservation=row, at=snapshot.at, **_counts(row))

@@ -14,7 +14,7 @@ from capacity.analysis.ledger import GONE, Stretch
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.resources import Reservation
+from capacity.core.resources import Reservation, listing_of
 from capacity.core.snapshot import Snapshot
 from dashboard import models
 from dashboard.models import Booking, LedgerMonth, ObservedSpan, PollRun, Scope, Source
@@ -32,8 +32,12 @@ def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | N
         return  # imported files describe a moment, which has no hours
     listed = {i: r for i, r in snapshot.reservations.items() if r.location is None}
     view, closed, changed = _View(scope, diagnosis), _Closed(), []
+    unread = []  # training plans, which have a call of their own
     for booking in _locked(scope, listed, observed_since or _last_read(scope, at)):
         reservation = listed.get(booking.aws_id)
+        if reservation is None and not snapshot.has(listing_of(booking.instance_type)):
+            unread.append(booking.pk)
+            continue
         if not _speaks_for(scope, booking, reservation, at):
             continue
         if booking.keeper_id == scope.pk:
@@ -51,7 +55,9 @@ def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | N
         changed.append(booking)
     _upsert(Booking, changed, ["id"])
     closed.save()
-    scope.bookings.exclude(state=GONE).filter(seen_at__lt=at).update(seen_at=at)
+    scope.bookings.exclude(Q(state=GONE) | Q(pk__in=unread)).filter(seen_at__lt=at).update(
+        seen_at=at
+    )
 
 
 def _last_read(scope: Scope, at: datetime) -> datetime:
