@@ -119,6 +119,7 @@ class Dump:
         fields |= {"ClusterStatus": "InService", "CreationTime": ago(5000)}
         fields |= {"VpcConfig": {"Subnets": [SUBNET]}, "InstanceGroups": [group]}
         fields |= {"NodeProvisioningMode": "Continuous"} if continuous else {}
+        self.save("sagemaker:ListClusterNodes", ClusterNodeSummaries=[])
         return self.save("sagemaker:DescribeCluster", **fields | cluster)
 
     def hyperpod_event(self, minutes, failure=None):

@@ -79,19 +79,19 @@ class Environments:
         found = (p for p in self._snapshot.pools if pattern.fullmatch(p.group_name or ""))
         return sorted(found, key=lambda pool: (-(pool.requested or 0), pool.name))
 
-    def _fleets_of(self, resources: Record) -> list[Pool]:
+    def _fleets_of(self, name: str) -> list[Pool]:
         """Nothing in a Spot Fleet names its environment, so only one may fit its settings."""
         fleets = (p for p in self._snapshot.pools if p.name in self._fleet_roles)
         return [
             fleet
             for fleet in fleets
-            if [r for r in self._all if _fits(fleet, self._fleet_roles[fleet.name], r)]
-            == [resources]
+            if [r["name"] for r in self._all if _fits(fleet, self._fleet_roles[fleet.name], r)]
+            == [name]
         ]
 
     def _without_group(self, name: str, record: Record) -> Pool:
         snapshot, resources = self._snapshot, record["computeResources"]
-        fleets = self._fleets_of(resources)
+        fleets = self._fleets_of(name)
         pool = Pool(
             name=f"batch/{name}",
             kind=KIND,

@@ -119,7 +119,8 @@ def _pool(account: AwsAccount, record: Record, cluster: Record, instances: list[
         provisioning_minutes=_CHANGE_MINUTES if status in _CHANGING else 0,
     )
     if status in ("CREATE_FAILED", "UPDATE_FAILED"):
-        errors = (f"{e.get('code')}: {e.get('message')}" for e in record.get("errorInfo") or ())
+        # PCS's codes are not EC2's, and must not be read as launch errors.
+        errors = (str(e.get("message") or e.get("code")) for e in record.get("errorInfo") or ())
         subject = f"compute node group {record['name']}"
         pool.reports = [LauncherReport("PCS", subject, status, " ".join(errors))]
     return pool
