@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from capacity import aws_calls as calls
 from capacity.aws_calls.row import Record
+from capacity.aws_calls.services import CLOUDTRAIL
 from capacity.collect.access import Access
 from capacity.collect.aws.client import Client, Limit
 from capacity.core.setting_changes import Setting, SettingChange
@@ -71,7 +72,7 @@ def find(access: Access, region: str, questions: Sequence[Question]) -> dict[Que
         if len(_event_names([*asked, question])) <= MOST_QUERIES:
             asked.append(question)
     with closing(Client(access, region, SECONDS)) as client:
-        client.give_way(calls.CLOUDTRAIL)  # the poll has just asked for launch events
+        client.give_way(CLOUDTRAIL)  # the poll has just asked for launch events
         events = [e for name in _event_names(asked) for e in _events(client, name, asked)]
     return {question: _author(question, events) for question in asked}
 

@@ -165,7 +165,7 @@ def _options(
 def _places(account: AwsAccount, option: Record, launch: LaunchSpec) -> list[SubnetOrZone]:
     """A Spot Fleet lists several subnets or zones in one text."""
     snapshot, settings = account.snapshot, launch.template.settings if launch.template else {}
-    interface = next(iter(option.get("NetworkInterfaces") or ()), {})
+    interface: Record = next(iter(option.get("NetworkInterfaces") or ()), {})
     subnets = option.get("SubnetId") or interface.get("SubnetId")
     zones = option.get("AvailabilityZone") or (option.get("Placement") or {}).get(
         "AvailabilityZone"
