@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 from dashboard.channels import transport
 from dashboard.channels.transport import DeliveryError
 
+JSON = {"Content-Type": "application/json; charset=utf-8"}
 LARGEST_REPLY = 1 << 20
 LONGEST_RETRY_AFTER = 3600.0
 
@@ -28,6 +29,19 @@ class Reply:
     status: int
     body: str
     retry_after: float | None
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.status in (408, 429) or self.status >= 500
+
+
+def refusal(who: str, reply: Reply, advice: str = "") -> DeliveryError:
+    """The body is left out, since an error page may repeat the request and its secret."""
+    if 300 <= reply.status < 400:
+        advice = "Redirects are not followed."
+    reason = f"{who} answered HTTP {reply.status}. {advice}".strip()
+    return DeliveryError(reason, retry=reply.passing, retry_after=reply.retry_after)
 
 
 def is_loopback(host: str) -> bool:

@@ -17,6 +17,15 @@ class Tone(StrEnum):
     NEUTRAL = "neutral"
 
 
+class Status(StrEnum):
+    """What a message says of the alert that its key names."""
+
+    FIRING = "firing"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+    INFO = "info"  # changes no alert
+
+
 @dataclass(frozen=True)
 class Section:
     heading: str
@@ -38,6 +47,8 @@ class Message:
     sections: tuple[Section, ...] = ()
     footer: str = ""
     prominent: bool = False  # shown in the channel too when it is a reply in a thread
+    status: Status = Status.INFO
+    key: str = ""  # the same for every message of a thread
 
 
 def printable(text: str) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from dashboard.channels.message import Message
 
 TIMEOUT_SECONDS = 10.0
+TEST = "test"  # the event of a test message
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,9 @@ class Envelope:
     message: Message
     uid: str  # the same on every attempt
     reply_to: str = ""  # what `send` returned for the first message of the thread
+    event: str = ""  # what happened, such as "opened"
+    incident: dict[str, Any] | None = None  # its numbers, if the thread is about one incident
+    reached: tuple[str, ...] = ()  # recipients who have the message from an earlier attempt
 
 
 class DeliveryError(Exception):
@@ -26,12 +30,12 @@ class DeliveryError(Exception):
         *,
         retry: bool,
         retry_after: float | None = None,
-        owed: tuple[str, ...] = (),
+        reached: tuple[str, ...] = (),
     ) -> None:
         super().__init__(reason)
         self.retry = retry
         self.retry_after = retry_after
-        self.owed = owed  # the recipients who lack the message, when the others have it
+        self.reached = reached  # the recipients who got the message all the same
 
 
 class Transport(Protocol):

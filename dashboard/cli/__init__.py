@@ -23,6 +23,7 @@ COMMANDS = {
     "token": "token",
     "backup": "backup",
     "restore": "restore",
+    "rekey": "rekey",
     "manage": "manage",
 }
 

@@ -13,8 +13,9 @@ from dashboard.cli.startup import setup_django
 @click.command("backup")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def command(file: Path) -> None:
-    """Copy the database to a new FILE, while nodegap runs. It holds the channels' secrets."""
+    """Copy the database to a new FILE, while nodegap runs."""
     setup_django()
+    from dashboard.services.alerts import secrets
     from dashboard.services.maintenance import backups
 
     try:
@@ -22,3 +23,9 @@ def command(file: Path) -> None:
     except backups.BackupError as error:
         raise Unusable(str(error)) from error
     click.echo(f"Backed up to {file}.")
+    if secrets.holders():
+        click.echo(
+            f"The channels' secrets in it are encrypted. To restore them you need "
+            f"{secrets.key_in_use()}, which the backup does not hold.",
+            err=True,
+        )

@@ -11,6 +11,7 @@ KEYS = (
     *("id", "subject", "rule", "state", "confidence", "summary", "account_id", "region"),
     *("requested", "obtained", "unit", "usd_per_hour"),
     *("started_at", "opened_at", "frozen_since", "acknowledged_at", "resolved_at", "ending"),
+    "owner",
 )
 COLUMNS = ("id", "state", "source", "region", "subject", "rule", "started_at", "summary")
 

@@ -16,6 +16,7 @@ from dashboard.cli.startup import setup_django
 def command(file: Path, force: bool) -> None:
     """Fill the database from a backup. Stop the other nodegap processes first."""
     setup_django()
+    from dashboard.services.alerts import secrets
     from dashboard.services.maintenance import backups
 
     try:
@@ -23,3 +24,5 @@ def command(file: Path, force: bool) -> None:
     except backups.BackupError as error:
         raise Unusable(str(error)) from error
     click.echo(f"Restored from {file}.")
+    if lost := [channel for channel in secrets.holders() if channel.lost_secrets]:
+        click.echo(secrets.advice(lost), err=True)

@@ -8,7 +8,7 @@ from dashboard.cli.inputs import Unusable
 from dashboard.cli.startup import setup_django
 from dashboard.cli.tables import format_option, show
 
-COLUMNS = ("name", "created_by", "created_at", "expires_at", "used_at")
+COLUMNS = ("name", "created_by", "created_at", "expires_at", "used_at", "scope")
 
 
 @click.group("token")
@@ -19,13 +19,19 @@ def command() -> None:
 @command.command("add")
 @click.argument("name")
 @click.option("--days", type=click.IntRange(1, 3650), help="Expire after this long.")
-def add(name: str, days: int | None) -> None:
+@click.option(
+    "--scope",
+    type=click.Choice(["read", "write"]),
+    default="read",
+    help="With write, it can also acknowledge, assign, note and silence.",
+)
+def add(name: str, days: int | None, scope: str) -> None:
     """Print a new token. It cannot be shown again."""
     setup_django()
     from dashboard.services.access import audit, tokens
 
     try:
-        click.echo(tokens.issue(audit.COMMAND_LINE, name, days))
+        click.echo(tokens.issue(audit.COMMAND_LINE, name, days, scope))
     except tokens.TokenError as error:
         raise Unusable(str(error)) from error
     click.echo("Copy it now: only its hash is kept.", err=True)

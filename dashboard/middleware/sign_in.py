@@ -14,10 +14,15 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.urls import is_valid_path, resolve
 from django.utils.deprecation import MiddlewareMixin
 
+from dashboard.models import ApiToken
 from dashboard.services.access import tokens
 from dashboard.views.permissions import is_operator
 
 VIEWERS_MAY_POST = ("login", "logout", "check", "upload")  # these change nothing shared
+API_METHODS = {  # every other route of the API only reads
+    **dict.fromkeys(("acknowledge", "assign", "note", "silence", "end_silence"), ("POST",)),
+    "silences": ("GET", "POST"),
+}
 
 
 class Scrapes(MiddlewareMixin):
@@ -69,12 +74,18 @@ def _is_for_programs(request: HttpRequest) -> bool:
 
 def _refuse_program(request: HttpRequest) -> JsonResponse | None:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    has_token = scheme.lower() == "bearer" and tokens.accept(secret.strip())
-    if not (has_token or request.user.is_authenticated):
+    token = tokens.accept(secret.strip()) if scheme.lower() == "bearer" else None
+    if not (token or request.user.is_authenticated):
         detail = "Send a valid token as 'Authorization: Bearer TOKEN'. See `nodegap token add`."
         return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
-    if request.method != "GET":
-        return JsonResponse({"detail": "The API only reads."}, status=405, headers={"Allow": "GET"})
-    if not is_valid_path(request.path_info):
+    if not (route := is_valid_path(request.path_info)):
         return JsonResponse({"detail": "No such route. /api/v1/ lists them."}, status=404)
+    if request.method not in (methods := API_METHODS.get(route.url_name or "", ("GET",))):
+        detail, allowed = f"This route takes {' or '.join(methods)}.", ", ".join(methods)
+        return JsonResponse({"detail": detail}, status=405, headers={"Allow": allowed})
+    # A session is not enough: the API has no CSRF check.
+    if request.method != "GET" and not (token and token.scope == ApiToken.Scope.WRITE):
+        detail = "This needs a token with the write scope: `nodegap token add NAME --scope write`."
+        return JsonResponse({"detail": detail}, status=403)
+    request.META["nodegap.token"] = token
     return None

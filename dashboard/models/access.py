@@ -8,10 +8,15 @@ from django.utils import timezone
 
 
 class ApiToken(models.Model):
-    """Reads the API and the metrics. Only the secret's hash is kept."""
+    """Opens the API and the metrics. Only the secret's hash is kept."""
+
+    class Scope(models.TextChoices):
+        READ = "read", "Read only"
+        WRITE = "write", "Read, and respond to incidents"
 
     name = models.CharField(max_length=100, unique=True)
     digest = models.CharField(max_length=64, unique=True)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.READ)
     created_by = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import uuid
 
 from django.db import models
 from django.utils import timezone
 
+from capacity.wording import counted, money
+from dashboard import encryption
+from dashboard.channels import KINDS, kind_choices
+from dashboard.channels.kind import SECRETS, Kind, Target
 from dashboard.models.incidents import Incident
 from dashboard.models.sources import Source
+
+WILDCARD = re.compile(r'(^|,)[\s"?]*\*[\s"*?]*(,|$)')  # a pattern that any name matches
 
 
 class Route(models.Model):
@@ -26,23 +33,28 @@ class Route(models.Model):
         parts = [("sources", self.sources), ("pools", self.pools), ("tag", self.tag)]
         return "; ".join(f"{name} {value}" for name, value in parts if value) or "everything"
 
+    @property
+    def matches_everything(self) -> bool:
+        parts = (self.sources, self.pools)
+        return not self.tag and all(not part or WILDCARD.search(part) for part in parts)
+
 
 class Channel(Route):
-    class Kind(models.TextChoices):
-        EMAIL = "email", "Email"
-        SLACK_WEBHOOK = "slack-webhook", "Slack webhook"
-        SLACK_BOT = "slack-bot", "Slack bot"
-
     name = models.CharField(max_length=100)
-    kind = models.CharField(max_length=20, choices=Kind)
+    kind = models.CharField(max_length=20, choices=kind_choices)
     from_settings = models.BooleanField(default=False)  # its address and secret are not stored
     address = models.TextField(blank=True)  # recipients, or the bot's channel
-    secret = models.TextField(blank=True)  # the webhook's URL, or the bot's token
+    encrypted_secret = models.TextField(blank=True)  # a URL, a token or an integration key
+    encrypted_signing_secret = models.TextField(blank=True)
+    audience = models.JSONField(null=True)  # hashes of the recipients who know what is open
+    min_usd_per_hour = models.FloatField(null=True)
+    min_nodes_missing = models.PositiveIntegerField(null=True)
     digest = models.BooleanField(default=True)
     paused_until = models.DateTimeField(null=True)  # by Retry-After
     delivered_at = models.DateTimeField(null=True)
     failed_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)  # of the latest attempt
+    partly_delivered = models.BooleanField(default=False)  # some recipients got that message
 
     class Meta:
         ordering = ["-from_settings", "name"]
@@ -53,12 +65,56 @@ class Channel(Route):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def thresholds(self) -> str:
+        usd, nodes = self.min_usd_per_hour, self.min_nodes_missing
+        parts = [] if usd is None else [f"{money(usd)} an hour"]
+        return " or ".join(parts + ([f"{counted(nodes, 'node')} missing"] if nodes else []))
+
+    @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def secret(self) -> str:
+        return encryption.decrypt(self.encrypted_secret)
+
+    @secret.setter
+    def secret(self, value: str) -> None:
+        self.encrypted_secret = encryption.encrypt(value)
+
+    @property
+    def signing_secret(self) -> str:
+        return encryption.decrypt(self.encrypted_signing_secret)
+
+    @signing_secret.setter
+    def signing_secret(self, value: str) -> None:
+        self.encrypted_signing_secret = encryption.encrypt(value)
+
+    @property
+    def lost_secrets(self) -> list[str]:
+        """The names of those that this process's keys cannot decrypt."""
+        lost = []
+        for name in SECRETS:
+            try:
+                getattr(self, name)
+            except encryption.UnreadableSecret:
+                lost.append(name)
+        return lost
+
+    @property
+    def target(self) -> Target:
+        if self.from_settings:
+            return self.traits.default() or Target()
+        return Target(self.address, self.secret, self.signing_secret)
+
 
 class Thread(models.Model):
     """Messages in one channel about one cause. They are delivered in order, as replies."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="threads")
     cause = models.TextField()
+    key = models.TextField(blank=True)  # if it is about one incident or source
     started_at = models.DateTimeField()
     spoke_at = models.DateTimeField()
     reminded_at = models.DateTimeField()
@@ -95,7 +151,7 @@ class Delivery(models.Model):
     due_at = models.DateTimeField()
     leased_until = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
-    owed = models.JSONField(default=list)  # the recipients still to reach, after a partial delivery
+    reached = models.JSONField(default=list)  # the recipients who have it, while others do not
     error = models.TextField(blank=True)
     sent_at = models.DateTimeField(null=True)
 

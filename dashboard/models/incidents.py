@@ -46,6 +46,7 @@ class Incident(Counts):
     ending = models.CharField(max_length=20, choices=Ending, blank=True)
     acknowledged_at = models.DateTimeField(null=True)
     acknowledged_by = models.CharField(max_length=254, blank=True)
+    owner = models.CharField(max_length=254, blank=True, db_default="")  # a person or a team
 
     rule = models.CharField(max_length=60)
     confidence = models.CharField(max_length=10)
@@ -171,6 +172,7 @@ class IncidentEvent(Counts):
         REOPENED = "reopened"
         RESOLVED = "resolved"
         ACKNOWLEDGED = "acknowledged"
+        ASSIGNED = "assigned", "Owner changed"
         SILENCED = "silenced"
         NOTE = "note"
         CHANGED = "changed"
@@ -185,6 +187,7 @@ class IncidentEvent(Counts):
     rule = models.CharField(max_length=60, blank=True)
     usd_per_hour = models.FloatField(null=True)
     change = models.ForeignKey(SettingChange, models.SET_NULL, null=True, related_name="events")
+    to_announce = models.BooleanField(default=False, db_default=False, db_index=True)
 
     class Meta:
         ordering = ["at", "id"]

@@ -73,6 +73,10 @@ _require(EMAIL_HOST or not ALERT_EMAILS, "NODEGAP_ALERT_EMAILS", "needs EMAIL_UR
 
 SLACK_WEBHOOK_URL = _secret_url("NODEGAP_SLACK_WEBHOOK_URL")
 SLACK_API_URL = _secret_url("NODEGAP_SLACK_API_URL", "https://slack.com/api")
+PAGERDUTY_ROUTING_KEY = environment.text("NODEGAP_PAGERDUTY_ROUTING_KEY")
+PAGERDUTY_API_URL = _secret_url(
+    "NODEGAP_PAGERDUTY_API_URL", "https://events.pagerduty.com/v2/enqueue"
+)
 WEBHOOK_HOSTS = [host.lower() for host in environment.words("NODEGAP_WEBHOOK_HOSTS")]
 
 HEARTBEAT_URL = _secret_url("NODEGAP_HEARTBEAT_URL")

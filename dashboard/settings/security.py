@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import tempfile
 from contextlib import suppress
@@ -13,9 +14,11 @@ from dashboard.settings import environment
 from dashboard.settings.base import DATA_DIR, DEMO
 from dashboard.settings.sso import OIDC_ISSUER
 
+_KEY_FILE = DATA_DIR / "secret-key"
+
 
 def _generated_key() -> str:
-    path = DATA_DIR / "secret-key"
+    path = _KEY_FILE
     try:
         if not path.exists():
             # Linked into place whole, so processes that start together agree on one key.
@@ -47,6 +50,14 @@ def _uses_https() -> bool:
 
 
 SECRET_KEY = environment.text("NODEGAP_SECRET_KEY") or _generated_key()
+SECRET_KEY_ORIGIN = (
+    "NODEGAP_SECRET_KEY" if environment.text("NODEGAP_SECRET_KEY") else f"the key in {_KEY_FILE}"
+)
+# These only decrypt. The generated key is one, for whoever sets a key of their own later.
+OLD_SECRET_KEYS = [
+    *filter(None, [environment.text("NODEGAP_OLD_SECRET_KEY")]),
+    *([_generated_key()] if os.access(_KEY_FILE, os.R_OK) else []),
+]
 ALLOWED_HOSTS = _hosts()
 
 HTTPS = not DEMO and _uses_https()

@@ -28,6 +28,14 @@ class TokenForm(forms.Form):
         choices=[(365, "In a year"), (90, "In 90 days"), (7, "In a week"), (0, "Never")],
         coerce=int,
     )
+    scope = forms.ChoiceField(
+        choices=ApiToken.Scope.choices,
+        required=False,
+        help_text="To respond is to acknowledge, assign, note and silence.",
+    )
+
+    def clean_scope(self) -> str:
+        return str(self.cleaned_data["scope"] or ApiToken.Scope.READ)
 
 
 @require_safe

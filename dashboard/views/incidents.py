@@ -12,12 +12,13 @@ from django.utils import timezone
 from dashboard import charts
 from dashboard.models import Incident, IncidentEvent
 from dashboard.services import fleet
+from dashboard.services.access import users
 from dashboard.services.alerts import status as alert_status
 from dashboard.services.fleet import pool_facts, series
 from dashboard.services.incidents import impact
 from dashboard.services.reservations import alternative_capacity
 from dashboard.services.sources import freshness
-from dashboard.views.alerts_forms import IncidentSilenceForm
+from dashboard.views.alerts.forms import IncidentSilenceForm
 from dashboard.views.listing import Filter, Table, source_filter
 from dashboard.wording import unit_name
 
@@ -80,6 +81,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "alternatives": row.is_open and row.pool and alternative_capacity.for_pool(row.pool, now),
         "silences": alert_status.active_silences(row, now),
         "silence_form": IncidentSilenceForm(auto_id="silence-%s"),
+        "operators": users.operator_names,
         "deliveries": alert_status.deliveries(row)[:DELIVERIES_SHOWN],
     }
     return render(request, "incidents/page.html", context)

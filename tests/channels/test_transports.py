@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.channels.http import seconds_to_wait, url_problem
-from dashboard.channels.mail import Mail
+from dashboard.channels.mail.smtp import Mail
 from dashboard.channels.message import Message, Section, Tone
-from dashboard.channels.slack import SlackBot, SlackWebhook
-from dashboard.channels.slack_blocks import payload
+from dashboard.channels.slack.blocks import payload
+from dashboard.channels.slack.client import SlackBot, SlackWebhook
 from dashboard.channels.transport import DeliveryError, Envelope
 from tests.support.alert_peers import slack_faults
 

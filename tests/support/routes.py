@@ -36,7 +36,7 @@ WORDS = {"report": "markdown"}
 
 def add_what_polls_do_not():
     tokens.issue("operator", "prometheus", days=30)
-    Channel.objects.create(name="team", kind=Channel.Kind.EMAIL, address="team@example.com")
+    Channel.objects.create(name="team", kind="email", address="team@example.com")
     OwnRate.objects.create(subject="g5.xlarge", usd=1)
     now = timezone.now()
     Silence.objects.create(

@@ -43,7 +43,7 @@ def test_a_secret_is_kept_and_never_shown_again(operator):
     assert "&lt;b&gt;ops" in page
     assert "<b>ops" not in page
     assert "s3cr3t" not in page
-    assert Channel.objects.values_list("secret", "pools").get() == (HOOK, "gpu-*")
+    assert [(row.secret, row.pools) for row in Channel.objects.all()] == [(HOOK, "gpu-*")]
     post(operator, "channel-remove", pk)
     assert not Channel.objects.exists()
 
@@ -127,7 +127,7 @@ def test_a_silence_by_pattern_is_noted_on_what_it_covers(operator, incident):
 
 def test_a_viewer_reads_and_changes_nothing(client, django_user_model):
     client.force_login(django_user_model.objects.create(username="vic"))
-    pages = {"channels", "channel-deliveries", "channel-silences"}
+    pages = {"channels", "channel-deliveries", "channel-silences", "channel-matches"}
     for route in urlpatterns:
         if route.name in pages:
             assert "/alerts/channels/" not in get(client, route.name)

@@ -103,7 +103,7 @@ def test_unread_reservations_are_not_an_idle_cost_of_zero(program):
 def test_metrics_follow_the_data_and_its_age(program, clock):
     odd = 'a "b" \\ c'
     store_case(BROKEN, name=odd)
-    channel = Channel.objects.create(name="team", kind=Channel.Kind.EMAIL)
+    channel = Channel.objects.create(name="team", kind="email")
     for state in ("pending", "pending", "sent", "failed"):
         Delivery.objects.create(channel=channel, state=state, content={}, created_at=AT, due_at=AT)
     assert samples(program).items() >= {
@@ -168,7 +168,9 @@ def test_bad_requests_get_an_answer_in_json(program, path, status):
 def test_the_reference_shows_every_route_of_the_openapi_document(operator):
     schema, page = operator.get("/api/v1/openapi.json").json(), words(operator.get("/api/"))
     assert schema["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
-    assert all(list(ways) == ["get"] and path in page for path, ways in schema["paths"].items())
+    assert all(
+        f"{way.upper()} {path}" in page for path, ways in schema["paths"].items() for way in ways
+    )
     assert "obtainedinteger or null" in page
 
 

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.django_db
 WAYS_IN = {"/sign-in/", "/local-sign-in/", "/sso/start/", "/sso/callback/"}
 VIEWERS_MAY_POST = {"/sign-in/", "/sign-out/", "/check/", "/upload/"}
 OPERATORS_FORMS = re.compile(r"/(sources|alerts/channels)/(new/|\d+/edit/)|/alerts/channels/\d+/")
+API_WRITES = re.compile(r"/api/v1/\w+/\d+/\w+")
 WRITE = re.compile(r'(?:INSERT INTO|UPDATE|DELETE FROM) "(dashboard_\w+|auth_\w+)"')
 
 
@@ -69,7 +70,12 @@ def test_a_token_reads_the_api_and_opens_nothing_else(paths):
     for method, path, answer, written in walk(paths, lambda: Client(headers=header)):
         where = f"{method} {path}"
         if is_for_programs(path):
-            assert answer.status_code == {"GET": 200, "POST": 405}[method], where
+            reads, writes = (
+                not API_WRITES.search(path),
+                API_WRITES.search(path) or "silences" in path,
+            )
+            expected = {"GET": 200 if reads else 405, "POST": 403 if writes else 405}
+            assert answer.status_code == expected[method], where
         elif path not in WAYS_IN:
             assert leads_to_sign_in(answer), where
         assert written <= {"dashboard_apitoken"}, where
@@ -91,7 +97,8 @@ def test_an_operator_changes_things_only_by_post_and_on_the_record(paths):
     changed = set()
     for method, path, answer, written in walk(paths, lambda: signed_in("o", operator=True)):
         where = f"{method} {path}"
-        assert answer.status_code in (200, 302, 400, 405), where
+        needs_token = method == "POST" and is_for_programs(path)
+        assert answer.status_code in ((403, 405) if needs_token else (200, 302, 400, 405)), where
         assert path in WAYS_IN | {"/sign-out/"} or not leads_to_sign_in(answer), where
         assert not written or (method == "POST" and "dashboard_auditentry" in written), where
         changed |= written

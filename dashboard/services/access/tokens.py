@@ -21,16 +21,20 @@ class TokenError(Exception):
 
 
 @transaction.atomic
-def issue(author: object, name: str, days: int | None = None) -> str:
+def issue(
+    author: object, name: str, days: int | None = None, scope: str = ApiToken.Scope.READ
+) -> str:
     """Returns the secret, which cannot be had again."""
     if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
         raise TokenError("A name has 1 to 100 printable characters, and no space at either end.")
     secret = PREFIX + secrets.token_urlsafe(32)
     expiry = timezone.now() + timedelta(days=days) if days else None
     fields = {"digest": _digest(secret), "created_by": str(author), "expires_at": expiry}
-    if not ApiToken.objects.get_or_create(fields, name=name)[1]:
+    if not ApiToken.objects.get_or_create(fields | {"scope": scope}, name=name)[1]:
         raise TokenError(f"There is already a token named {name!r}.")
-    audit.record(author, "added token", name, f"for {days} days" if days else "")
+    audit.record(
+        author, "added token", name, f"{scope} scope" + (f", for {days} days" if days else "")
+    )
     return secret
 
 
@@ -40,13 +44,13 @@ def revoke(author: object, token: ApiToken) -> None:
     token.delete()
 
 
-def accept(secret: str) -> bool:
+def accept(secret: str) -> ApiToken | None:
     token, now = ApiToken.objects.filter(digest=_digest(secret)).first(), timezone.now()
     if token is None or token.expired:
-        return False
+        return None
     if token.used_at is None or now - token.used_at > USE_NOTED_EVERY:
         ApiToken.objects.filter(pk=token.pk).update(used_at=now)
-    return True
+    return token
 
 
 def _digest(secret: str) -> str:

@@ -83,3 +83,8 @@ def _save_with(user: User, password: str) -> None:
     user.set_password(password)
     user.save()
     AccessAttempt.objects.filter(username=user.username).delete()
+
+
+def operator_names() -> list[str]:
+    operators = User.objects.filter(is_staff=True, is_active=True).order_by("username")
+    return list(operators.values_list("username", flat=True))

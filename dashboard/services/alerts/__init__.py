@@ -11,7 +11,16 @@ from django.utils import timezone
 
 from dashboard.channels.message import Message, Section, Tone
 from dashboard.models import Announcement, Scope, Silence, Source
-from dashboard.services.alerts import digest, heartbeat, incidents, outbox, sending, source_health
+from dashboard.services.alerts import (
+    audience,
+    digest,
+    handover,
+    heartbeat,
+    incidents,
+    outbox,
+    sending,
+    source_health,
+)
 from dashboard.services.alerts.clock import catch_up
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.routing import all_channels, covers, matches
@@ -24,6 +33,7 @@ def queue_for_poll(scope: Scope, now: datetime) -> None:
     """Call it in the transaction that stores the poll, after its incidents."""
     outbox.lock(now)
     if channels := all_channels():
+        handover.queue(channels, now)
         incidents.queue_news(channels, now, scope)
 
 
@@ -33,7 +43,10 @@ def tick(now: datetime) -> None:
     clock = outbox.lock(now)
     catch_up(clock, now)
     channels, scopes = all_channels(), source_health.polled_scopes()
+    handover.queue(channels, now)
     if channels:
+        for channel in channels:
+            audience.tell_newcomers(channel, now)
         source_health.queue_news(channels, scopes, now)
         incidents.queue_news(channels, now)
     hour = settings.DIGEST_HOUR
@@ -75,7 +88,9 @@ def announce(
     outbox.lock(now)
     silences = Silence.objects.filter(expires_at__gt=now, incident=None)
     channels = [
-        channel for channel in all_channels() if matches(channel.sources, *scope.source_names)
+        channel
+        for channel in all_channels()
+        if matches(channel.sources, *scope.source_names) and not channel.traits.pages
     ]
     if not channels or any(
         covers(silence, scope.source_names, subject, {}) for silence in silences

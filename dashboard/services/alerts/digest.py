@@ -43,7 +43,8 @@ def queue(channels: Sequence[Channel], scopes: Sequence[Scope], now: datetime) -
     warnings.sort(key=lambda row: (-(row.usd_per_hour or 0), row.rule, row.subject))
     unreadable = [scope for scope in scopes if fault_of(scope, now)]
     for channel in channels:
-        if channel.digest and (mine := [row for row in warnings if covered(channel, row)]):
+        wanted = channel.digest and not channel.traits.pages
+        if wanted and (mine := [row for row in warnings if covered(channel, row)]):
             unread = [
                 scope for scope in unreadable if matches(channel.sources, *scope.source_names)
             ]

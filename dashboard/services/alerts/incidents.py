@@ -16,7 +16,6 @@ from dashboard.models import (
     Channel,
     Incident,
     NotificationLog,
-    Route,
     Scope,
     Silence,
     Source,
@@ -25,10 +24,11 @@ from dashboard.models import (
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.decision import News, Present, Told, decide, remember
 from dashboard.services.alerts.facts import facts_of
-from dashboard.services.alerts.routing import covers
+from dashboard.services.alerts.routing import covers_incident, is_large_enough
 from dashboard.stored import from_json, to_json
 
 JOIN_WITHIN = timedelta(minutes=30)
+PAGED = (News.OPENED, News.REOPENED, News.ENDED)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def silences_over(incident: Incident, silences: Sequence[Silence]) -> list[Silen
     return [
         silence
         for silence in silences
-        if silence.incident_id in (None, incident.pk) and _covered(silence, incident)
+        if silence.incident_id in (None, incident.pk) and covers_incident(silence, incident)
     ]
 
 
@@ -78,10 +78,15 @@ class Speaker:
         self.threads: dict[str, Thread] = {}  # for openings, by cause
 
     def consider(self, incident: Incident, present: Present, entry: NotificationLog | None) -> None:
-        if incident.is_open and not _covered(self.channel, incident):
+        if incident.is_open and not covers_incident(self.channel, incident):
+            return
+        # Thresholds hold back only an opening. Whoever heard that hears the rest.
+        if (entry is None or entry.ended) and not is_large_enough(self.channel, incident):
             return
         before = from_json(Told, entry.told) if entry else None
         news = decide(present, before, self.now, entry.thread.reminded_at if entry else None)
+        if self.channel.traits.pages and news not in PAGED:
+            news = None
         if news is News.REMINDER and not self.reminders:
             return
         after = remember(present, before, news, self.now)
@@ -100,12 +105,18 @@ class Speaker:
             whole = not others.filter(ended=False).exists()
             facts = [facts_of(x.incident, x.before, x.after, self.now) for x in items]
             gather = not whole and news is not News.REMINDER
-            outbox.queue_news(thread, news, facts, self.now, gather=gather)
+            delivery = outbox.queue_news(thread, news, facts, self.now, gather=gather)
+            if thread.key:
+                delivery.content["numbers"] = outbox.numbers(items[0].incident)
+                delivery.save(update_fields=["content"])
             if not gather:
                 thread.reminded_at = self.now
                 thread.save(update_fields=["reminded_at"])
 
     def _thread_for(self, incident: Incident) -> Thread:
+        if not self.channel.traits.groups:
+            place = (incident.account_id, incident.region, incident.subject)
+            return outbox.own_thread(self.channel, f"incident-{incident.pk}", place, self.now)
         cause = f"{incident.rule} in scope {incident.scope_id}"
         if incident.shared_cause:
             cause = f"{incident.shared_cause} in {incident.region}"
@@ -117,10 +128,6 @@ class Speaker:
                 self.channel, cause, self.now
             )
         return self.threads[cause]
-
-
-def _covered(route: Route, incident: Incident) -> bool:
-    return covers(route, incident.scope.source_names, incident.subject, incident.tags)
 
 
 def _present(incident: Incident, silences: Sequence[Silence], now: datetime) -> Present:

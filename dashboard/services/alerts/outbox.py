@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from capacity.wording import duration, short_utc
-from dashboard.channels.message import Message, printable
-from dashboard.models import AlertClock, Channel, Delivery, Thread
+from dashboard.channels.message import Message, Status, printable
+from dashboard.models import AlertClock, Channel, Delivery, Incident, Thread
 from dashboard.services.alerts import clock
 from dashboard.services.alerts.decision import News
 from dashboard.services.alerts.facts import Facts
 from dashboard.services.alerts.wording import about_incidents
 from dashboard.stored import from_json, to_json
 
-TEST = "test"
 LATE = timedelta(minutes=5)
 
 
@@ -33,14 +34,50 @@ def start_thread(channel: Channel, cause: str, now: datetime) -> Thread:
     return channel.threads.create(cause=cause, started_at=now, spoke_at=now, reminded_at=now)
 
 
+def own_thread(channel: Channel, subject: str, place: Sequence[str], now: datetime) -> Thread:
+    """The thread of one incident or source, in a channel that does not group them.
+
+    The place keeps keys apart where two installations of nodegap report to one receiver.
+    """
+    key = f"nodegap-{subject}-{sha256(ascii(place).encode()).hexdigest()[:12]}"
+    times = {"started_at": now, "spoke_at": now, "reminded_at": now}
+    return channel.threads.get_or_create({"cause": subject, **times}, key=key)[0]
+
+
+def numbers(incident: Incident) -> dict[str, Any]:
+    """For channels that programs read. The webhook's payload makes these names public."""
+    return {
+        "id": incident.pk,
+        "subject": incident.subject,
+        "source": incident.scope.source.name,
+        "account_id": incident.account_id or None,
+        "region": incident.region,
+        "rule": incident.rule,
+        "confidence": incident.confidence,
+        "requested": incident.requested,
+        "obtained": incident.obtained,
+        "nodes_missing": incident.nodes_missing,
+        "usd_per_hour": incident.usd_per_hour,
+        "started_at": incident.started_at.isoformat(),
+        "owner": incident.owner or None,
+        "acknowledged_by": incident.acknowledged_by or None,
+    }
+
+
 def queue_message(
-    channel: Channel, kind: str, message: Message, now: datetime, thread: Thread | None = None
+    channel: Channel,
+    kind: str,
+    message: Message,
+    now: datetime,
+    thread: Thread | None = None,
+    **about: Any,
 ) -> Delivery:
+    """`about` may name its `sources`, or hold the `numbers` of its incident."""
     return channel.deliveries.create(
         thread=thread,
         kind=kind,
         title=printable(message.title),
-        content={"message": to_json(message)},
+        content={"message": to_json(message), **about},
         created_at=now,
         due_at=now,
     )
@@ -48,7 +85,7 @@ def queue_message(
 
 def queue_news(
     thread: Thread, news: News, incidents: Sequence[Facts], now: datetime, *, gather: bool
-) -> None:
+) -> Delivery:
     """With `gather`, delay the message if the thread had a recent one, to batch similar news."""
     waiting = thread.deliveries.filter(state=Delivery.State.PENDING, attempts=0)
     if not gather:
@@ -73,6 +110,7 @@ def queue_news(
     delivery.save()
     delivery.incidents.add(*(x.incident for x in incidents))
     thread.save(update_fields=["spoke_at"])
+    return delivery
 
 
 def message_of(delivery: Delivery, now: datetime) -> Message:
@@ -80,8 +118,11 @@ def message_of(delivery: Delivery, now: datetime) -> Message:
     if "incidents" in delivery.content:
         incidents = [from_json(Facts, data) for data in delivery.content["incidents"].values()]
         message = about_incidents(News(delivery.kind), incidents, now)
+        ended = delivery.kind == News.ENDED
+        message = replace(message, status=Status.RESOLVED if ended else Status.FIRING)
     else:
         message = from_json(Message, delivery.content["message"])
+    message = replace(message, key=_key(delivery))
     if (delay := now - delivery.created_at) < LATE:
         return message
     late = (
@@ -97,12 +138,18 @@ def prune(now: datetime) -> None:
     Delivery.objects.filter(done, created_at__lt=old).delete()
 
 
+def _key(delivery: Delivery) -> str:
+    if delivery.thread is None:
+        return f"nodegap-message-{delivery.uid.hex}"
+    return delivery.thread.key or f"nodegap-thread-{delivery.thread_id}"
+
+
 def _open_for_more(
     waiting: QuerySet[Delivery], news: News, incidents: Sequence[Facts]
 ) -> Delivery | None:
     """An unsent delivery that can take these incidents without reordering their messages."""
     # The row lock makes a sender's claim wait, or this miss a row that was claimed first.
-    latest = waiting.filter(kind=news).select_for_update().order_by("pk").last()
+    latest = waiting.filter(kind=news, reached=[]).select_for_update().order_by("pk").last()
     if latest is None:
         return None
     later = Delivery.objects.filter(thread=latest.thread, pk__gt=latest.pk)

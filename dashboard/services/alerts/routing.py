@@ -1,21 +1,32 @@
-"""Which channels are in use, what their routes and silences cover, and how each is reached."""
+"""Which channels are in use, and what their routes and silences cover."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from dashboard.channels.mail import Mail
-from dashboard.channels.slack import SlackBot, SlackWebhook
+from dashboard.channels import KINDS
 from dashboard.channels.transport import Transport
-from dashboard.models import Channel, Route
+from dashboard.models import Channel, Incident, Route
+
+ITEM = re.compile(r'\s*"([^"]*)"\s*(?=,|$)|([^,]+)')
 
 
 def split(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
+    """At commas, except inside double quotes."""
+    items = (quoted or plain.strip() for quoted, plain in ITEM.findall(text))
+    return [item for item in items if item]
+
+
+def quote_names(text: str, names: Sequence[str]) -> str:
+    """Puts quotes round each of the names that holds a comma, where the text has it whole."""
+    for name in sorted((name for name in names if "," in name), key=len, reverse=True):
+        whole = rf'"[^"]*"|(?:^|(?<=,))\s*({re.escape(name)})\s*(?=,|$)'
+        text = re.sub(whole, lambda found: f' "{found[1]}"' if found[1] else found[0], text)
+    return text.strip()
 
 
 def matches(patterns: str, *names: str) -> bool:
@@ -27,6 +38,21 @@ def covers(route: Route, sources: Sequence[str], subject: str, tags: Mapping[str
     key, _, values = (part.strip() for part in route.tag.partition("="))
     tagged = not key or (key in tags and matches(values, tags[key]))
     return tagged and matches(route.sources, *sources) and matches(route.pools, subject)
+
+
+def covers_incident(route: Route, incident: Incident) -> bool:
+    return covers(route, incident.scope.source_names, incident.subject, incident.tags)
+
+
+def is_large_enough(channel: Channel, incident: Incident) -> bool:
+    """One threshold is enough. Idle slots without a price may cost anything, so they pass."""
+    usd, nodes = channel.min_usd_per_hour, channel.min_nodes_missing
+    unpriced = incident.usd_per_hour is None and incident.idle_slots > 0
+    return (
+        (usd is None and nodes is None)
+        or (usd is not None and (unpriced or (incident.usd_per_hour or 0) >= usd))
+        or (nodes is not None and incident.nodes_missing >= nodes)
+    )
 
 
 def channels_in_use() -> QuerySet[Channel]:
@@ -43,23 +69,10 @@ def all_channels() -> list[Channel]:
     return list(channels_in_use()) if missing else channels
 
 
-def recipients(channel: Channel) -> list[str]:
-    return settings.ALERT_EMAILS if channel.from_settings else split(channel.address)
-
-
-def transport_for(channel: Channel, owed: list[str]) -> Transport:
-    if channel.kind == Channel.Kind.EMAIL:
-        return Mail(tuple(owed or recipients(channel)))
-    if channel.kind == Channel.Kind.SLACK_BOT:
-        return SlackBot(settings.SLACK_API_URL, channel.address, channel.secret)
-    return SlackWebhook(settings.SLACK_WEBHOOK_URL if channel.from_settings else channel.secret)
+def transport_for(channel: Channel) -> Transport:
+    return channel.traits.connect(channel.target)
 
 
 def _default_routes() -> dict[str, str]:
     """The names of the channels that settings define, by kind."""
-    routes = {}
-    if settings.ALERT_EMAILS:
-        routes[Channel.Kind.EMAIL.value] = "Default email"
-    if settings.SLACK_WEBHOOK_URL:
-        routes[Channel.Kind.SLACK_WEBHOOK.value] = "Default Slack"
-    return routes
+    return {kind.name: kind.default_name for kind in KINDS.values() if kind.default()}

@@ -16,9 +16,11 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from dashboard.channels.transport import DeliveryError, Envelope
+from dashboard.channels.transport import TEST, DeliveryError, Envelope
+from dashboard.encryption import UnreadableSecret
 from dashboard.models import Channel, Delivery, Thread
-from dashboard.services.alerts.outbox import TEST, message_of
+from dashboard.services.alerts import secrets
+from dashboard.services.alerts.outbox import message_of
 from dashboard.services.alerts.routing import channels_in_use, transport_for
 
 LONGEST_LEASE_SECONDS = 30
@@ -112,9 +114,19 @@ def _claim_one_each(busy: Set[int]) -> list[Delivery]:
 
 
 def _attempt(delivery: Delivery) -> str:
-    reply_to = delivery.thread.reply_to if delivery.thread else ""
-    envelope = Envelope(message_of(delivery, timezone.now()), delivery.uid.hex, reply_to)
-    return transport_for(delivery.channel, delivery.owed).send(envelope)
+    try:
+        transport = transport_for(delivery.channel)
+    except UnreadableSecret:  # retried, since the key may come back
+        raise DeliveryError(secrets.LOST, retry=True) from None
+    envelope = Envelope(
+        message=message_of(delivery, timezone.now()),
+        uid=delivery.uid.hex,
+        reply_to=delivery.thread.reply_to if delivery.thread else "",
+        event=delivery.kind,
+        incident=delivery.content.get("numbers"),
+        reached=tuple(delivery.reached),
+    )
+    return transport.send(envelope)
 
 
 def _record(delivery: Delivery, attempt: Future[str]) -> DeliveryError | None:
@@ -135,7 +147,7 @@ def _record_success(delivery: Delivery, reply_to: str) -> None:
     if delivery.thread_id:
         Thread.objects.filter(pk=delivery.thread_id, reply_to="").update(reply_to=reply_to)
     Delivery.objects.filter(pk=delivery.pk).update(
-        state=Delivery.State.SENT, sent_at=now, leased_until=None, error="", owed=[]
+        state=Delivery.State.SENT, sent_at=now, leased_until=None, error=""
     )
     Channel.objects.filter(pk=delivery.channel_id).update(delivered_at=now, error="")
 
@@ -146,13 +158,19 @@ def _record_failure(delivery: Delivery, error: DeliveryError) -> None:
     asked = error.retry_after
     due_at = now + timedelta(seconds=back_off(delivery.attempts) if asked is None else asked)
     state = Delivery.State.PENDING if error.retry else Delivery.State.FAILED
+    reached = [*delivery.reached, *error.reached]
     _still_mine(delivery).update(
         state=Delivery.State.DISMISSED if delivery.kind == TEST else state,
         due_at=due_at,
         leased_until=None,
         error=str(error),
-        owed=list(error.owed) or delivery.owed,
+        reached=reached,
     )
     Channel.objects.filter(pk=delivery.channel_id).update(
-        failed_at=now, error=str(error), paused_until=None if asked is None else due_at
+        failed_at=now,
+        error=str(error),
+        partly_delivered=bool(reached),
+        paused_until=None if asked is None else due_at,
     )
+    if error.reached:
+        Channel.objects.filter(pk=delivery.channel_id).update(delivered_at=now)

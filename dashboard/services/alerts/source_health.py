@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.conf import settings
@@ -12,6 +12,7 @@ from django.conf import settings
 from capacity.core.coverage import Status
 from capacity.wording import counted, duration, short_utc
 from dashboard.channels.message import Message, Section, Tone
+from dashboard.channels.message import Status as AlertStatus
 from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source, Thread
 from dashboard.services.alerts import outbox
 from dashboard.services.alerts.facts import place_of
@@ -21,6 +22,7 @@ from dashboard.stored import from_json, to_json
 from dashboard.stored.records import OutageNotice
 
 STALE, OTHER = "stale", "other"
+UNREADABLE = "source-unreadable"
 POLICY = "nodegap iam-policy"
 NEXT_STEPS = {  # by kind of fault, the gravest first
     Status.EXPIRED.value: "Renew the login where nodegap runs.",
@@ -93,7 +95,7 @@ def _end_unwatched(channels: Sequence[Channel], scopes: Sequence[Scope], now: da
     if outages := list(gone.select_related("source").order_by("source__name")):
         for channel in channels:
             for thread, batch in _by_thread(channel, outages):
-                outbox.queue_message(channel, "source-unwatched", _unwatched(batch), now, thread)
+                _queue(channel, "source-unwatched", _unwatched(batch), batch, thread, now)
         gone.delete()
 
 
@@ -122,8 +124,9 @@ def _lasting(outages: Sequence[Outage], faults: Faults, now: datetime) -> list[O
 def _over(outages: Sequence[Outage], now: datetime) -> list[Outage]:
     """Outages past the recovery time, and cleared outages that were announced with them."""
     clear = {x: (now - x.clear_since).total_seconds() for x in outages if x.clear_since}
-    ripe = [_notices(x) for x, seconds in clear.items() if seconds >= settings.RECOVERY_SECONDS]
-    return [x for x in clear if not x.told or _notices(x) in ripe]
+    ripe = [x for x, seconds in clear.items() if seconds >= settings.RECOVERY_SECONDS]
+    notices = [notice for x in ripe for notice in _notices(x).values()]
+    return [x for x in clear if not x.told or any(n in notices for n in _notices(x).values())]
 
 
 def _notices(outage: Outage) -> dict[str, OutageNotice]:
@@ -140,14 +143,19 @@ def _tell_unreadable(
     """Alert again for each new kind of fault, so that a denial cannot hide an expired login."""
     batches: dict[int | None, list[Outage]] = defaultdict(list)
     for outage in outages:
-        told = _notices(outage).get(str(channel.pk))
-        if told is None or _kinds(faults, outage) - {OTHER, *told.kinds}:
+        told, source = _notices(outage).get(str(channel.pk)), outage.source
+        if told and (channel.traits.pages or not _kinds(faults, outage) - {OTHER, *told.kinds}):
+            continue
+        if told or channel.traits.groups:
             batches[told.thread if told else None].append(outage)
+        else:
+            own = outbox.own_thread(channel, f"source-{source.pk}", (source.name,), now)
+            batches[own.pk].append(outage)
     for thread_id, batch in batches.items():
         thread = channel.threads.filter(pk=thread_id or 0).first()
         thread = thread or outbox.start_thread(channel, "source unreadable", now)
         found = [fault for outage in batch for fault in faults[outage.source_id]]
-        outbox.queue_message(channel, "source-unreadable", _unreadable(found), now, thread)
+        _queue(channel, UNREADABLE, _unreadable(found), batch, thread, now)
         for outage in batch:
             told = _notices(outage).get(str(channel.pk))
             kinds = _kinds(faults, outage).union(told.kinds if told else ())
@@ -155,9 +163,31 @@ def _tell_unreadable(
             outage.save()
 
 
+def _queue(
+    channel: Channel,
+    kind: str,
+    message: Message,
+    about: Sequence[Outage],
+    thread: Thread | None,
+    now: datetime,
+) -> None:
+    message = replace(
+        message, status=AlertStatus.FIRING if kind == UNREADABLE else AlertStatus.RESOLVED
+    )
+    outbox.queue_message(channel, kind, message, now, thread, sources=[x.source_id for x in about])
+
+
+def tell_again(channel: Channel, sources: Collection[int] | None = None) -> None:
+    """Makes the next tick tell the channel of outages that go on, as if they were new."""
+    for outage in Outage.objects.filter(clear_since=None):
+        if (sources is None or outage.source_id in sources) and str(channel.pk) in outage.told:
+            del outage.told[str(channel.pk)]
+            outage.save(update_fields=["told"])
+
+
 def _tell_readable(channel: Channel, outages: Sequence[Outage], now: datetime) -> None:
     for thread, batch in _by_thread(channel, outages):
-        outbox.queue_message(channel, "source-readable", _readable(batch, now), now, thread)
+        _queue(channel, "source-readable", _readable(batch, now), batch, thread, now)
 
 
 def _by_thread(

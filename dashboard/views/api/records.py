@@ -44,6 +44,10 @@ def incident_detail(row: models.Incident) -> schemas.IncidentDetail:
     return schemas.IncidentDetail(**dict(incident(row)), **_reasons(row.finding))
 
 
+def silence(row: models.Silence) -> schemas.Silence:
+    return _build(schemas.Silence, row, reason=row.reason, created_by=row.created_by)
+
+
 def finding(row: models.Finding, freshness: Freshness) -> schemas.Finding:
     return _build(
         schemas.Finding,

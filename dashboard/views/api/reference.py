@@ -29,7 +29,9 @@ def page(request: HttpRequest) -> HttpResponse:
         "schema": schema,
         "example": f'curl -H "Authorization: Bearer $TOKEN" {quote(url)}',
         "routes": [
-            _route(path, methods["get"], parts) for path, methods in schema["paths"].items()
+            _route(method, path, operation, parts)
+            for path, methods in schema["paths"].items()
+            for method, operation in methods.items()
         ],
         "objects": {
             name: [_field(key, value) for key, value in part["properties"].items()]
@@ -40,16 +42,23 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "access/api.html", context)
 
 
-def _route(path: str, operation: Json, parts: Json) -> Json:
-    answer = _type(operation["responses"][200]["content"]["application/json"]["schema"])
+def _route(method: str, path: str, operation: Json, parts: Json) -> Json:
+    (response,) = operation["responses"].values()
+    answer = _json_type(response)
     items = parts[answer]["properties"].get("items")
     return {
+        "method": method.upper(),
+        "takes": "requestBody" in operation and _json_type(operation["requestBody"]),
         "path": path,
         "description": operation["description"],
         "parameters": [_field(item["name"], item["schema"]) for item in operation["parameters"]],
         "paged": bool(items),
         "gives": _type(items["items"]) if items else answer,
     }
+
+
+def _json_type(body: Json) -> str:
+    return _type(body["content"]["application/json"]["schema"])
 
 
 def _field(name: str, schema: Json) -> Json:

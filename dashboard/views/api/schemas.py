@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 STALE = "Its data has not been read lately, so this is only the last that was known."
 COST = "What it costs an hour. Null if no price is known."
@@ -54,6 +55,7 @@ class Incident(Placed):
     )
     acknowledged_at: datetime | None
     acknowledged_by: str | None
+    owner: str | None
     url: str
 
 
@@ -151,3 +153,50 @@ class Coverage(Placed):
     polled_at: datetime | None = Field(description="The latest poll, however it went.")
     observed_at: datetime | None = Field(description="The latest that read pools or reservations.")
     data: list[Reading]
+
+
+class Note(BaseModel):
+    id: int
+    at: datetime
+    author: str
+    text: str
+
+
+class Silence(BaseModel):
+    id: int
+    incident_id: int | None = Field(description="Null for a silence by pattern.")
+    sources: str | None
+    pools: str | None
+    tag: str | None
+    reason: str
+    created_by: str
+    created_at: datetime
+    expires_at: datetime
+
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+
+
+class Body(BaseModel):
+    # A misspelt pattern that was ignored would widen a silence.
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class NewOwner(Body):
+    owner: Text | None = Field(max_length=254, description="A person or a team. Null for nobody.")
+
+
+class NewNote(Body):
+    text: Text = Field(min_length=1, max_length=4000)
+
+
+class NewIncidentSilence(Body):
+    reason: Text = Field(min_length=1, max_length=500)
+    hours: float = Field(4, gt=0, le=168, description="At most 168; 4 by default.")
+
+
+class NewSilence(NewIncidentSilence):
+    sources: Text = Field("", description="Names or patterns, separated by commas.")
+    pools: Text = Field("", description="Names or patterns, separated by commas.")
+    tag: Text = Field("", description="A pool's tag: team, or team=ml.")
+    everything: bool = Field(False, description="Must be true if no pattern narrows the silence.")

@@ -14,7 +14,7 @@ from django.utils import timezone
 from dashboard.channels import transport
 from dashboard.models import Channel, Delivery, Scope, Source
 from dashboard.services import alerts
-from dashboard.services.alerts import actions, sending
+from dashboard.services.alerts import retries, sending
 from tests.support.alert_peers import HANG
 
 pytestmark = pytest.mark.django_db
@@ -138,7 +138,7 @@ def test_ok_false_under_http_200_fails_for_good_until_an_operator_retries(slack,
     failed = bot.deliveries.get()
     assert (failed.state, failed.attempts) == ("failed", 1)
     assert "Invite the bot" in failed.error
-    actions.retry_failed(bot, timezone.now())
+    retries.retry_failed(bot, timezone.now())
     alerts.deliver_due()
     assert slack.titles("api") == ["first"]
     assert slack.requests[-1] == ("api", "Bearer xoxb-1")

@@ -98,7 +98,8 @@ def test_fifty_pools_make_one_opening_one_reminder_and_one_ending(world, slack, 
     world.show_dry_zone(dict.fromkeys(FIFTY, 1))
     world.poll(2)
 
-    opening, reminder, ending = slack.titles()
+    opening, taken, reminder, ending = slack.titles()
+    assert taken == "Acknowledged: pool-00, by ana"
     assert mailbox.titles() == slack.titles()
     assert opening.startswith("pool-00 and 49 more: 150 nodes missing for ")
     assert reminder.startswith("Still open: pool-01 and 48 more: 147 nodes missing")

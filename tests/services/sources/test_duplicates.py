@@ -20,7 +20,7 @@ def accounts(replay, tmp_path):
 
 def test_they_are_polled_and_told_once_and_either_may_go(replay, slack, operator):
     first, second = sources.add("first", [EAST]), sources.add("second", [EAST])
-    kind = Channel.Kind.SLACK_WEBHOOK
+    kind = "slack-webhook"
     Channel.objects.create(name="own", kind=kind, secret=slack.hook("own"), sources="second")
     poll_round()
     replay.calls.clear()

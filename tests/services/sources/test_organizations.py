@@ -201,7 +201,7 @@ def test_a_removed_account_stays_removed_and_a_removed_organization_takes_the_re
 
 def test_a_route_that_names_the_organization_covers_its_accounts(replay, tmp_path, slack):
     serve(replay, tmp_path, MANAGEMENT, SECOND, THIRD, deny_roles=[THIRD])
-    kind = Channel.Kind.SLACK_WEBHOOK
+    kind = "slack-webhook"
     Channel.objects.create(name="org", kind=kind, secret=slack.hook("org"), sources="acme")
     add_acme()
     poll_round()

@@ -1,4 +1,4 @@
-"""Slack, by incoming webhook or by bot token."""
+"""Posts a message, and tells Slack's passing errors from its lasting ones."""
 
 from __future__ import annotations
 
@@ -7,12 +7,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from dashboard.channels.http import Reply, request
-from dashboard.channels.slack_blocks import payload
+from dashboard.channels.http import JSON, Reply, request
+from dashboard.channels.slack.blocks import payload
 from dashboard.channels.transport import DeliveryError, Envelope
 
-WEBHOOK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
-JSON = {"Content-Type": "application/json; charset=utf-8"}
 PASSING_ERRORS = {
     "fatal_error",
     "internal_error",
@@ -80,7 +78,7 @@ def _post(url: str, body: dict[str, Any], headers: dict[str, str], secret: str) 
     advice = "Redirects are not followed." if 300 <= reply.status < 400 else ADVICE.get(code, "")
     raise DeliveryError(
         f"{reason} {advice}".strip(),
-        retry=reply.status in (408, 429) or reply.status >= 500 or code in PASSING_ERRORS,
+        retry=reply.passing or code in PASSING_ERRORS,
         retry_after=reply.retry_after,
     )
 

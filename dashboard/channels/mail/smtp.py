@@ -39,10 +39,11 @@ class Mail:
         if not settings.EMAIL_HOST:
             raise DeliveryError("EMAIL_URL is not set, so there is no mail server.", retry=False)
         mail = self._compose(envelope)
+        owed = {sanitize_address(x, "utf-8"): x for x in mail.to if x not in envelope.reached}
         try:
-            refused = _hand_over(mail)
-        except smtplib.SMTPRecipientsRefused as error:
-            refused = error.recipients
+            refused = _hand_over(mail, list(owed)) if owed else {}
+        except smtplib.SMTPRecipientsRefused as error:  # nobody got it
+            raise _refusal(error.recipients, ()) from None
         except smtplib.SMTPAuthenticationError as error:
             reason = f"The mail server refused the login in EMAIL_URL ({error.smtp_code})."
             raise DeliveryError(reason, retry=error.smtp_code < 500) from None
@@ -55,7 +56,7 @@ class Mail:
             reason = f"Cannot reach {settings.EMAIL_HOST}: {network_fault(error)}"
             raise DeliveryError(reason, retry=True) from None
         if refused:
-            raise _refusal(refused)
+            raise _refusal(refused, tuple(x for plain, x in owed.items() if plain not in refused))
         return str(mail.extra_headers["Message-ID"])
 
     def _compose(self, envelope: Envelope) -> EmailMultiAlternatives:
@@ -111,7 +112,7 @@ def _section_text(section: Section) -> str:
     return "\n".join(lines)
 
 
-def _hand_over(mail: EmailMultiAlternatives) -> Refusals:
+def _hand_over(mail: EmailMultiAlternatives, recipients: list[str]) -> Refusals:
     """Like the backend's send_messages, which does not tell when some recipients are refused."""
     backend = EmailBackend(timeout=transport.TIMEOUT_SECONDS)
     try:
@@ -119,7 +120,7 @@ def _hand_over(mail: EmailMultiAlternatives) -> Refusals:
         assert backend.connection
         return backend.connection.sendmail(
             sanitize_address(mail.from_email, "utf-8"),
-            [sanitize_address(address, "utf-8") for address in mail.to],
+            recipients,
             mail.message().as_bytes(linesep="\r\n"),  # type: ignore[call-arg]
         )
     finally:
@@ -127,13 +128,10 @@ def _hand_over(mail: EmailMultiAlternatives) -> Refusals:
             backend.close()
 
 
-def _refusal(refused: Refusals) -> DeliveryError:
+def _refusal(refused: Refusals, reached: tuple[str, ...]) -> DeliveryError:
     words = "; ".join(f"{address} ({_words(*answer)})" for address, answer in refused.items())
     passing = any(code < 500 for code, _ in refused.values())
-    # 421 closes the connection, so no recipient got the message.
-    closed = any(code == 421 for code, _ in refused.values())
-    owed = () if closed else tuple(refused)
-    return DeliveryError(f"The mail server refused {words}", retry=passing, owed=owed)
+    return DeliveryError(f"The mail server refused {words}", retry=passing, reached=reached)
 
 
 def _words(code: int, text: bytes | str) -> str:
