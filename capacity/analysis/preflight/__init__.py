@@ -107,10 +107,8 @@ class _Play:
         self._rules, self._question, self._watched = rules, question, watched
         self._now = now = setting.with_rivals(snapshot, question.pool)
         self._pool, self._then = now.pools[-1], state_at(now, question.at)
-        self._maximum = self._then.pools[-1].max_size
-        self._asked = (
-            question.count if self._maximum is None else min(question.count, self._maximum)
-        )
+        self._maximum = most = self._then.pools[-1].max_size
+        self._asked = question.count if most is None else min(question.count, most)
         self._outcome: Outcome = try_out(
             rules,
             now,
@@ -131,7 +129,7 @@ class _Play:
             if blocker.explains > CausePriority.SYMPTOM
         ]
         failing = self._allocation.still_failing
-        stops = [*map(_stop, blockers)]
+        stops = [*(self._timing() if self._allocation.missing else ()), *map(_stop, blockers)]
         if blockers:
             answer = _none_launches(answer)
         elif self._asked > answer.running and slots_unknown:
@@ -210,7 +208,7 @@ class _Play:
         return [finding for finding in self._present if finding.severity is Severity.ERROR]
 
     def _why_missing(self) -> list[Stop]:
-        stops = [*self._timing(), *self._allocation.limits]
+        stops = [*self._allocation.limits]
         causes = [f for f in self._own(self._outcome.errors) if f.explains]
         if self._allocation.still_failing:
             played = [f for f in self._own(self._outcome.diagnosis.findings) if f.explains]

@@ -25,9 +25,11 @@ class Allocation:
     bought: int = 0  # new nodes that depend on AWS's stock
     missing: int = 0
     had: int = 0  # what the real pool has now
-    slots: dict[str, int] = field(default_factory=dict)  # `reserved`, by reservation id
-    limits: tuple[Stop, ...] = ()  # those that the missing nodes ran into
-    still_failing: bool = False  # missing nodes met what its latest launches failed on
+    # Behind the counts: `reserved` by reservation id, the limits that missing nodes ran into, and
+    # whether they met what the latest launches failed on.
+    slots: dict[str, int] = field(default_factory=dict, compare=False)
+    limits: tuple[Stop, ...] = field(default=(), compare=False)
+    still_failing: bool = field(default=False, compare=False)
 
     @property
     def obtained(self) -> int:

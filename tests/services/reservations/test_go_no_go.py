@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capacity.analysis.readiness import awaits_start, checklist
-from capacity.core.coverage import ResourceType
+from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.pools import Member, NodeSettings, PoolKind, ScheduledAction
 from capacity.core.resources import (
     LINUX,
@@ -210,7 +210,7 @@ def test_a_small_maximum_also_holds_desired_down():
 def test_an_image_that_is_gone_is_no_go_with_the_rule():
     snapshot = account(AT, block(), group(launch={"image_id": "ami-1", "architecture": "x86_64"}))
     snapshot.images["ami-1"] = Image("ami-1", "x86_64", state="deregistered")
-    (line,) = checklist(RULES, snapshot, block()).having("no-go")
+    (line,) = (c for c in checklist(RULES, snapshot, block()).checks if c.verdict != "go")
     assert "(launch-template-invalid): Its image ami-1 is deregistered" in line.detail
 
 
@@ -224,6 +224,7 @@ def test_an_open_reservation_takes_in_running_nodes():
 
 def karpenter_faults(change=lambda snapshot: None):
     snapshot = case_snapshot("nodeclass-selects-tomorrows-block")
+    snapshot.coverage[ResourceType.LAUNCH_EVENTS] = FetchStatus(Status.OK)
     change(snapshot)
     (waiting,) = (r for r in snapshot.reservations.values() if awaits_start(r, snapshot.at))
     return {c.title: c for c in checklist(RULES, snapshot, waiting).checks if c.verdict != "go"}
