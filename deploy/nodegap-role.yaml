@@ -53,10 +53,16 @@ Resources:
                   - autoscaling:DescribeLaunchConfigurations
                   - autoscaling:DescribeScalingActivities
                   - autoscaling:DescribeScheduledActions
+                  - batch:DescribeComputeEnvironments
+                  - batch:DescribeJobQueues
+                  - batch:DescribeJobs
+                  - batch:ListJobs
                   - cloudtrail:LookupEvents
                   - ec2:DescribeAvailabilityZones
                   - ec2:DescribeCapacityBlockOfferings
                   - ec2:DescribeCapacityReservations
+                  - ec2:DescribeFleetHistory
+                  - ec2:DescribeFleets
                   - ec2:DescribeImages
                   - ec2:DescribeInstanceTypeOfferings
                   - ec2:DescribeInstanceTypes
@@ -64,16 +70,30 @@ Resources:
                   - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribePlacementGroups
                   - ec2:DescribeRegions
+                  - ec2:DescribeSpotFleetRequestHistory
+                  - ec2:DescribeSpotFleetRequests
                   - ec2:DescribeSubnets
                   - ec2:GetCapacityReservationUsage
                   - ec2:GetGroupsForCapacityReservation
                   - ec2:GetSpotPlacementScores
+                  - ecs:DescribeClusters
                   - eks:DescribeCluster
                   - eks:DescribeNodegroup
+                  - eks:ListAccessEntries
                   - eks:ListClusters
                   - eks:ListNodegroups
+                  - iam:ListInstanceProfiles
                   - organizations:ListAccounts
+                  - pcs:GetComputeNodeGroup
+                  - pcs:ListClusters
+                  - pcs:ListComputeNodeGroups
                   - pricing:GetProducts
+                  - sagemaker:DescribeCluster
+                  - sagemaker:DescribeClusterEvent
+                  - sagemaker:ListClusterEvents
+                  - sagemaker:ListClusterNodes
+                  - sagemaker:ListClusters
+                  - sagemaker:ListTrainingPlans
                   - servicequotas:ListServiceQuotas
                   - sts:GetCallerIdentity
                 Resource: "*"

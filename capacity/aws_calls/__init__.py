@@ -7,13 +7,16 @@ new row may name a new kind of data, as in `ResourceType("fleets")`, which is th
 
 from __future__ import annotations
 
+from datetime import timedelta
+
 from capacity.aws_calls import batch, fleets, hyperpod, pcs
-from capacity.aws_calls.row import Call, Form, Reach, Record
+from capacity.aws_calls.row import Call, ForEach, Form, Reach, Record
 from capacity.aws_calls.services import (
     AUTO_SCALING,
     CLOUDTRAIL,
     EC2,
     EKS,
+    IAM,
     ORGANIZATIONS,
     PRICING,
     SERVICE_QUOTAS,
@@ -284,6 +287,35 @@ CALLS = (
         identity=("EventId",),
         marks=("EventId", "CloudTrailEvent"),
         common_key=True,
+    ),
+    ACCESS_ENTRIES := Call(
+        EKS,
+        "ListAccessEntries",
+        "accessEntries",
+        ResourceType("access-entries"),
+        poll_arguments={"maxResults": 100},
+        form=Form.WHOLE,
+        for_each=ForEach(
+            CLUSTER,
+            {"clusterName": "name"},
+            when=lambda cluster: "API" in str(cluster.get("accessConfig")),  # or EKS refuses
+        ),
+        every=timedelta(minutes=5),
+        identity=("clusterName", "accessEntries"),
+        marks=("accessEntries",),
+        common_key=True,
+    ),
+    INSTANCE_PROFILES := Call(
+        IAM,
+        "ListInstanceProfiles",
+        "InstanceProfiles",
+        ResourceType("instance-profiles"),
+        poll_arguments={"MaxItems": 1000},
+        for_each=ForEach(CLUSTER, {}),  # once, and only where there is a cluster
+        every=timedelta(hours=1),
+        fields=("InstanceProfileName", "Roles.Arn"),
+        identity=("InstanceProfileName",),
+        marks=("InstanceProfileName", "Roles"),
     ),
     *hyperpod.CALLS,
     *batch.CALLS,

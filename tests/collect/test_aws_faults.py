@@ -21,6 +21,13 @@ from tests.support.polls import (
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 CAUSE = [("study/workers", "placement-group-blocks-reservation")]
+OF_CLUSTERS = [ResourceType.CLUSTERS, ResourceType.NODE_GROUPS]
+OF_CLUSTERS += map(ResourceType, ("access-entries", "instance-profiles"))
+
+
+def unread_by_eks_and_ec2(collection):
+    """SageMaker and PCS have a ListClusters too, and the replay server fails calls by name."""
+    return {k: s for k, s in unread(collection).items() if not k.startswith(("hyperpod", "pcs"))}
 
 
 @pytest.mark.parametrize(
@@ -32,7 +39,7 @@ CAUSE = [("study/workers", "placement-group-blocks-reservation")]
         ("ec2:DescribeImages", [ResourceType.IMAGES]),
         ("autoscaling:DescribeAutoScalingGroups", [ResourceType.GROUPS]),
         ("autoscaling:DescribeScalingActivities", [ResourceType.ACTIVITIES]),
-        ("eks:ListClusters", [ResourceType.CLUSTERS, ResourceType.NODE_GROUPS]),
+        ("eks:ListClusters", OF_CLUSTERS),
         ("eks:ListNodegroups", [ResourceType.NODE_GROUPS]),
         ("eks:DescribeNodegroup", [ResourceType.NODE_GROUPS]),
         ("pricing:GetProducts", [ResourceType.PRICES]),
@@ -43,7 +50,7 @@ def test_a_denial_names_its_action_and_costs_nothing_else(replay, action, lost):
     operation = action.partition(":")[2]
     replay.show(BROKEN, deny=[operation])
     collection = poll()
-    assert unread(collection) == dict.fromkeys(lost, Status.DENIED)
+    assert unread_by_eks_and_ec2(collection) == dict.fromkeys(lost, Status.DENIED)
     assert {collection.coverage[kind].action for kind in lost} == {action}
     assert {collection.coverage[kind].read_at for kind in lost} == {None}
     assert action not in {document.origin for document in collection.documents}
@@ -57,10 +64,9 @@ def test_a_lasting_fault_is_reported_and_a_passing_one_is_retried(replay, fault)
     lost = [
         ResourceType.INSTANCES,
         ResourceType.GROUPS,
-        ResourceType.CLUSTERS,
-        ResourceType.NODE_GROUPS,
+        *OF_CLUSTERS,
     ]
-    assert unread(collection) == dict.fromkeys(lost, Status.FAILED)
+    assert unread_by_eks_and_ec2(collection) == dict.fromkeys(lost, Status.FAILED)
     assert not any("AutoScalingGroups" in document.data for document in collection.documents)
 
     replay.configure(fault_count=2)

@@ -54,7 +54,7 @@ def test_a_row_agrees_with_the_api_model(call):
     if call.for_each:
         assert call.for_each.arguments.keys() <= operation.input_shape.members.keys()
         assert call.for_each.parent in calls.CALLS[: calls.CALLS.index(call)]
-        assert not call.for_each.parent.custom
+        assert not call.for_each.parent.custom or call.for_each.parent is calls.CLUSTER
 
 
 def test_saved_output_has_one_row_for_each_key():

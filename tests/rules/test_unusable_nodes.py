@@ -166,3 +166,25 @@ def test_an_issue_does_not_displace_the_cause_of_failed_launches():
     account = node_group("AccessDenied")
     account.fails(no_capacity())
     assert account.verdicts() == ["error insufficient-capacity", f"warning {ISSUE}"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "entry", "mapped", "missing_from"),
+    [
+        ("API", "base", "real", "the cluster's access entries"),
+        ("API_AND_CONFIG_MAP", "base", "base", "aws-auth and the cluster's access entries"),
+        ("API_AND_CONFIG_MAP", "real", "base", None),
+        ("API_AND_CONFIG_MAP", "base", "real", None),
+    ],
+)
+def test_the_role_of_an_instance_profile_is_looked_for_in_both(mode, entry, mapped, missing_from):
+    cluster = unjoined(aws_auth(role(mapped)), mode=mode, managed=False)
+    cluster.add(
+        "InstanceProfiles", InstanceProfileName="pool-profile", Roles=[{"Arn": role("real")}]
+    )
+    cluster.extra.append({"accessEntries": [role(entry)]})
+    finding = cluster.finding(NOT_JOINING)
+    assert finding.summary.endswith(f"{role('real')} is missing from {missing_from}") == bool(
+        missing_from
+    )
+    assert ("create-access-entry" in finding.fix.snippet) == bool(missing_from)

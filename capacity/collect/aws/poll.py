@@ -50,6 +50,8 @@ class Poll:
     def run(self, also_types: Sequence[str] = ()) -> tuple[list[Fetched], Record]:
         """What each call gave, and the cache for the next poll."""
         client, now = self._client, self._now
+        names = spawn(lambda: client.read(calls.CLUSTER_NAMES))
+        self._start(calls.CLUSTER, lambda old: eks.read_clusters(client, names.result(), old, now))
         for call in calls.CALLS:
             if not call.custom:
                 self._start(call, partial(self._read_row, call))
@@ -58,8 +60,6 @@ class Poll:
         )
         activities = spawn(lambda: Activities(client, self._state(calls.ACTIVITIES), now))
         templates = spawn(lambda: Templates(client))
-        names = spawn(lambda: client.read(calls.CLUSTER_NAMES))
-        self._start(calls.CLUSTER, lambda old: eks.read_clusters(client, names.result(), old, now))
 
         groups = self._await(calls.GROUPS, 3 * self._spare)
         before = self._cache.get(ResourceType.GROUPS)

@@ -109,7 +109,7 @@ def _flaw_of_arn(arn: str) -> str:
 def _let_in(
     snapshot: Snapshot, pool: Pool, access: ClusterAccess, role: str | None, whose: str
 ) -> Fix:
-    if role and pool.cluster and access.mode in ("API", "API_AND_CONFIG_MAP"):
+    if role and pool.cluster and (access.entries is not None or "API" in (access.mode or "")):
         windows = any((launch.platform or "").startswith("Windows") for launch in pool.launches)
         words = ("--cluster-name", pool.cluster, "--principal-arn", role)
         kind = ("--type", "EC2_WINDOWS" if windows else "EC2_LINUX")
