@@ -8,6 +8,7 @@ from datetime import UTC, timedelta
 from typing import Any
 
 from capacity import aws_calls as calls
+from capacity.aws_calls import batch, fleets, hyperpod
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Document
@@ -28,6 +29,7 @@ _STATE = (
     ResourceType.FLEETS,
     ResourceType.SPOT_FLEETS,
 )
+_OWN_HISTORY = {call.kind for call in (*batch.CALLS, *fleets.CALLS, *hyperpod.CALLS)}
 _EVENTS_BACK = timedelta(hours=2)
 Command = tuple[str, list[str]]  # the name of the file to write, and the words after `aws`
 
@@ -131,7 +133,8 @@ def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]
 def _launch_events(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]:
     """CloudTrail takes one event name a query. Groups have their scaling activities instead."""
     kind = ResourceType.LAUNCH_EVENTS
-    ungrouped = any(pool.live and pool.attempts_from is kind for pool in snapshot.pools)
+    others = (pool for pool in snapshot.pools if pool.attempts_from not in _OWN_HISTORY)
+    ungrouped = any(pool.live and not pool.group_name for pool in others)
     if not snapshot.has(kind) and (kind in needed or ungrouped):
         start = f"{snapshot.at.astimezone(UTC) - _EVENTS_BACK:%Y-%m-%dT%H:%M:%SZ}"
         for name in EVENT_NAMES:
