@@ -31,7 +31,8 @@ def _add_missed_once(scope: Scope, snapshot: Snapshot) -> None:
     missed = set(last_listed.values_list("aws_id", flat=True)) - snapshot.reservations.keys()
     for batch in rows.batches(sorted(missed)):
         for row in last_listed.filter(aws_id__in=batch):
-            if row.ends_at is None or row.ends_at > snapshot.at:
+            was_read = snapshot.has(core.listing_of(row.instance_type))
+            if was_read and (row.ends_at is None or row.ends_at > snapshot.at):
                 snapshot.reservations[row.aws_id] = replace(row.core, unlisted=True)
 
 
