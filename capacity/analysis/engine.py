@@ -17,6 +17,7 @@ from capacity.core.findings import Finding, NotChecked, RuledOut, RuleResult, Se
 from capacity.core.pools import Pool
 from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
+from capacity.storable import LONGEST_NAME, shortened
 
 __all__ = ["POOL_DATA", "run", "uncounted"]
 
@@ -79,11 +80,16 @@ def _guarded(
     rule: Rule, subject: str | None, call: Callable[[], Iterable[RuleResult]]
 ) -> list[RuleResult]:
     try:
-        return list(call())
+        return [_with_short_subject(result) for result in call()]
     except Exception as error:  # one broken rule must not silence the others
         log.exception("rule %s failed on %r", rule.id, subject)
         reason = f"the rule failed: {error!r}. Please report this"
         return [NotChecked(rule.id, reason, subject, crashed=True)]
+
+
+def _with_short_subject(result: RuleResult) -> RuleResult:
+    too_long = isinstance(result, Finding) and len(result.subject) > LONGEST_NAME
+    return replace(result, subject=shortened(str(result.subject))) if too_long else result
 
 
 def _about_pool(snapshot: Snapshot, pool: Pool, result: RuleResult) -> RuleResult:

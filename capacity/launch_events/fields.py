@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from capacity.storable import storable
+
 Record = dict[str, Any]
 Tree = dict[str, "Tree | None"]  # None keeps a field with all that it holds
 
@@ -69,7 +71,7 @@ _EVENT = _keep(
 
 def slim(record: Record) -> Record:
     """A copy with the listed fields. A second pass changes nothing."""
-    kept: Record = _pruned(record, _EVENT)
+    kept: Record = storable(_pruned(record, _EVENT))
     for response in at(kept, "responseElements", "CreateFleetResponse"):
         _bound_errors(response)
     for request in at(kept, "requestParameters", "CreateFleetRequest"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from capacity.aws_calls import CLUSTER
 from capacity.core.coverage import BEYOND_AWS, ResourceType
+from capacity.core.findings import NotChecked
 from capacity.core.pools import CountStep, Pool, PoolKind
 from capacity.core.snapshot import Snapshot
 from capacity.launchers import (
@@ -25,6 +26,7 @@ from capacity.launchers.ownership import Owners, assign_instances
 from capacity.launchers.provenance import tools_of
 from capacity.readers.aws import AwsAccount
 from capacity.readers.aws.resources import infer_resource_groups
+from capacity.storable import LARGEST_COUNT, shortened
 
 INTENDED_TAG = "nodegap:intended"
 
@@ -65,8 +67,16 @@ def find_pools(account: AwsAccount) -> None:
         own = BY_KIND[pool.kind].tool
         tools = (own,) if own else tools_of(pool, cluster_tags.get(pool.cluster, {}))
         pool.tool, pool.other_tools = tools[0], tools[1:]
-        if (intended := pool.tags.get(INTENDED_TAG, "").strip()).isdecimal():
-            pool.intended = int(intended)
+        _read_intended(snapshot, pool)
+
+
+def _read_intended(snapshot: Snapshot, pool: Pool) -> None:
+    text = pool.tags.get(INTENDED_TAG, "").strip()
+    if text.isdecimal() and len(text) < len(str(LARGEST_COUNT)):
+        pool.intended = int(text)
+    elif text:
+        reason = f"its tag {INTENDED_TAG} is not a whole number of up to nine digits"
+        snapshot.unresolved.append(NotChecked("below-intended", reason, shortened(pool.name)))
 
 
 def finish(snapshot: Snapshot) -> None:
@@ -74,6 +84,7 @@ def finish(snapshot: Snapshot) -> None:
     for launcher in LAUNCHERS:
         launcher.finish(snapshot)
     for pool in snapshot.pools:
+        pool.name = shortened(pool.name)
         pool.traits = BY_KIND[pool.kind].traits
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from socket import EAI_NONAME, gaierror
+from typing import Any
 
 from botocore import exceptions
 from botocore.parsers import ResponseParserError
@@ -15,6 +17,8 @@ TRANSIENT_ATTEMPTS = 3
 TIMED_OUT_ATTEMPTS = 2
 LONGEST_DETAIL = 300
 
+# A URL's login, and the signed request that AWS quotes when a signature does not match.
+_SECRET_PARTS = re.compile(r"(?<=//)[^/@\s]+@|\s*The Canonical String.*", re.DOTALL)
 _EXPIRED = {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "TokenRefreshRequired"}
 _DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "OptInRequired"}
 _REJECTED = {
@@ -38,7 +42,6 @@ _LOGIN_ERRORS = (
 )
 _CREDENTIAL_ERRORS = (
     exceptions.ConfigParseError,
-    exceptions.CredentialRetrievalError,
     exceptions.InvalidConfigError,
     exceptions.PartialCredentialsError,
     exceptions.ProfileNotFound,
@@ -56,6 +59,7 @@ class CallError(Exception):
         missing: bool = False,
         locked_out: bool = False,
     ) -> None:
+        detail = _SECRET_PARTS.sub("", detail)
         super().__init__(f"{action}: {detail}" if action else detail)
         self.status, self.action, self.detail = status, action, detail[:LONGEST_DETAIL]
         self.attempts = attempts  # how many tries are worth making
@@ -80,6 +84,11 @@ def interpret(error: Exception, call: Call) -> CallError:
     if isinstance(error, exceptions.NoCredentialsError):
         advice = "No AWS credentials were found. Run `aws configure` or `aws sso login`."
         return CallError(Status.FAILED, action, advice, locked_out=True)
+    if isinstance(error, exceptions.CredentialRetrievalError):
+        return CallError(Status.FAILED, action, _provider_failed(error), locked_out=True)
+    if "Invalid header value" in str(error):  # the rest of this text is the value
+        detail = "An AWS access key id or session token holds a line break. Remove it."
+        return CallError(Status.FAILED, action, detail, locked_out=True)
     if isinstance(error, _CREDENTIAL_ERRORS):
         return CallError(Status.FAILED, action, str(error), locked_out=True)
     if isinstance(error, exceptions.ReadTimeoutError | exceptions.ConnectTimeoutError):
@@ -92,7 +101,15 @@ def interpret(error: Exception, call: Call) -> CallError:
         return CallError(Status.ABSENT, action, detail)
     if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
         return CallError(Status.FAILED, action, str(error), attempts=TRANSIENT_ATTEMPTS)
-    return CallError(Status.FAILED, action, f"{type(error).__name__}: {error}")
+    return CallError(Status.FAILED, action, f"The call failed with {type(error).__name__}.")
+
+
+def _provider_failed(error: Any) -> str:
+    """Without the provider's own words, which may hold a password or a token."""
+    provider = error.kwargs.get("provider")
+    if provider == "custom-process":
+        return "The profile's credential_process failed. Run it by hand to see why."
+    return f"The credential provider {provider} failed. `aws sts get-caller-identity` shows why."
 
 
 def _is_unknown_host(error: BaseException | None) -> bool:

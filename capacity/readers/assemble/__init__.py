@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -23,6 +24,7 @@ from capacity.readers import (
 from capacity.readers.assemble.as_of import infer_time
 from capacity.readers.assemble.scopes import Scope, join_configs, sort_aws
 from capacity.readers.aws.records import SAVED
+from capacity.storable import storable
 from capacity.wording import utc
 
 
@@ -31,12 +33,17 @@ class Reader(Protocol):
     def read(self, documents: list[Document], snapshot: Snapshot, /) -> None: ...
 
 
+@dataclass(frozen=True)
 class _AwsReader:
+    polled: bool = False
+
     def recognises(self, document: Document) -> bool:
         return aws.recognises(document)
 
     def read(self, documents: list[Document], snapshot: Snapshot) -> None:
-        launchers.find_pools(aws.read(documents, snapshot))
+        account = aws.read(documents, snapshot, polled=self.polled)
+        launchers.find_pools(account)
+        snapshot.coverage |= account.records.left_out
 
 
 CONFIG_READERS: tuple[Reader, ...] = (
@@ -100,8 +107,8 @@ def read_collection(collection: Collection, extra_documents: Iterable[Document] 
         collection.at, collection.account, collection.region, dict(collection.coverage)
     )
     extra = sorted(extra_documents, key=lambda document: document.origin)
-    documents = [*collection.documents, *extra]
-    _run(_AwsReader(), documents, snapshot)
+    documents = [*map(_storable, collection.documents), *extra]
+    _run(_AwsReader(polled=True), documents, snapshot)
     others = [document for document in documents if not _is_dump(document)]
     for reader in CONFIG_READERS:
         try:
@@ -113,6 +120,11 @@ def read_collection(collection: Collection, extra_documents: Iterable[Document] 
     launchers.finish(snapshot)
     snapshot.notes += [*_region_notes(snapshot), *unused_notes(extra)]
     return snapshot
+
+
+def _storable(document: Document) -> Document:
+    from_xml = document.origin.startswith(("ec2:", "autoscaling:"))  # which cannot spell a NUL
+    return document if from_xml else replace(document, data=storable(document.data))
 
 
 def _region_notes(snapshot: Snapshot) -> list[str]:

@@ -25,8 +25,8 @@ def recognises(document: Document) -> bool:
     return is_identity(document) or bool(listings_in(document))
 
 
-def read(documents: list[Document], snapshot: Snapshot) -> AwsAccount:
-    records = Records(documents)
+def read(documents: list[Document], snapshot: Snapshot, *, polled: bool = False) -> AwsAccount:
+    records = Records(documents, polled=polled)
     snapshot.coverage = records.coverage | snapshot.coverage
     if accounts := [str(d.data["Account"]) for d in documents if is_identity(d)]:
         snapshot.account = snapshot.account or min(accounts)

@@ -72,7 +72,10 @@ class Sourced:
 
 
 class Records:
-    def __init__(self, documents: list[Document]) -> None:
+    def __init__(self, documents: list[Document], *, polled: bool = False) -> None:
+        """A bad record in a file is an error that its user can mend. In a poll it is left out."""
+        self._polled = polled
+        self.left_out: dict[ResourceType, FetchStatus] = {}
         self.coverage: dict[ResourceType, FetchStatus] = {}
         self._by_action: dict[str, dict[str, Sourced]] = {}
         unproven = [d for d in documents if NO_LAUNCH in d.data]
@@ -97,7 +100,11 @@ class Records:
             try:
                 built.append(build(sourced.record))
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                raise _malformed(sourced.origin, call.kind, error) from error
+                malformed = _malformed(sourced.origin, call.kind, error)
+                if not self._polled:
+                    raise malformed from error
+                detail = f"nodegap left one out: {malformed.cause:.200}"
+                self.left_out[call.kind] = FetchStatus(Status.PARTIAL, None, call.action, detail)
         return built
 
     def _add(self, document: Document, call: Call) -> None:

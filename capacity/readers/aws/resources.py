@@ -24,6 +24,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.readers.aws.instance_types import reduce_instance_type
 from capacity.readers.aws.records import Record, Records, tags_of, text_of
 from capacity.readers.aws.subnet_purpose import purpose_of
+from capacity.storable import LARGEST_COUNT, LONGEST_ID, shortened
 from capacity.times import optional_time
 
 BLOCK_SIZE_TAG = "aws:ec2capacityreservation:incrementalRequestedQuantity"
@@ -125,7 +126,7 @@ def _instance(record: Record, snapshot: Snapshot) -> Instance:
         snapshot.zone_ids.setdefault(zone, zone_id)
     return Instance(
         id=record["InstanceId"],
-        instance_type=str(record["InstanceType"]),
+        instance_type=shortened(str(record["InstanceType"]), LONGEST_ID),
         state=record["State"]["Name"],
         place=SubnetOrZone(
             record.get("SubnetId"), zone, zone_id or snapshot.zone_ids.get(zone or "")
@@ -162,20 +163,20 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
         zone = next(ours, None if shared else zone)
     elif shared:
         zone = None
-    total, state = int(record["TotalInstanceCount"]), str(record["State"])
+    total, state = min(int(record["TotalInstanceCount"]), LARGEST_COUNT), str(record["State"])
     if state != "active" and tags.get(BLOCK_SIZE_TAG, "").isdecimal():
-        total = max(total, int(tags[BLOCK_SIZE_TAG]))
+        total = min(max(total, int(tags[BLOCK_SIZE_TAG])), LARGEST_COUNT)
     is_block = record.get("ReservationType") == "capacity-block"
     ends_at = optional_time(record.get("EndDate"))
     if is_block and state == "active" and ends_at and ends_at <= snapshot.at:
         state = "expired"  # the state may lag, and a Block's end is exact
     payer = text_of(record, "UnusedReservationBillingOwnerId") or owner
     return Reservation(
-        id=record["CapacityReservationId"],
-        instance_type=str(record["InstanceType"]),
+        id=shortened(record["CapacityReservationId"], LONGEST_ID),
+        instance_type=shortened(str(record["InstanceType"]), LONGEST_ID),
         place=SubnetOrZone(None, zone, zone_id or snapshot.zone_ids.get(zone or "")),
         total=total,
-        available=int(record["AvailableInstanceCount"]),
+        available=min(int(record["AvailableInstanceCount"]), LARGEST_COUNT),
         state=state,
         platform=record.get("InstancePlatform"),
         tenancy=record.get("Tenancy") or "default",
@@ -249,8 +250,8 @@ def _activity(record: Record) -> Activity:
     if started_at is None:
         raise KeyError("StartTime")
     return Activity(
-        id=str(record["ActivityId"]),
-        group=str(record["AutoScalingGroupName"]),
+        id=shortened(str(record["ActivityId"]), LONGEST_ID),
+        group=shortened(str(record["AutoScalingGroupName"])),
         started_at=started_at,
         status=str(record["StatusCode"]),
         description=description,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from capacity.core.documents import Document, InputError, Location
 from capacity.core.findings import NotChecked
@@ -13,6 +13,7 @@ from capacity.readers.load.karpenter_log import is_karpenter_log, parse_log
 from capacity.readers.load.reshape import reshape
 from capacity.readers.load.yaml_text import parse_yaml
 from capacity.readers.parallelcluster.reports import without_secrets
+from capacity.storable import storable
 
 DATA = (".json", ".yaml", ".yml")
 _TERRAFORM = (".tf", ".tfvars", ".tofu")
@@ -69,6 +70,8 @@ def load_content(name: str, data: bytes) -> Loaded:
     except InputError as error:
         loaded = _after_failure(name, text, error)
     loaded.documents = [kept for found in loaded.documents for kept in without_secrets(found)]
+    if "\\" in text or "\0" in text:  # only an escape can spell half a surrogate pair
+        loaded.documents = [replace(d, data=storable(d.data)) for d in loaded.documents]
     return loaded
 
 

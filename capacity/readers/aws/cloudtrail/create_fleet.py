@@ -12,7 +12,14 @@ from capacity.readers.aws.cloudtrail.calls import (
     Override,
     TemplateReference,
 )
-from capacity.readers.aws.cloudtrail.fields import instance_tags, is_omitted, items, part, text
+from capacity.readers.aws.cloudtrail.fields import (
+    instance_tags,
+    is_omitted,
+    items,
+    number,
+    part,
+    text,
+)
 
 
 def read(call: LaunchCall, parameters: Any, elements: Any) -> LaunchCall | None:
@@ -60,16 +67,16 @@ def _read_request(call: LaunchCall, request: Any) -> None:
         for config in items(request, "LaunchTemplateConfigs")
         for override in items(config, "Overrides") or [{}]
     ]
-    listed.sort(key=lambda pair: float(text(pair[1], "Priority") or "inf"))
+    listed.sort(key=lambda pair: (number(pair[1], "Priority") is None, number(pair[1], "Priority")))
     call.overrides = [_override(template, override) for template, override in listed]
     call.tags = instance_tags(items(request, "TagSpecification"), "Tag")
     target = part(request, "TargetCapacitySpecification")
     call.market = text(target, "DefaultTargetCapacityType")
     options = "SpotOptions" if call.market == "spot" else "OnDemandOptions"
     call.allocation_strategy = text(request, options, "AllocationStrategy")
-    total = text(target, "TotalTargetCapacity")
+    total = number(target, "TotalTargetCapacity")
     if total and text(target, "TargetCapacityUnitType") in (None, "units"):
-        call.asked = _in_instances(call, float(total))
+        call.asked = _in_instances(call, total)
 
 
 def _in_instances(call: LaunchCall, units: float) -> int:
@@ -95,5 +102,5 @@ def _override(template: Any, override: Any) -> Override:
         image_id=text(override, "ImageId"),
         placement_group=text(override, "Placement", "GroupName"),
         placement_group_id=text(override, "Placement", "GroupId"),
-        weight=float(text(override, "WeightedCapacity") or 1) or 1,
+        weight=number(override, "WeightedCapacity") or 1,
     )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from capacity.storable import LARGEST_COUNT
+
 
 def part(value: Any, *path: str) -> Any:
     """The value at a path of keys, whatever their case. An empty element is "" or {}."""
@@ -27,6 +29,15 @@ def text(value: Any, *path: str) -> str | None:
     if isinstance(found, bool):
         return str(found).lower()
     return None if found is None or isinstance(found, dict | list) else str(found)
+
+
+def number(value: Any, *path: str) -> float | None:
+    """A rejected call is logged with whatever its caller sent, so this may be anything."""
+    try:
+        found = float(text(value, *path) or "")
+    except ValueError:
+        return None
+    return found if 0 <= found <= LARGEST_COUNT else None
 
 
 def is_omitted(value: Any) -> bool:

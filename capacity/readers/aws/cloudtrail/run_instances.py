@@ -7,7 +7,14 @@ from typing import Any
 from capacity.core.resources import ReservationPolicy
 from capacity.readers.aws.cloudtrail.calls import LaunchCall, Launched, Override
 from capacity.readers.aws.cloudtrail.create_fleet import template_reference
-from capacity.readers.aws.cloudtrail.fields import instance_tags, is_omitted, items, part, text
+from capacity.readers.aws.cloudtrail.fields import (
+    instance_tags,
+    is_omitted,
+    items,
+    number,
+    part,
+    text,
+)
 
 
 def read(call: LaunchCall, request: Any, response: Any) -> LaunchCall | None:
@@ -16,7 +23,7 @@ def read(call: LaunchCall, request: Any, response: Any) -> LaunchCall | None:
     _read_response(call, response)
     if not is_omitted(request):
         counts = next(iter(items(request, "instancesSet", "items")), None)
-        most = text(counts, "maxCount")
+        most = number(counts, "maxCount")
         call.asked = int(most) if most else None
         call.overrides = [_override(request, text(counts, "imageId"))]
         call.tags = instance_tags(items(request, "tagSpecificationSet", "items"), "tags")

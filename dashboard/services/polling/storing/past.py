@@ -61,5 +61,9 @@ def _deleted_groups(
 
 def _reconstructed(row: Pool, step: core.CountStep) -> PoolStep:
     return PoolStep(
-        pool=row, at=step.at, requested=step.requested, obtained=step.obtained, reconstructed=True
+        pool=row,
+        at=step.at,
+        requested=rows.in_range(step.requested),
+        obtained=rows.in_range(step.obtained),
+        reconstructed=True,
     )

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from django.db import models
 
+from capacity.storable import LARGEST_COUNT
+
 M = TypeVar("M", bound=models.Model)
 T = TypeVar("T")
 Fields = dict[str, Any]
@@ -17,7 +19,13 @@ Fields = dict[str, Any]
 BATCH = 500
 
 
+def in_range(value: Any) -> Any:
+    """A poll is stored whole, so one absurd count must not be refused by its column."""
+    return max(-LARGEST_COUNT, min(value, LARGEST_COUNT)) if type(value) is int else value
+
+
 def with_digest(fields: Fields) -> Fields:
+    fields = {name: in_range(value) for name, value in fields.items()}
     text = json.dumps(fields, default=str)
     return fields | {"digest": hashlib.blake2b(text.encode(), digest_size=16).hexdigest()}
 
