@@ -153,6 +153,24 @@ def test_todays_shortage_says_nothing_of_next_week_but_a_denial_does():
     assert verdicts("kms-key-kills-instances") == [["kms-key-unusable"]] * 2
 
 
+def test_a_pool_that_is_short_for_no_known_reason_is_no_go_ahead():
+    answer = ask(4, pool(requested=4, gap_since=AT - HOUR), IDLE)
+    assert answer.verdict == "unknown"
+    assert "is short now" in answer.not_checked[0]
+
+
+@pytest.mark.parametrize(
+    ("case", "rule"),
+    [
+        ("instances-never-join", "nodes-not-joining"),
+        ("health-check-churn", "launch-loop"),
+    ],
+)
+def test_nodes_that_launch_and_do_not_work_are_no_go(case, rule):
+    snapshot = case_snapshot(case)
+    assert preflight(RULES, snapshot, snapshot.pools[0]).rules == [rule]
+
+
 def test_a_count_beyond_reason_is_refused():
     with pytest.raises(TooMany):
         ask(10_001, pool())

@@ -91,7 +91,8 @@ def test_nothing_stops_only_a_pool_that_holds_slots(db, read):
 
 
 def test_a_deleted_reservation_is_neither_fresh_nor_active(db, read, clock):
-    poll(AT - MINUTE, group(launch=BUYS), slots(free=4, targeted=False))
+    poll(AT - 9 * MINUTE, group(launch=BUYS), slots(free=4, targeted=False))
+    poll(AT - 5 * MINUTE, group(launch=BUYS))
     poll(AT, group(launch=BUYS))
     page = read("explain", q="train", reservation=Reservation.objects.get().pk)
     assert "AWS has not listed this reservation since" in page

@@ -28,7 +28,6 @@ _ABOUT_THE_REQUEST = {"below-intended", "request-lowered", "unexplained-shortfal
 _NODES_DO_NOT_WORK = {
     "nodes-not-joining",
     "node-claim-not-registering",
-    "nodes-unusable",
     "node-group-issue",
     "launch-loop",
 }
@@ -186,6 +185,7 @@ class _Play:
             yield from slots_unknown
             yield from doubts.about_launches(now, pool)
             yield from doubts.about_pods(now, pool, self._nodes(new))
+            yield from doubts.about_the_present(now, pool, answer.at)
         if answer.on_stock:
             yield from doubts.about_stock(now, pool)
         if self._watched:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from capacity.analysis.failed_launches import STILL_RELEVANT
 from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.analysis.quotas import quota_for
 from capacity.analysis.reservation_matches import matches_of
+from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.what_if import schedule
 from capacity.analysis.what_if.limits import addresses_per_node
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import Pool
+from capacity.core.resources import listing_of
 from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
 from capacity.wording import listed
@@ -27,7 +30,8 @@ def about_slots(snapshot: Snapshot, pool: Pool) -> Iterator[str]:
     if not pool.launches or not all(launch.settings_known for launch in pool.launches):
         yield f"The launch settings of {pool.name} were not read."
     if pool.buys_on_demand:
-        yield from unread(snapshot, ResourceType.RESERVATIONS)
+        listings = dict.fromkeys(listing_of(launch.instance_type) for launch in pool.launches)
+        yield from unread(snapshot, *(listings or [ResourceType.RESERVATIONS]))
     for match in matches_of(snapshot, pool):
         reservation = match.reservation
         rows = [row.name.lower() for row in match.comparison.attributes if row.verdict == "unknown"]
@@ -43,6 +47,14 @@ def about_promises(snapshot: Snapshot, reservation_ids: Iterable[str]) -> Iterat
     for reservation in map(snapshot.reservations.__getitem__, reservation_ids):
         if reservation.upcoming and reservation.state != "scheduled":
             yield f"{reservation.id} is {reservation.state}: AWS has not confirmed it yet."
+        elif reservation.unlisted:
+            yield f"AWS did not list {reservation.id} in the latest poll."
+
+
+def about_the_present(snapshot: Snapshot, pool: Pool, at: datetime) -> Iterator[str]:
+    """A pool that has been short for a while may be so for a reason that no rule sees."""
+    if pool.gap and shortfall_of(snapshot, pool).short and at - snapshot.at <= STILL_RELEVANT:
+        yield f"{pool.name} is short now, and no launch has shown that it can grow."
 
 
 def about_launches(snapshot: Snapshot, pool: Pool) -> Iterator[str]:

@@ -75,12 +75,16 @@ def checklist(rules: Sequence[Rule], snapshot: Snapshot, reservation: Reservatio
         *(Check(title, *(answer() if pools else skipped)) for title, answer in of_pools.items()),
         Check("The usable time is known", *_usable_time(snapshot, reservation, pools)),
     )
-    return Checklist(_as_read(snapshot, checks), tuple(pool.name for pool in pools), bystander)
+    return Checklist(
+        _as_read(snapshot, reservation, checks), tuple(pool.name for pool in pools), bystander
+    )
 
 
-def _as_read(snapshot: Snapshot, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+def _as_read(
+    snapshot: Snapshot, reservation: Reservation, checks: tuple[Check, ...]
+) -> tuple[Check, ...]:
     """Without these, a Block that has started looks as if it had not, and its nodes as strays."""
-    unread = _unread(snapshot, ResourceType.RESERVATIONS, ResourceType.INSTANCES)
+    unread = _unread(snapshot, reservation.listed_by, ResourceType.INSTANCES)
     return tuple(
         Check(check.title, *unread)
         if unread and check.verdict is Verdict.NO_GO and check.title != PAID
@@ -177,7 +181,7 @@ def _launching(snapshot: Snapshot, pool: Pool) -> CheckResult:
 
 
 def _usable_time(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
-    if unread := _unread(snapshot, ResourceType.RESERVATIONS):
+    if unread := _unread(snapshot, reservation.listed_by):
         return unread
     end, drain = reservation.ends_at, drain_start(reservation, pools)
     if end is None or drain is None:

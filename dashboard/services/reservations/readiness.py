@@ -12,7 +12,7 @@ from django.urls import reverse
 from capacity.analysis import readiness as core
 from capacity.analysis.readiness import START_GRACE, Checklist, Verdict
 from capacity.core import resources
-from capacity.core.coverage import NOT_READ, ResourceType
+from capacity.core.coverage import NOT_READ
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.snapshot import Snapshot
 from capacity.rules import RULES
@@ -177,8 +177,8 @@ def _others_unpolled(scope: Scope) -> bool:
 def _count_message(
     standing: Standing, snapshot: Snapshot, reservation: resources.Reservation, start: datetime
 ) -> Notice | None:
-    if not snapshot.has(ResourceType.RESERVATIONS):
-        last_read = standing.row.scope.coverage.get(ResourceType.RESERVATIONS, NOT_READ).read_at
+    if not snapshot.has(reservation.listed_by):
+        last_read = standing.row.scope.coverage.get(reservation.listed_by, NOT_READ).read_at
         if last_read and last_read >= start + START_GRACE:
             return None  # it was counted then
         lines = ["The reservation could not be read. The count follows once it can."]
