@@ -15,12 +15,12 @@ from tests.support.cases import AT, case_input
 
 def snapshot_of(case, at=AT, denied=()):
     """The case's account as seen at `at`. Its own times stay put, around AT."""
-    from capacity.readers.aws.records import LISTINGS, listings_in
+    from capacity.readers.aws.records import call_of, listings_in
 
     documents = [
         document
         for document in load_paths([case_input(case)]).documents
-        if not any(LISTINGS[key].kind in denied for key in listings_in(document))
+        if not any(call_of(document.data, key).kind in denied for key in listings_in(document))
     ]
     (snapshot,) = assemble(documents, at)
     lost = {kind: FetchStatus(Status.DENIED, action=f"read:{kind}") for kind in denied}
