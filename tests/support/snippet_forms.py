@@ -6,7 +6,7 @@ from functools import cache
 
 import yaml
 
-from capacity.core.changes import PoolChange
+from capacity.core.changes import PoolChange, Topic
 from capacity.core.pools import PoolKind, Tool
 from capacity.launchers import BY_KIND
 from capacity.launchers.wording import Edit
@@ -38,6 +38,7 @@ CHANGES = [
     {"resume_launches": True},
     {"limit": ("cpu", "200")},
 ]
+GROUPED = (PoolKind.AUTO_SCALING_GROUP, PoolKind.EKS_NODE_GROUP)
 GROUP_TOOLS = (
     *(Tool.AWS_CLI, Tool.EKSCTL, Tool.CLOUDFORMATION),
     *(Tool.TERRAFORM, Tool.TERRAFORM_EKS_MODULE),
@@ -77,9 +78,16 @@ def _sorts_of_pool():
     snapshot = account.diagnose().snapshot
     plain = next(pool for pool in snapshot.pools if pool.name == "plain")
     others = [
-        replace(plain, name="lab/queue/gpu", kind=kind, tool=launcher.tool, group_name=None)
+        replace(
+            plain,
+            name="lab/queue/gpu",
+            kind=kind,
+            tool=launcher.tool or Tool.AWS_CLI,
+            group_name=None,
+            launcher_ids=("id-1", "id-2"),
+        )
         for kind, launcher in BY_KIND.items()
-        if launcher.tool
+        if kind not in GROUPED
     ]
     return snapshot, [*snapshot.pools, *others]
 
@@ -87,8 +95,10 @@ def _sorts_of_pool():
 def _from_launchers():
     snapshot, pools = _sorts_of_pool()
     for pool in pools:
-        grouped = pool.kind in (PoolKind.AUTO_SCALING_GROUP, PoolKind.EKS_NODE_GROUP)
-        for tool in GROUP_TOOLS if grouped else (pool.tool,):
+        for topic in Topic:
+            shown = BY_KIND[pool.kind].inspect(snapshot, pool, topic)
+            yield Form(shown.tool or pool.tool, shown.language, shown.snippet, pool.kind)
+        for tool in GROUP_TOOLS if pool.kind in GROUPED else (pool.tool,):
             for settings in CHANGES:
                 edit = Edit(snapshot, pool, PoolChange(pool.name, **settings), tool)
                 wording = BY_KIND[pool.kind].word(edit)
