@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 from botocore.session import get_session
@@ -57,9 +58,12 @@ def test_a_row_agrees_with_the_api_model(call):
         assert not call.for_each.parent.custom or call.for_each.parent is calls.CLUSTER
 
 
-def test_saved_output_has_one_row_for_each_key():
-    keys = [call.key for call in calls.CALLS if call.identity]
-    assert len(keys) == len(set(keys))
+def test_rows_that_share_a_key_are_told_apart_by_their_marks():
+    saved = [call for call in calls.CALLS if call.identity]
+    for one, other in permutations(saved, 2):
+        if one.key == other.key:
+            assert one.common_key
+            assert not {*one.marks} <= {*other.marks}
 
 
 def test_a_new_kind_is_optional_and_enters_the_policy_with_its_command(monkeypatch):
