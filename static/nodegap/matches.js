@@ -13,7 +13,7 @@ async function showMatches(form) {
   try {
     const response = await fetch(`${box.dataset.url}?${query}`, { signal, redirect: "error" });
     if (!response.ok) throw new Error(response.statusText);
-    box.innerHTML = await response.text();
+    box.innerHTML = (await response.json()).html;
   } catch {
     if (!signal.aborted) box.textContent = "The server did not say what this matches.";
   }

@@ -1,3 +1,4 @@
 from tests.support.alert_peers import mailbox, slack  # noqa: F401
 from tests.support.alert_world import no_waiting, world  # noqa: F401
+from tests.support.pagerduty import pagerduty  # noqa: F401
 from tests.support.reserved import clock, read  # noqa: F401

@@ -13,6 +13,7 @@ from dashboard.channels.transport import TEST, DeliveryError, Envelope
 
 SUMMARY_LIMIT = 1024
 SECTION_LIMIT = 3000  # with MOST_SECTIONS, keeps an event under PagerDuty's 512 KB
+NAME_LIMIT = 255
 MOST_SECTIONS = 12
 ACTIONS = {
     Status.FIRING: "trigger",
@@ -46,7 +47,7 @@ class PagerDuty:
         url = self.api_url
         if not urlsplit(url).path.strip("/"):
             url = url.rstrip("/") + "/v2/enqueue"
-        reply = request(url, json.dumps(event).encode(), JSON)
+        reply = request(url, json.dumps(event, ensure_ascii=False).encode(), JSON)
         if not 200 <= reply.status < 300:
             raise refusal("PagerDuty", reply, ADVICE.get(reply.status, ""))
         if reply.status != 202:  # such as a proxy's sign-in page
@@ -58,7 +59,7 @@ def _trigger(envelope: Envelope) -> dict[str, Any]:
     message, incident = envelope.message, envelope.incident
     payload = {
         "summary": shorten(one_line(message.title), SUMMARY_LIMIT),
-        "source": one_line(message.place) or "nodegap",
+        "source": shorten(one_line(message.place), NAME_LIMIT) or "nodegap",
         "severity": SEVERITIES.get(message.tone, "info"),
         "custom_details": _details(message),
     }
@@ -76,7 +77,7 @@ def _details(message: Message) -> dict[str, str]:
     """Numbered, since PagerDuty sorts the keys and two headings may be equal."""
     sections = [*message.sections[:MOST_SECTIONS], Section("Age of the data", (message.footer,))]
     return {
-        f"{number:02} {one_line(section.heading)}": text
+        f"{number:02} {shorten(one_line(section.heading), NAME_LIMIT)}": text
         for number, section in enumerate(sections, 1)
         if (text := _text(section))
     }

@@ -42,6 +42,7 @@ class Facts:
     earlier_gap: int = 0
     flapping: bool = False
     alternatives: tuple[str, ...] = ()  # where else nodes might be had
+    reservation_idle: int = 0  # all the idle slots of the finding's reservation
     remedy_status: str = ""  # what came of a change, unless the cause's summary says so
 
 
@@ -74,6 +75,7 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         earlier_rule=before.rules[-1] if before else "",
         earlier_gap=before.gap if before else 0,
         flapping=after.flapping,
+        reservation_idle=incident.core_reservation.free if incident.core_reservation else 0,
         remedy_status="" if incident.finding.untried else incident.remedy_status,
     )
     if incident.is_open:

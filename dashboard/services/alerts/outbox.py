@@ -41,7 +41,7 @@ def own_thread(channel: Channel, subject: str, place: Sequence[str], now: dateti
     """
     key = f"nodegap-{subject}-{sha256(ascii(place).encode()).hexdigest()[:12]}"
     times = {"started_at": now, "spoke_at": now, "reminded_at": now}
-    return channel.threads.get_or_create({"cause": subject, **times}, key=key)[0]
+    return channel.threads.get_or_create(key=key, defaults={"cause": subject, **times})[0]
 
 
 def numbers(incident: Incident) -> dict[str, Any]:

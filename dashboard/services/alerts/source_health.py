@@ -4,42 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.conf import settings
 
 from capacity.core.coverage import Status
-from capacity.wording import counted, duration, short_utc
-from dashboard.channels.message import Message, Section, Tone
-from dashboard.channels.message import Status as AlertStatus
-from dashboard.models import Channel, Incident, Outage, PollRun, Scope, Silence, Source, Thread
-from dashboard.services.alerts import outbox
-from dashboard.services.alerts.facts import place_of
+from capacity.wording import duration, short_utc
+from dashboard.channels.message import Message
+from dashboard.models import Channel, Outage, PollRun, Scope, Silence, Source, Thread
+from dashboard.services.alerts import outbox, source_wording
 from dashboard.services.alerts.routing import matches
-from dashboard.services.alerts.wording import link, names
+from dashboard.services.alerts.source_wording import OTHER, STALE, Fault
+from dashboard.services.alerts.wording import names
 from dashboard.stored import from_json, to_json
 from dashboard.stored.records import OutageNotice
 
-STALE, OTHER = "stale", "other"
-UNREADABLE = "source-unreadable"
 POLICY = "nodegap iam-policy"
-NEXT_STEPS = {  # by kind of fault, the gravest first
-    Status.EXPIRED.value: "Renew the login where nodegap runs.",
-    Status.DENIED.value: "Allow what was denied. The command below prints the whole policy.",
-    STALE: "Check that nodegap's server, or its Celery beat and workers, are running.",
-    OTHER: "See the coverage page for each call that fails.",
-}
-
-
-@dataclass(frozen=True)
-class Fault:
-    scope: Scope
-    kind: str
-    brief: str
-    detail: str
-    command: str = ""
-
 
 Faults = dict[int, list[Fault]]  # by source
 
@@ -95,7 +75,9 @@ def _end_unwatched(channels: Sequence[Channel], scopes: Sequence[Scope], now: da
     if outages := list(gone.select_related("source").order_by("source__name")):
         for channel in channels:
             for thread, batch in _by_thread(channel, outages):
-                _queue(channel, "source-unwatched", _unwatched(batch), batch, thread, now)
+                _queue(
+                    channel, "source-unwatched", source_wording.unwatched(batch), batch, thread, now
+                )
         gone.delete()
 
 
@@ -155,7 +137,7 @@ def _tell_unreadable(
         thread = channel.threads.filter(pk=thread_id or 0).first()
         thread = thread or outbox.start_thread(channel, "source unreadable", now)
         found = [fault for outage in batch for fault in faults[outage.source_id]]
-        _queue(channel, UNREADABLE, _unreadable(found), batch, thread, now)
+        _queue(channel, "source-unreadable", source_wording.unreadable(found), batch, thread, now)
         for outage in batch:
             told = _notices(outage).get(str(channel.pk))
             kinds = _kinds(faults, outage).union(told.kinds if told else ())
@@ -171,9 +153,6 @@ def _queue(
     thread: Thread | None,
     now: datetime,
 ) -> None:
-    message = replace(
-        message, status=AlertStatus.FIRING if kind == UNREADABLE else AlertStatus.RESOLVED
-    )
     outbox.queue_message(channel, kind, message, now, thread, sources=[x.source_id for x in about])
 
 
@@ -187,7 +166,7 @@ def tell_again(channel: Channel, sources: Collection[int] | None = None) -> None
 
 def _tell_readable(channel: Channel, outages: Sequence[Outage], now: datetime) -> None:
     for thread, batch in _by_thread(channel, outages):
-        _queue(channel, "source-readable", _readable(batch, now), batch, thread, now)
+        _queue(channel, "source-readable", source_wording.readable(batch, now), batch, thread, now)
 
 
 def _by_thread(
@@ -199,77 +178,3 @@ def _by_thread(
         if told := _notices(outage).get(str(channel.pk)):
             batches[told.thread].append(outage)
     return [(channel.threads.filter(pk=pk).first(), batch) for pk, batch in batches.items()]
-
-
-def _unreadable(faults: Sequence[Fault]) -> Message:
-    faults = sorted(faults, key=lambda fault: list(NEXT_STEPS).index(fault.kind))
-    scopes = [fault.scope for fault in faults]
-    sources = list(dict.fromkeys(scope.source for scope in scopes))
-    frozen = Incident.objects.filter(scope__in=scopes, state=Incident.State.OPEN).count()
-    effect = "New shortfalls may go unseen."
-    if frozen:
-        effect += (
-            f" What cannot be checked is frozen, and stays open ({counted(frozen, 'incident')})."
-        )
-    details = tuple(f"{fault.scope}: {fault.detail}" for fault in faults)
-    steps = tuple(dict.fromkeys(NEXT_STEPS[fault.kind] for fault in faults))
-    commands = dict.fromkeys(fault.command for fault in faults if fault.command)
-    whole = [scope.whole_at for scope in scopes if scope.whole_at]
-    return Message(
-        # People filter on the starts of titles, so these stay as released.
-        title=f"Lost sight of {names(sources[0].name, len(sources))}: {faults[0].brief}",
-        label="Source unreadable",
-        tone=Tone.WARNING,
-        place=_place(sources, ", ".join(scope.region for scope in scopes)),
-        sections=(
-            Section("Cause", details, listed=len(details) > 1),
-            Section("Effect", (effect,)),
-            Section("Next step", steps, code="\n".join(commands)),
-        ),
-        link=f"{settings.BASE_URL}/coverage/",
-        link_text="Open the coverage page",
-        footer=f"Last read whole at {short_utc(min(whole))}." if whole else "Never read whole.",
-        prominent=True,
-    )
-
-
-def _readable(outages: Sequence[Outage], now: datetime) -> Message:
-    sources = [outage.source for outage in outages]
-    spans = [(x.source.name, x.since, x.clear_since or now) for x in outages]
-    longest = duration(max(end - start for _, start, end in spans))
-    lines = tuple(
-        f"{name}: from {short_utc(start)} to {short_utc(end)}" for name, start, end in spans
-    )
-    return Message(
-        title=f"Sight restored: {names(sources[0].name, len(sources))}, after {longest}",
-        label="Source readable again",
-        tone=Tone.GOOD,
-        place=_place(sources, ""),
-        sections=(Section("Not read whole", lines, listed=len(lines) > 1),),
-        link=link("overview"),
-        footer="Incidents are being checked again.",
-        prominent=True,
-    )
-
-
-def _unwatched(outages: Sequence[Outage]) -> Message:
-    sources = [outage.source for outage in outages]
-    lines = tuple(
-        f"{source.name} was removed, or is no longer an active account of its Organization."
-        if source.removed_at
-        else f"{source.name} has no region of its own to poll any more."
-        for source in sources
-    )
-    return Message(
-        title=f"No longer watched: {names(sources[0].name, len(sources))}",
-        label="No longer watched",
-        tone=Tone.NEUTRAL,
-        place=_place(sources, ""),
-        sections=(Section("How it ended", lines, listed=len(lines) > 1),),
-        link=link("sources"),
-        footer="The fault was not seen to end.",
-    )
-
-
-def _place(sources: Sequence[Source], regions: str) -> str:
-    return place_of(sources[0], regions) if len(sources) == 1 else counted(len(sources), "source")

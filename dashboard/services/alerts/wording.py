@@ -145,7 +145,11 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
     whose = f" for {finding.subject}" if len(group) > 1 or len(finding.subject) > NAME_LIMIT else ""
     if changes := tuple(_changes(news, group)):
         yield Section("Status", changes)
-    yield Section(f"Cause{whose} ({finding.confidence})", (finding.summary,), remark=_rate(first))
+    yield Section(
+        f"Cause{whose} ({finding.confidence})",
+        (finding.summary, *_idle_counts(group)),
+        remark=_rate(first),
+    )
     for quote in [x for x in finding.evidence if x.quoted][:MOST_QUOTES]:
         times = "once" if quote.count == 1 else f"{quote.count:,} times"
         latest = f", latest {short_utc(quote.at)}" if quote.at else ""
@@ -159,6 +163,19 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
         yield Section("Where to get nodes", first.alternatives, listed=True)
     if len(group) > 1:
         yield _listing(group, map(_state, group))
+
+
+def _idle_counts(group: Sequence[Facts]) -> Iterator[str]:
+    """The cause counts a reservation's idle slots, and the title those of its own incidents."""
+    first, total = group[0], sum(x.finding.idle_slots for x in group)
+    own, whole = first.finding.idle_slots, first.reservation_idle
+    if 0 < own < whole:
+        yield (
+            f"{first.finding.reservation_id} has {whole:,} idle slots. This incident accounts "
+            f"for {own:,} of them, and its cost counts only those."
+        )
+    if total > own:
+        yield f"The title adds up the idle slots of all {len(group):,} incidents."
 
 
 def _changes(news: News, group: Sequence[Facts]) -> Iterator[str]:

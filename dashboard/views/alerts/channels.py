@@ -5,8 +5,9 @@ from __future__ import annotations
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import Count, Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -99,7 +100,7 @@ def _history(channel: Channel) -> str:
 @require_safe
 def matches(request: HttpRequest) -> HttpResponse:
     context = {"matches": matches_now(ThresholdForm(request.GET))}
-    return render(request, "alerts/_matches.html", context)
+    return JsonResponse({"html": render_to_string("alerts/_matches.html", context)})
 
 
 @operator_required

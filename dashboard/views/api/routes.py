@@ -9,12 +9,11 @@ from django.utils import timezone
 from ninja import NinjaAPI, Query
 from ninja.openapi.schema import OpenAPISchema
 
-from dashboard.models import Incident, Reservation, Silence, Source
+from dashboard.models import Incident, Reservation, Source
 from dashboard.services import fleet
-from dashboard.services.alerts.routing import matches
 from dashboard.services.reservations import ledger
 from dashboard.services.sources import coverage, freshness, summaries
-from dashboard.views.api import records, schemas, writes
+from dashboard.views.api import records, responses, schemas
 from dashboard.views.api.paging import LedgerWindow, Page, Window
 
 
@@ -121,14 +120,4 @@ def list_coverage(request: HttpRequest, window: Query[Window]) -> Page[schemas.C
     )
 
 
-@api.get("/silences", response=Page[schemas.Silence], url_name="silences")
-def list_silences(request: HttpRequest, window: Query[Window]) -> Page[schemas.Silence]:
-    """Those in force, the first to end first. With `source`, those that may cover that source."""
-    rows = Silence.objects.filter(expires_at__gt=timezone.now()).order_by("expires_at", "pk")
-    if name := window.source:
-        by_pattern = [row.pk for row in rows.filter(incident=None) if matches(row.sources, name)]
-        rows = rows.filter(Q(pk__in=by_pattern) | Q(incident__scope__source__name=name))
-    return Page(count=rows.count(), items=[records.silence(row) for row in rows[window.span]])
-
-
-api.add_router("", writes.router)
+api.add_router("", responses.router)

@@ -1,18 +1,21 @@
-"""Responding to incidents. The sign-in middleware lets only write tokens post here."""
+"""Responses to incidents, and silences. The sign-in middleware lets only write tokens post here."""
 
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from ninja import Router, Status
+from ninja import Query, Router, Status
 from ninja.errors import HttpError
 
 from dashboard.models import Incident, Silence
 from dashboard.services.alerts import actions
+from dashboard.services.alerts.routing import matches
 from dashboard.views.alerts.forms import SilenceForm
 from dashboard.views.api import records, schemas
+from dashboard.views.api.paging import Page, Window
 
 router = Router()
 
@@ -46,6 +49,16 @@ def silence_incident(
 ) -> Status[schemas.Silence]:
     """Silences one incident."""
     return _silence(request, body, incident=_open_incident(id))
+
+
+@router.get("/silences", response=Page[schemas.Silence], url_name="silences")
+def list_silences(request: HttpRequest, window: Query[Window]) -> Page[schemas.Silence]:
+    """Those in force, the first to end first. With `source`, those that may cover that source."""
+    rows = Silence.objects.filter(expires_at__gt=timezone.now()).order_by("expires_at", "pk")
+    if name := window.source:
+        by_pattern = [row.pk for row in rows.filter(incident=None) if matches(row.sources, name)]
+        rows = rows.filter(Q(pk__in=by_pattern) | Q(incident__scope__source__name=name))
+    return Page(count=rows.count(), items=[records.silence(row) for row in rows[window.span]])
 
 
 @router.post("/silences", response={201: schemas.Silence}, url_name="silences")
