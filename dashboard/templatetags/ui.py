@@ -18,7 +18,7 @@ from capacity import wording
 register = template.Library()
 
 SECTIONS = (  # label, route, and the other routes that belong to the section
-    ("Overview", "overview", ("pool", "findings")),
+    ("Overview", "overview", ("pool", "pool-preflight", "findings")),
     ("Incidents", "incidents", ("incident",)),
     ("Reservations", "reservations", ("reservation", "explain")),
     ("Ledger", "ledger", ()),
