@@ -7,6 +7,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from capacity.aws_calls import CALLS, ON_REQUEST_CALLS
 from capacity.collect.access import Access, renewal_command
 from capacity.collect.aws import Identity, discovery, identify
 from capacity.core.coverage import ResourceType, Status
@@ -152,7 +153,12 @@ def test_the_policy_allows_exactly_what_a_poll_calls(replay, tmp_path):
     assert discovery.list_accounts(Access(), "us-east-1").accounts
     assert discovery.list_regions(Access(), "us-east-1").regions
     (statement,) = printed_policy()["Statement"]
-    assert sorted({action for action, _ in replay.requests}) == statement["Action"]
+    called = {action for action, _ in replay.requests}
+    # This account has nothing that the rows with a parent would describe.
+    unneeded = {call.action for call in CALLS if call.for_each}
+    on_request = {call.action for call in ON_REQUEST_CALLS}
+    assert not called & on_request
+    assert sorted(called | unneeded | on_request) == statement["Action"]
     verbs = ("Describe", "Get", "List", "Lookup")
     assert all(a.partition(":")[2].startswith(verbs) and "*" not in a for a in statement["Action"])
 

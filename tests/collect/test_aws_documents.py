@@ -139,15 +139,17 @@ def test_other_accounts_that_hold_slots_are_asked_for_while_a_pool_is_short(repl
     assert reservation.used_by == {"444455556666": 5}
 
 
-def test_scheduled_actions_are_read_only_while_a_reservation_is_upcoming(replay, tmp_path):
-    key = "ScheduledUpdateGroupActions"
+def test_scheduled_actions_are_reused_unless_a_reservation_is_upcoming(replay, tmp_path):
+    key, cache = "ScheduledUpdateGroupActions", {}
     actions = [{"AutoScalingGroupName": "g", "ScheduledActionName": "up", "DesiredCapacity": 4}]
     account = Account(replay, tmp_path, HEALTHY)
     account.write("schedule", {key: actions})
-    assert records(poll(), key) == []
+    assert records(poll(cache), key) == actions
+    account.write("schedule", {key: []})
+    assert records(poll(cache), key) == actions
     with account.editing("reservations") as reservations:
         reservations[0]["State"] = "scheduled"
-    assert records(poll(), key) == actions
+    assert records(poll(cache), key) == []
 
 
 def test_an_empty_account_is_read_whole(replay, tmp_path):
