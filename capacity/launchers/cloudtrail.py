@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from capacity.analysis.launch_errors import classified
 from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outcome
-from capacity.core.coverage import ResourceType
+from capacity.core.coverage import ResourceType, Status
 from capacity.core.pools import Pool
 from capacity.launchers.base import Origin
 from capacity.launchers.call_settings import TEMPLATE_TAG, CallSettings
@@ -34,6 +34,12 @@ def assign_calls(owners: Owners, account: AwsAccount) -> None:
     for call in calls:
         if pool := attribution.pool_of(call):
             by_pool[pool.name].append(call)
+    if attribution.unplaced and snapshot.has(ResourceType.LAUNCH_EVENTS):
+        snapshot.coverage[ResourceType.LAUNCH_EVENTS] = replace(
+            snapshot.reading(ResourceType.LAUNCH_EVENTS),
+            status=Status.PARTIAL,
+            detail="some failed launches name only a launch template, which could not be read",
+        )
     fell_back = _fallbacks(calls)
     for pool in snapshot.pools:
         if own := by_pool.get(pool.name):
@@ -52,6 +58,9 @@ class _Attribution:
         self, owners: Owners, settings: CallSettings, account: AwsAccount, calls: list[LaunchCall]
     ) -> None:
         self._owners, self._settings, self._instances = owners, settings, account.snapshot.instances
+        templates = account.snapshot.reading(ResourceType.LAUNCH_TEMPLATES)
+        self._templates_failed = templates.status not in (Status.OK, Status.ABSENT)
+        self.unplaced = 0  # failed calls that could be any pool's
         self._launching_roles = {call.role for call in calls if call.launched}
         # Tags by template id or name, for a call that shows a template and nothing else.
         self._tags = {
@@ -70,7 +79,15 @@ class _Attribution:
             return None
         if not named.traits.is_declared and self._may_be_a_dry_run(call):
             return None
+        if not named.traits.is_declared and self._awaits_its_template(call):
+            if not _filled(call):
+                self.unplaced += 1
+            return None
         return self._owners.add(named)
+
+    def _awaits_its_template(self, call: LaunchCall) -> bool:
+        """The template has its type and its tags. A guess would open a second incident."""
+        return self._templates_failed and self._settings.template_tags(call) is None
 
     def _tags_of(self, call: LaunchCall) -> dict[str, str]:
         """Its instances know best, since some launchers tag them after the launch."""

@@ -40,9 +40,8 @@ def main():
         counts, wrong = counts + result.counts, wrong + len(result.faults)
         for launcher, spans in result.delays.items():
             delays[launcher] += (span.total_seconds() / 60 for span in spans)
-        for kind, text in result.faults:
-            print(f"seed {seed}: {kind}: {text}")
-        print(f"seed {seed}: {result.counts['shortfalls']} shortfalls", flush=True)
+        shortfalls, failed = result.counts["shortfalls"], len(result.faults)
+        print(f"Seed {seed}: {shortfalls} shortfalls, {failed} failed checks", flush=True)
         if counts["shortfalls"] >= options.shortfalls:
             break
     for name, number in sorted(counts.items()):

@@ -1,5 +1,6 @@
 """Checks what the channels heard and the pages showed against what happened in the account."""
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
@@ -24,6 +25,8 @@ POOL_DATA = {
     *("DescribeInstances", "DescribeCapacityReservations"),
 }
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Minute:
@@ -34,6 +37,10 @@ class Minute:
     omitted: bool
     skewed: bool
     channel_down: bool
+
+    def __str__(self):
+        flags = {"down": not self.running, "omitted": self.omitted, "skewed": self.skewed}
+        return " ".join([*self.refused, *(name for name, holds in flags.items() if holds)])
 
     @property
     def readable(self):
@@ -57,7 +64,11 @@ class Oracle:
         self._lost_sight = dict.fromkeys(world.inboxes, False)
 
     def fault(self, kind, text):
-        self.faults.append((kind, f"{self.account.now:%d %H:%M} {text}"))
+        """With what else was going on, as minutes ago."""
+        odd = {n: x for n, x in enumerate(self._last(15)) if not x.normal or x.refused}
+        context = ", ".join(f"{n}: {x}" for n, x in odd.items())
+        self.faults.append((kind, f"{self.account.now:%d %H:%M} {text} [{context}]"))
+        log.error("%s: %s", *self.faults[-1])
 
     def check(self):
         """Call it after every minute."""
@@ -268,7 +279,9 @@ class Oracle:
     def _check_pages(self):
         rows = fleet.pools(freshness.everywhere(timezone.now())).filter(state="healthy")
         for name in rows.values_list("name", flat=True):
-            if why := self._not_known_healthy(self.pools[name]):
+            if name not in self.pools:
+                self.fault("falsely healthy", f"there is no pool {name}")
+            elif why := self._not_known_healthy(self.pools[name]):
                 self.fault("falsely healthy", f"{name}: {why}")
 
     def _not_known_healthy(self, pool):

@@ -55,6 +55,10 @@ class Shortfall:
     healed: datetime | None = None  # and have booted
     lowered: bool = False
 
+    def __repr__(self):
+        times = {**self.causes, "lowered" if self.lowered else "stopped": self.stopped}
+        return "(" + ", ".join(f"{name} {at:%H:%M:%S}" for name, at in times.items() if at) + ")"
+
 
 class Pool:
     """A subclass writes launches and terminations down as its launcher does."""

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.models import Incident, IncidentEvent, Pool, PoolStep, Thread
 from dashboard.services import incidents
-from tests.simulation.launchers import Group
+from tests.simulation.launchers import Group, Script
 from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, SUSPENDED
 from tests.support.roles import signed_in
 
@@ -139,6 +139,15 @@ def test_a_reservation_that_stays_missing_is_the_new_cause(world, reserved):
     world.run(4)
     assert kinds(world) == ["opened", "cause-changed"]
     assert Incident.objects.get().rule == "reservation-inactive"
+
+
+def test_a_launch_whose_template_is_denied_makes_no_pool_of_its_own(world):
+    pool = world.account.add(Script, "ungrouped/r5.large", "r5.large", 2)
+    pool.lag, pool.blockers = timedelta(minutes=1), {CAPACITY}
+    pool.resize(4)
+    world.account.refused = {"DescribeLaunchTemplateVersions": "AccessDenied"}
+    world.run(3)
+    assert list(Pool.objects.values_list("name", "health")) == [(pool.name, "unknown")]
 
 
 def overview():
