@@ -14,6 +14,8 @@ from tests.support.cases import AT
 
 ACCOUNT, REGION = "111122223333", "us-east-1"
 KEPT = timedelta(hours=7)  # of activities and events, beyond which the collector asks for none
+SERVICES = ("sts", "ec2", "autoscaling", "eks", "cloudtrail")  # the account uses no other
+EKS_CALLS = ("ListClusters", "DescribeCluster", "ListNodegroups", "DescribeNodegroup")
 PLACE = {"AvailabilityZone": ZONE, "AvailabilityZoneId": "use1-az3"}
 IDS = {
     "Reservations": "InstanceId",
@@ -110,6 +112,8 @@ class Account(Snapshot):
     def answer(self, call, arguments):
         operation = call.operation
         self.calls[operation] += 1
+        if call.service.name not in SERVICES:
+            return {call.key: []}
         try:
             if code := self.refused.get("*") or self.refused.get(operation):
                 raise AwsError(code, "The request was refused.", 403)
@@ -121,7 +125,9 @@ class Account(Snapshot):
                 return {call.key: self._events(arguments)}
             if operation in LISTINGS:
                 return {call.key: self.select(operation, arguments)}
-            return self.look_up(operation, arguments)
+            if operation in EKS_CALLS:
+                return self.look_up(operation, arguments)
+            return {call.key: []}
         except AwsError as error:
             body = {"Error": {"Code": error.code, "Message": error.message}}
             body["ResponseMetadata"] = {"HTTPStatusCode": error.status}
