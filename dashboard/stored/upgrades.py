@@ -49,6 +49,7 @@ def _activities_to_attempts(evidence: Record) -> Record:
 STEPS = [
     rename("Facts", "rescue", "alternatives"),
     Step("IncidentEvidence", _activities_to_attempts),
+    remove("Facts", "clearing"),
 ]
 
 _field_types: Callable[[Any], dict[str, Any]] = cache(get_type_hints)

@@ -37,6 +37,7 @@ class Minute:
     omitted: bool
     skewed: bool
     channel_down: bool
+    minutes_fast: bool
 
     def __str__(self):
         flags = {"down": not self.running, "omitted": self.omitted, "skewed": self.skewed}
@@ -79,6 +80,7 @@ class Oracle:
             bool(account.omitted),
             bool(world.skew),
             bool(world.inboxes[FLAKY].fault),
+            timedelta() < world.skew < timedelta(hours=1),
         )
         for channel, inbox in world.inboxes.items():
             for heard in inbox.heard[self._read[channel] :]:
@@ -170,7 +172,7 @@ class Oracle:
             self._relapses[facts.incident] += heard.kind == "reopened"
             self._flapping.discard(pool.name)
             self._flapping |= {pool.name} if self._relapses[facts.incident] >= 2 else set()
-        told = [x for x in pool.shortfalls if x.start <= heard.at - PENDING * MINUTE][-1:]
+        told = [x for x in pool.shortfalls if x.start <= facts.data_at][-1:]
         if channel == STEADY and told:
             self._openings[id(told[0])] += 1
             if self._openings[id(told[0])] > 1:
@@ -180,16 +182,16 @@ class Oracle:
     def _untrue_problem(self, channel, pool, heard, facts):
         earliest = self._written_after(channel)
         text = " ".join(line for section in heard.message.sections for line in section.lines)
-        qualified = "what was last seen" in text or "did not show the error" in text
-        if facts.frozen or facts.clearing:
-            # Of several incidents, the message says so only where it holds for all.
-            return "" if qualified or len(heard.incidents) > 1 else "it passes as current"
+        if facts.frozen:
+            return "" if "what was last seen" in text else "it passes as current"
+        # No poll can tell a clock that is minutes fast from a poll that came late.
+        held = PENDING * MINUTE * (not any(x.minutes_fast for x in self._between(earliest)))
         lasting = [
             shortfall
             for shortfall in pool.shortfalls
             if self._seems_stopped(pool, shortfall) >= earliest
-            and heard.at - shortfall.start >= PENDING * MINUTE
-            and self._seems_stopped(pool, shortfall) - shortfall.start >= PENDING * MINUTE
+            and heard.at - shortfall.start >= held
+            and self._seems_stopped(pool, shortfall) - shortfall.start >= held
         ]
         if not lasting:
             return f"no shortfall has lasted ({pool.shortfalls[-2:]})"

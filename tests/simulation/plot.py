@@ -149,7 +149,7 @@ class Plot:
             if not self.winding_down:
                 self.done["channel outages"] += 1
                 inbox.fault = self.random.choice(["refuses", "times out"])
-                yield self.random.randint(1, 25)
+                yield self.random.choice([1, 2, 5, 10, 20, 60])
                 inbox.fault = ""
 
     def _surroundings(self, calm_minutes):

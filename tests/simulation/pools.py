@@ -135,12 +135,12 @@ class Pool:
 
     def _launch_if_due(self, since, now):
         missing = self.desired - len(self.nodes)
+        if missing > 0 and SUSPENDED in self.blockers:
+            self._fail(SUSPENDED, since)
+            return
         if missing <= 0 or self.retry_at > now - timedelta(seconds=10):
             return
         at = max(self.retry_at, since + timedelta(seconds=2)).replace(microsecond=0)
-        if SUSPENDED in self.blockers:
-            self._fail(SUSPENDED, at)
-            return
         cause = next((rule for rule in ERRORS if rule in self.blockers), None)
         got = 0 if cause else missing
         if self.reservation_id and not cause and len(self.nodes) + missing > self.slots:

@@ -29,6 +29,7 @@ class Present:
     seen: bool = True  # the latest poll is recent and shows the error
     acknowledged: bool = False
     silenced: bool = False
+    recovering: bool = False  # the latest poll that could check it did not show the error
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def decide(
         if told is None or told.ended or (told.flapping and now - present.ended_at < SETTLE):
             return None
         return News.ENDED
-    if present.silenced:
+    if present.silenced or present.recovering:
         return None
     if told is None:
         return News.OPENED
@@ -80,7 +81,8 @@ def decide(
 def remember(present: Present, told: Told | None, news: News | None, now: datetime) -> Told | None:
     """The notification log's entry after this news, if any, is queued."""
     if news is None:
-        return told and replace(told, silenced=present.silenced)
+        owed = told is not None and told.silenced and present.recovering
+        return told and replace(told, silenced=present.silenced or owed)
     told = told or Told(now, (), 0)
     return Told(
         at=now,

@@ -30,7 +30,6 @@ class Facts:
     until: datetime  # its end, or the time of queueing
     data_at: datetime
     frozen: bool = False
-    clearing: bool = False
     ending: str = ""
     counts_at_end: str = ""
     why_unwatched: str = ""
@@ -71,7 +70,6 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         until=now,
         data_at=incident.last_seen_at,
         frozen=incident.frozen_since is not None,
-        clearing=incident.is_open and not incident.shows_error,
         earlier_rule=before.rules[-1] if before else "",
         earlier_gap=before.gap if before else 0,
         flapping=after.flapping,

@@ -135,7 +135,8 @@ def _present(incident: Incident, silences: Sequence[Silence], now: datetime) -> 
         rule=incident.rule,
         gap=incident.gap,
         ended_at=None if incident.is_open else incident.resolved_at or now,
-        seen=incident.shows_error and not (incident.frozen_since or incident.scope.is_stale(now)),
+        seen=not (incident.frozen_since or incident.scope.is_stale(now)),
+        recovering=not incident.shows_error,
         acknowledged=incident.acknowledged_at is not None,
         silenced=bool(silences_over(incident, silences)),
     )

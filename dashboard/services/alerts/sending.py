@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from dashboard.channels.transport import TEST, DeliveryError, Envelope
 from dashboard.encryption import UnreadableSecret
-from dashboard.models import Channel, Delivery, Thread
+from dashboard.models import Channel, Delivery, Incident, Thread
 from dashboard.services.alerts import secrets
 from dashboard.services.alerts.outbox import message_of
 from dashboard.services.alerts.routing import channels_in_use, transport_for
@@ -90,8 +90,13 @@ def _unclaimed(now: datetime) -> QuerySet[Delivery]:
 
 def _claim_one_each(busy: Set[int]) -> list[Delivery]:
     now = timezone.now()
+    # The ending of a pool's last incident must not arrive after the opening of its next.
+    subjects = Incident.objects.filter(deliveries=OuterRef(OuterRef("pk"))).values("subject")
+    same_subject = Q(channel=OuterRef("channel"), incidents__subject__in=subjects)
     earlier = Delivery.objects.filter(
-        state=Delivery.State.PENDING, thread=OuterRef("thread"), pk__lt=OuterRef("pk")
+        Q(thread=OuterRef("thread")) | same_subject,
+        state=Delivery.State.PENDING,
+        pk__lt=OuterRef("pk"),
     )
     ready = channels_in_use().exclude(pk__in=busy).exclude(paused_until__gt=now)
     # A channel that another process is sending to is left to it, or one slow channel would

@@ -192,8 +192,6 @@ def _changes(news: News, group: Sequence[Facts]) -> Iterator[str]:
         yield f"This keeps coming back, so its end is told once it has held {duration(SETTLE)}."
     if any(x.frozen for x in group):
         yield "It cannot be checked at present. This is what was last seen."
-    elif all(x.clearing for x in group):
-        yield "The latest poll did not show the error. It ends if that holds."
 
 
 def _rate(facts: Facts) -> str:

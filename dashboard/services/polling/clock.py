@@ -8,21 +8,57 @@ nothing from the future shows that the clock is right.
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from capacity.analysis.engine import POOL_DATA
+from capacity.core.coverage import ResourceType, Status
+from capacity.core.documents import Collection
 from capacity.core.snapshot import Snapshot
 from capacity.wording import utc
 from dashboard import models
 from dashboard.models import Scope
 from dashboard.services.clocks import TOLERANCE, bring_back
 
+LONG_JUMP = timedelta(hours=1)
+
 log = logging.getLogger(__name__)
+
+
+def corrected(scope: Scope, collection: Collection, snapshot: Snapshot) -> Collection:
+    """The collection itself, unless its time is in doubt."""
+    if (at := time_of_poll(scope, snapshot)) != snapshot.at:
+        return replace(collection, at=at)
+    if not _may_be_fast(scope, snapshot):
+        return collection
+    _forget_pending(scope)
+    if not snapshot.has(ResourceType.LAUNCH_EVENTS):
+        return collection
+    # CloudTrail is asked by time, and has nothing for a time that is still to come.
+    doubt = "the clock has moved on by hours since the last poll, and may be wrong"
+    events = replace(snapshot.reading(ResourceType.LAUNCH_EVENTS), status=Status.PARTIAL)
+    doubted = {ResourceType.LAUNCH_EVENTS: replace(events, detail=doubt)}
+    return replace(collection, coverage=collection.coverage | doubted)
+
+
+def _may_be_fast(scope: Scope, snapshot: Snapshot) -> bool:
+    """A server that slept looks the same, so this is doubted only until the next poll."""
+    now, last = snapshot.at, scope.polled_at
+    if last is None or now - last < LONG_JUMP or now - _newest_record(snapshot, last) < LONG_JUMP:
+        return False
+    before = scope.runs.filter(at__lt=last).aggregate(at=Max("at"))["at"]
+    return before is not None and now - last > 10 * (last - before)  # cron may poll that seldom
+
+
+def _forget_pending(scope: Scope) -> None:
+    """How long these errors have held is no longer known."""
+    Scope.with_removed.filter(pk=scope.pk).update(pending={})
+    scope.incidents.exclude(next_cause=None).update(next_cause=None)
 
 
 def time_of_poll(scope: Scope, snapshot: Snapshot) -> datetime:
@@ -32,26 +68,25 @@ def time_of_poll(scope: Scope, snapshot: Snapshot) -> datetime:
         return max(now, last or now)
     if not any(snapshot.has(kind) for kind in POOL_DATA):
         return last
-    if _newest_record(snapshot) - now > TOLERANCE:
+    if _newest_record(snapshot, now) - now > TOLERANCE:
         return last + timedelta(seconds=settings.POLL_SECONDS)
     log.warning("The clock has gone back since %s was polled, at %s.", scope, utc(last))
     _rewind(scope, now)
     return now
 
 
-def _newest_record(snapshot: Snapshot) -> datetime:
+def _newest_record(snapshot: Snapshot, default: datetime) -> datetime:
     times = [
         *(activity.started_at for of in snapshot.activities.values() for activity in of[:1]),
         *(instance.launched_at for instance in snapshot.instances.values()),
     ]
-    return max(filter(None, times), default=snapshot.at)
+    return max(filter(None, times), default=default)
 
 
 @transaction.atomic
 def _rewind(scope: Scope, now: datetime) -> None:
     own = Scope.with_removed.filter(pk=scope.pk)
-    own.update(pending={})
-    scope.incidents.exclude(next_cause=None).update(next_cause=None)
+    _forget_pending(scope)
     incident_times = ("started_at", "opened_at", "last_seen_at", "checked_at", "frozen_since")
     presence = ("first_seen_at", "missing_since", "gone_at")
     times: list[tuple[QuerySet[Any], tuple[str, ...]]] = [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-from dataclasses import replace
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -69,8 +68,8 @@ def _read(scope: Scope) -> tuple[Snapshot, dict[str, bytes]]:
     if collection.documents and any(collection.coverage[kind].ok for kind in POOL_DATA):
         packed["documents"] = snapshots.pack_documents(collection)
     snapshot = _snapshot_of(scope, collection)
-    if (at := clock.time_of_poll(scope, snapshot)) != snapshot.at:
-        snapshot = _snapshot_of(scope, replace(collection, at=at))
+    if (corrected := clock.corrected(scope, collection, snapshot)) is not collection:
+        snapshot = _snapshot_of(scope, corrected)
     return snapshot, packed
 
 

@@ -66,6 +66,14 @@ def test_an_incident_that_outlasts_its_silence_alerts_then():
     assert hear((1, SHORT), (300, SILENCED), (5, SHORT))[1:] == [(301, News.UNSILENCED)]
 
 
+def test_a_silence_that_ends_during_a_recovery_is_told_only_if_the_error_returns():
+    recovering = replace(SHORT, recovering=True)
+    assert hear((5, SILENCED), (4, recovering), (5, ENDED)) == []
+    assert hear((1, SHORT), (4, SILENCED), (4, recovering), (1, SHORT))[1:] == [
+        (9, News.UNSILENCED)
+    ]
+
+
 def test_an_incident_that_was_never_told_ends_without_a_word():
     assert hear((10, SILENCED), (10, ENDED)) == []
 
@@ -89,6 +97,7 @@ states = st.just(ENDED) | st.builds(
     seen=st.booleans(),
     acknowledged=st.booleans(),
     silenced=st.booleans(),
+    recovering=st.booleans(),
 )
 
 

@@ -6,10 +6,11 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.models import Incident, IncidentEvent, Pool, PoolStep, Thread
+from dashboard.models import Delivery, Incident, IncidentEvent, Pool, PoolStep, Thread
 from dashboard.services import incidents
 from tests.simulation.launchers import Group, Script
 from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, SUSPENDED
+from tests.simulation.world import FLAKY
 from tests.support.roles import signed_in
 
 EIGHT_HOURS = timedelta(hours=8)
@@ -91,6 +92,32 @@ def test_one_poll_under_a_wrong_clock_stops_nothing(world, busy, skew):
     assert world.scope.polled_at == world.account.now
     for model in (PoolStep, IncidentEvent):
         assert not model.objects.filter(at__gt=world.account.now).exists()
+
+
+def test_a_fast_clock_opens_nothing_early_and_calls_no_failing_pool_healthy(world, busy):
+    script = world.account.add(Script, "ungrouped/r5.large", "r5.large", 2)
+    script.lag = timedelta(minutes=1)
+    run_short(world, script, 1, minutes=2)
+    run_short(world, busy, 20, minutes=2)
+    world.inbox.heard.clear()
+    world.skew = EIGHT_HOURS
+    world.run(1)
+    assert "opened" not in kinds(world)
+    assert Pool.objects.get(name=script.name).health != "healthy"
+
+
+def test_a_channel_that_was_down_hears_an_ending_before_the_next_opening(world, busy):
+    busy.churn, flaky = 0, world.inboxes[FLAKY]
+    run_short(world, busy, 20)
+    busy.blockers.clear()
+    flaky.fault = "refuses"
+    world.run(12)
+    Incident.objects.update(resolved_at=world.account.now - timedelta(hours=1))
+    Delivery.objects.filter(state="pending").update(attempts=20)
+    run_short(world, busy, 20, minutes=2)
+    flaky.fault = ""
+    world.run(7)
+    assert [heard.kind for heard in flaky.heard] == ["opened", "ended", "opened"]
 
 
 def test_alerts_go_on_while_the_clock_stays_slow(world, busy):
