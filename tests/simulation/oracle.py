@@ -226,7 +226,7 @@ class Oracle:
         first = min(
             x.start for x in pool.shortfalls if not x.healed or x.healed >= facts.started_at
         )
-        if heard.kind == "opened" and facts.started_at < first - (PENDING + 1) * MINUTE:
+        if heard.kind in OPENINGS and facts.started_at < first - (PENDING + 1) * MINUTE:
             skewed = any(x.skewed for x in self._between(earliest - SETTLE * MINUTE))
             return "" if skewed else f"it began at {first}, not {facts.started_at}"
         return ""

@@ -1,5 +1,6 @@
 """Alerts on an account that never stands still, with lists that lag and a clock that jumps."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -44,6 +45,9 @@ def test_a_group_that_is_never_full_recovers_and_alerts_again(world, busy):
     assert world.inbox.titles[-1].startswith("Recovered: busy")
     run_short(world, busy, 25)
     assert kinds(world) == ["opened", "ended", "reopened"]
+    assert re.fullmatch(
+        r"Back again: busy: 3\d of 60 m5.large for [23] min", world.inbox.titles[-1]
+    )
 
 
 def test_no_reminder_gives_old_counts_while_the_nodes_boot(world, busy):
