@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase, JsonResponse
-from django.urls import is_valid_path, resolve
+from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect, JsonResponse
+from django.urls import is_valid_path, resolve, reverse
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from dashboard.models import ApiToken
 from dashboard.services.access import tokens
@@ -43,7 +45,7 @@ class SignInRequired(LoginRequiredMiddleware):
     def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
         if settings.DEMO and not request.user.is_authenticated:
             request.user = User(username="visitor", is_staff=True)
-        if _is_for_programs(request):
+        if is_for_programs(request):
             return _refuse_program(request)
         if request.user.is_authenticated or is_valid_path(request.path_info):
             return None
@@ -56,19 +58,35 @@ class SignInRequired(LoginRequiredMiddleware):
         view_args: tuple[Any, ...],
         view_kwargs: dict[Any, Any],
     ) -> HttpResponseBase | None:
-        if _is_for_programs(request):
+        if is_for_programs(request):
             return None
-        if request.user.is_authenticated and not (is_operator(request) or _only_reads(request)):
+        if request.user.is_authenticated and not (is_operator(request) or only_reads(request)):
             raise PermissionDenied
         return super().process_view(request, view_func, view_args, view_kwargs)
 
+    def handle_no_permission(
+        self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]
+    ) -> HttpResponseRedirect:
+        if request.method != "POST":
+            return redirect_to_login(request.get_full_path())
+        if request.path_info != reverse("logout"):
+            messages.warning(request, "You were signed out, so nothing was changed. Try again.")
+        return redirect_to_login(page_of_form(request))
 
-def _only_reads(request: HttpRequest) -> bool:
+
+def page_of_form(request: HttpRequest) -> str:
+    """The page that a form was sent from, or else the form's own address."""
+    referrer = request.headers.get("Referer", "")
+    ours = url_has_allowed_host_and_scheme(referrer, request.get_host())
+    return referrer if ours else request.get_full_path()
+
+
+def only_reads(request: HttpRequest) -> bool:
     route = request.resolver_match and request.resolver_match.view_name
     return request.method in ("GET", "HEAD") or route in VIEWERS_MAY_POST
 
 
-def _is_for_programs(request: HttpRequest) -> bool:
+def is_for_programs(request: HttpRequest) -> bool:
     return request.path_info == "/metrics" or request.path_info.startswith("/api/v1/")
 
 

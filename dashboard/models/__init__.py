@@ -1,6 +1,6 @@
 """Everything that is stored."""
 
-from dashboard.models.access import ApiToken, AuditEntry, SsoIdentity
+from dashboard.models.access import ApiToken, AuditEntry, SsoIdentity, Submission
 from dashboard.models.alerts import (
     AlertClock,
     Announcement,
@@ -52,5 +52,6 @@ __all__ = [
     "Silence",
     "Source",
     "SsoIdentity",
+    "Submission",
     "Thread",
 ]

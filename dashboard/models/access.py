@@ -40,6 +40,14 @@ class AuditEntry(models.Model):
     detail = models.TextField(blank=True)
 
 
+class Submission(models.Model):
+    """A form that was just sent, and its encrypted answer once there is one."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    answer = models.TextField(blank=True)
+    expires_at = models.DateTimeField()
+
+
 class SsoIdentity(models.Model):
     """Who a user is at the provider. An email address may change hands; a subject does not."""
 

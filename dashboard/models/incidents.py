@@ -8,13 +8,13 @@ from capacity.analysis.untried_changes import Trial, status_line
 from capacity.core import findings, pools, resources, setting_changes
 from capacity.core.attempts import LaunchAttempt
 from dashboard.models.changes import SettingChange
-from dashboard.models.resources import Counts, Pool
+from dashboard.models.resources import Counts, Pool, Request
 from dashboard.models.sources import Scope
 from dashboard.stored import from_json
 from dashboard.stored.records import IncidentEvidence
 
 
-class Incident(Counts):
+class Incident(Request):
     """Its counts, cost and evidence are those of the latest poll that showed the error."""
 
     class State(models.TextChoices):
@@ -55,8 +55,6 @@ class Incident(Counts):
     usd_per_hour = models.FloatField(null=True)
     idle_slots = models.IntegerField(default=0)
     reservation_aws_id = models.TextField(blank=True)
-    unit = models.CharField(max_length=20, default="instances")
-    instance_type = models.TextField(blank=True)
     in_reservation = models.IntegerField(null=True)
     gpus_per_node = models.IntegerField(default=0)
     nodes_missing = models.IntegerField(default=0)
@@ -91,7 +89,7 @@ class Incident(Counts):
         return self.is_open and self.last_seen_at >= self.checked_at
 
     @property
-    def present_counts(self) -> Counts | None:
+    def present_counts(self) -> Request | None:
         """Its own counts stay those from while the error lasted."""
         return self if self.shows_error else self.pool
 

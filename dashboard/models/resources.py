@@ -33,19 +33,36 @@ class Counts(models.Model):
         return max(0, self.requested - self.obtained)
 
 
+class Request(Counts):
+    """A pool's counts, with what it takes to put them into words."""
+
+    unit = models.CharField(max_length=20, default="instances")
+    instance_type = models.TextField(blank=True)  # the first that it lists
+    # Those that run, commonest first. Then those that it lists, unless it has all that it wants.
+    instance_types = models.JSONField(default=list, db_default=[])
+    # It has no desired capacity, and launches fail: its launcher may want more than it has tried.
+    requested_is_lower_bound = models.BooleanField(default=False, db_default=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def types(self) -> list[str]:
+        """Rows from 0.1.0 have only the first type."""
+        return self.instance_types or ([self.instance_type] if self.instance_type else [])
+
+
 class PoolManager(models.Manager["Pool"]):
     def current(self) -> models.QuerySet[Pool]:
         """Pools that exist now, without their bulky columns."""
         return self.filter(gone_at=None).defer("detail", "not_checked_json")
 
 
-class Pool(Counts):
+class Pool(Request):
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="pools", db_index=False)
     name = models.TextField()
     kind = models.CharField(max_length=30)
     group_name = models.TextField(blank=True)  # its Auto Scaling group; links its activities
-    unit = models.CharField(max_length=20, default="instances")
-    instance_type = models.TextField(blank=True)  # the first that it lists
     in_reservation = models.IntegerField(null=True)  # instances that occupy a reserved slot
     gpus_per_node = models.IntegerField(default=0)
     nodes_missing = models.IntegerField(default=0)  # 0 while the gap is expected or not known

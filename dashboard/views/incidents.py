@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from django.contrib import messages
 from django.db.models import Q
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
@@ -61,6 +63,15 @@ def _timeline(row: Incident) -> list[IncidentEvent]:
 
 
 def incident(request: HttpRequest, pk: int) -> HttpResponse:
+    return page(request, pk)
+
+
+def page(request: HttpRequest, pk: int, **refused: Form) -> HttpResponse:
+    """`refused` is the form that was sent with an error, by its name in the template."""
+    for form in refused.values():
+        for field in form:
+            for error in field.errors:
+                messages.error(request, f"{field.label}: {error}")
     now = timezone.now()
     row = get_object_or_404(Incident.objects.select_related("scope__source", "pool"), pk=pk)
     unit, until = unit_name(row.unit), freshness.horizon(row.scope, now)
@@ -84,4 +95,4 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "operators": users.operator_names,
         "deliveries": alert_status.deliveries(row)[:DELIVERIES_SHOWN],
     }
-    return render(request, "incidents/page.html", context)
+    return render(request, "incidents/page.html", context | refused)

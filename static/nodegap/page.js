@@ -1,7 +1,8 @@
-// Times in the viewer's zone, the theme and zone switches, copy buttons and menus.
+// Times in the viewer's zone, the theme and zone switches, copy buttons, menus and forms.
 "use strict";
 
 const NEXT_THEME = { auto: "dark", dark: "light", light: "auto" };
+const SENT_MS = 10000;
 const usesUtc = () => preferences.get("zone") === "utc";
 
 // Ages are measured on the server's clock, so a laptop whose clock is off still shows true ones.
@@ -91,9 +92,17 @@ document.addEventListener("click", (event) => {
   if (target.id === "theme-switch") preferences.set("theme", NEXT_THEME[preferences.get("theme") ?? "auto"]);
 });
 
+// The server also acts only once. The mark wears off, for a reader who stopped the page loading.
+function markSent(form) {
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), SENT_MS);
+}
+
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  const question = form.dataset.confirm;
+  if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
+  if (form.method === "post") markSent(form);
   keepScroll(event);
 });
 

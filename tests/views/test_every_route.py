@@ -88,7 +88,8 @@ def test_a_viewer_reads_everything_and_changes_nothing(paths):
         if method == "GET" and OPERATORS_FORMS.fullmatch(path):
             assert answer.status_code == 403, where
         elif method == "GET" and path not in WAYS_IN and answer.status_code != 200:
-            assert signed_in("o", operator=True).get(path).status_code == 405, where
+            instead = signed_in("o", operator=True).get(path)
+            assert instead.status_code == 405 or path.startswith(instead["Location"]), where
         elif method == "POST" and path not in VIEWERS_MAY_POST:
             assert answer.status_code in (403, 405), where
 

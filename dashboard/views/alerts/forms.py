@@ -108,5 +108,11 @@ class OwnerForm(forms.Form):
     owner = forms.CharField(max_length=254, required=False)
 
 
+class LinesField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """A browser sends each line break as two characters."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
 class NoteForm(forms.Form):
-    text = forms.CharField(label="Note", max_length=4000)
+    text = LinesField(label="Note", max_length=4000)

@@ -17,6 +17,7 @@ LAUNCHES_KEPT = 50
 FROM_POOL = (
     *("requested", "obtained", "reserved", "ready", "in_reservation"),
     *("unit", "instance_type", "gpus_per_node", "nodes_missing"),
+    *("instance_types", "requested_is_lower_bound"),
 )
 
 

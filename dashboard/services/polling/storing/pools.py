@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -116,6 +116,14 @@ def _counts(row: Pool) -> dict[str, Any]:
     return {name: getattr(row, name) for name in COUNTS}
 
 
+def _types(pool: core.Pool) -> list[str]:
+    running = Counter[str | None](i.instance_type for i in pool.instances if i.alive) or Counter(
+        member.instance_type for member in pool.members
+    )
+    names = sorted(filter(None, running), key=lambda name: (-running[name], name))
+    return list(dict.fromkeys(names + pool.instance_types)) if pool.gap or not names else names
+
+
 def _follow_renamed(scope: Scope, known: dict[str, Pool], live: dict[str, core.Pool]) -> None:
     """A group takes its node group's name once EKS can be read. It is still the same pool."""
     orphans = {r.group_name: r for n, r in known.items() if n not in live and r.group_name}
@@ -165,7 +173,9 @@ class _Describer:
                 "group_name": pool.group_name or "",
                 "unit": pool.unit,
                 "instance_type": instance_type,
+                "instance_types": _types(pool),
                 "requested": pool.requested,
+                "requested_is_lower_bound": pool.requested_is_lower_bound and pool.unfilled > 0,
                 "obtained": pool.obtained,
                 "ready": pool.ready,
                 **self._reservations(pool),
