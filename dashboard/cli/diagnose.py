@@ -17,6 +17,7 @@ from dashboard.cli.inputs import (
     read_input,
     show,
 )
+from dashboard.cli.progress import progress
 
 if TYPE_CHECKING:
     from capacity.reports.diagnosis.result import Result
@@ -39,9 +40,17 @@ if TYPE_CHECKING:
     type=click.Choice(["error", "warning"]),
     default="error",
     show_default=True,
-    help="The least severity that exits 1.",
+    help="Exit 1 if a finding has this severity or a higher one.",
 )
-@click.option("--ignore", multiple=True, metavar="RULE", help="Leave out a rule. May be repeated.")
+@click.option(
+    "--ignore", multiple=True, metavar="RULE", help="Hide a rule's findings. May be repeated."
+)
+@click.option(
+    "--verbose",
+    "-v",
+    is_flag=True,
+    help="List every skipped file, every cause ruled out and every rule not checked.",
+)
 def command(
     paths: tuple[str, ...],
     live: bool,
@@ -49,15 +58,19 @@ def command(
     form: str,
     fail_on: str,
     ignore: tuple[str, ...],
+    verbose: bool,
     **account: Any,
 ) -> None:
-    """Name the cause of each shortfall, in an account or in files.
+    """Say why pools have fewer nodes than they asked for.
 
     PATHs are AWS CLI output and config files, or folders of them, and - is standard input. With no
     PATH, the account is read. Exits 1 on an error finding, and 2 if the input cannot be used.
     """
     ignored = _rule_ids(ignore)
-    result = _diagnose(read_input(paths, live, at, Account(**account)), ignored)
+    given = read_input(paths, live, at, Account(**account), verbose)
+    with progress("Running the rules"):
+        result = _diagnose(given, ignored)
+    result.verbose = verbose
     text = import_module(f"capacity.reports.diagnosis.as_{form}").render(result)
     show(text)
     if any(finding.severity in ("error", fail_on) for _, finding in result.findings()):

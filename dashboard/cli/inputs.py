@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from capacity.times import parse_time
+from dashboard.cli.progress import progress
 
 if TYPE_CHECKING:
     from capacity.core.documents import Collection
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from capacity.readers.load import Loaded
 
 F = TypeVar("F", bound=Callable[..., Any])
-_NOTES_SHOWN = 20
 
 
 class Unusable(click.ClickException):
@@ -38,16 +38,13 @@ def refusing_bad_input() -> Iterator[None]:
         raise Unusable(printable(error)) from error
 
 
-def tell(notes: list[str]) -> None:
+def tell(notes: list[str], verbose: bool = False) -> None:
     """Print notes to standard error. In a repository, skipped files would drown the rest."""
+    from capacity.reports.diagnosis import brief
     from capacity.reports.diagnosis.wording import printable
 
-    unshown = set([note for note in notes if ": skipped: it is no " in note][_NOTES_SHOWN:])
-    for note in notes:
-        if note not in unshown:
-            click.echo(f"note: {printable(note)}", err=True)
-    if unshown:
-        click.echo(f"note: {len(unshown)} more unrelated files were skipped", err=True)
+    for note in notes if verbose else brief.notes(notes):
+        click.echo(f"note: {printable(note)}", err=True)
 
 
 def show(text: str) -> None:
@@ -62,16 +59,20 @@ def moment(context: click.Context, option: click.Parameter, text: str | None) ->
     try:
         return datetime.now(UTC) if text == "now" else parse_time(text)
     except ValueError as error:
-        raise click.BadParameter(f"{text!r} is no time like 2026-03-02T12:00:00Z") from error
+        raise click.BadParameter(
+            f"{text!r} is not a time. Write it like 2026-03-02T12:00:00Z"
+        ) from error
 
 
 at_option = click.option(
     "--at",
     metavar="TIME",
     callback=moment,
-    help="The moment that the files describe: ISO 8601 (UTC unless it says otherwise), or now.",
+    help="When the files were saved: an ISO 8601 time (UTC by default), or 'now'.",
 )
-live_option = click.option("--live", is_flag=True, help="Read the account as well as the PATHs.")
+live_option = click.option(
+    "--live", is_flag=True, help="Read the AWS account as well as the PATHs."
+)
 
 
 def account_options(command: F) -> F:
@@ -86,7 +87,9 @@ def account_options(command: F) -> F:
             help="Read Kubernetes through this file.",
         ),
         click.option("--ray-url", metavar="URL", help="Read this Ray dashboard too."),
-        click.option("--ray-token-file", metavar="FILE", help="Holds that dashboard's token."),
+        click.option(
+            "--ray-token-file", metavar="FILE", help="A file that holds the Ray dashboard's token."
+        ),
     )
     for option in reversed(options):
         command = option(command)
@@ -115,12 +118,14 @@ class Account:
             raise Unusable(f"found no region in {where}: pass --region, or give saved files")
         tell([f"Reading {region}"])
         types = sorted({name for pool in planned for name in pool.instance_types})
-        collection = collect(access, region, also_types=types)
+        with progress("Waiting for AWS"):
+            collection = collect(access, region, also_types=types)
         _require_some_state(collection)
         if self.kubernetes or self.kubeconfig:
             from capacity.collect.kubernetes import add_clusters
 
-            add_clusters(collection, access, self.kubeconfig)
+            with progress("Reading Kubernetes"):
+                add_clusters(collection, access, self.kubeconfig)
         if self.ray_url:
             from capacity.collect.ray import add_ray
 
@@ -166,7 +171,9 @@ class Input:
     notes: list[str]
 
 
-def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account: Account) -> Input:
+def read_input(
+    paths: tuple[str, ...], live: bool, at: datetime | None, account: Account, verbose: bool = False
+) -> Input:
     from capacity.core.documents import Collection
     from capacity.readers import aws
     from capacity.readers.assemble import read_collection
@@ -178,7 +185,9 @@ def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account:
     if not live and (account.kubernetes or account.kubeconfig or account.ray_url):
         raise click.UsageError("--kubernetes, --kubeconfig and --ray-url need --live.")
     with refusing_bad_input():
-        loaded = load_paths(paths)
+        # Whoever types into standard input must not be interrupted.
+        with nullcontext(None) if "-" in paths else progress("Reading files") as on_file:
+            loaded = load_paths(paths, on_file)
         if live:
             dumps = sorted({d.origin for d in loaded.documents if aws.recognises(d)})
             loaded.notes += [f"{name}: skipped: the live account is read instead" for name in dumps]
@@ -186,25 +195,26 @@ def read_input(paths: tuple[str, ...], live: bool, at: datetime | None, account:
             planned = read_collection(Collection(None, "", datetime.now(UTC), [], {}), configs)
             snapshots = [read_collection(account.collect(planned.pools), configs)]
         else:
-            snapshots = _assemble(paths, loaded, at, account.region)
+            snapshots = _assemble(paths, loaded, at, account.region, verbose)
     snapshots[0].unresolved += loaded.unresolved
     notes = [*loaded.notes, *(note for snapshot in snapshots for note in snapshot.notes)]
     notes = list(dict.fromkeys(notes))
-    tell(notes)
+    tell(notes, verbose)
     return Input(snapshots, loaded, live, notes)
 
 
 def _assemble(
-    paths: tuple[str, ...], loaded: Loaded, at: datetime | None, region: str | None
+    paths: tuple[str, ...], loaded: Loaded, at: datetime | None, region: str | None, verbose: bool
 ) -> list[Snapshot]:
     from capacity.core.snapshot import Snapshot
     from capacity.readers.assemble import NothingUsable, assemble
     from capacity.readers.load import saved_at
 
     try:
-        return assemble(loaded.documents, at, region, saved_at(loaded.documents))
+        with progress("Working out the pools"):
+            return assemble(loaded.documents, at, region, saved_at(loaded.documents))
     except NothingUsable as error:
         if loaded.unresolved:  # only templates: not checked, which fails nobody's build
             return [Snapshot(at or datetime.now(UTC), region=region)]
-        tell(loaded.notes)
+        tell(loaded.notes, verbose)
         raise NothingUsable(", ".join(paths), error.cause) from error

@@ -23,9 +23,11 @@ STANDARD_INPUT = "standard input"
 
 
 @shared_reserve()
-def load_paths(paths: Iterable[str | os.PathLike[str]]) -> Loaded:
+def load_paths(
+    paths: Iterable[str | os.PathLike[str]], on_file: Callable[[str], None] | None = None
+) -> Loaded:
     """Read files, folders and `-`. A file that is named must parse; a folder may hold anything."""
-    loaded, reading = Loaded(), Reading()
+    loaded, reading = Loaded(), Reading(on_file=on_file)
     for given in dict.fromkeys(os.fspath(path) for path in paths):
         if given == "-":
             data = reading.stream(STANDARD_INPUT, sys.stdin.buffer)

@@ -24,7 +24,10 @@ class Unreadable(InputError):
 class Reading:
     """Reads each file once, and refuses more files or bytes than the limits allow."""
 
-    def __init__(self, max_bytes: int | None = None) -> None:
+    def __init__(
+        self, max_bytes: int | None = None, on_file: Callable[[str], None] | None = None
+    ) -> None:
+        self._on_file = on_file
         self._most_in_file = max_bytes or limits.MAX_FILE_BYTES
         self._most_in_all = max_bytes or limits.MAX_TOTAL_BYTES
         self._seen: set[str] = set()
@@ -38,6 +41,8 @@ class Reading:
         return len(self._seen) > before
 
     def file(self, name: str, opener: Callable[[], IO[bytes]]) -> bytes:
+        if self._on_file:
+            self._on_file(name)
         with _naming_faults(name), opener() as file:
             if isinstance(file, io.BufferedReader):  # on disk, where the size costs nothing
                 self._check_size(name, os.fstat(file.fileno()).st_size)

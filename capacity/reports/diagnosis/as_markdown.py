@@ -7,13 +7,8 @@ from collections.abc import Iterator
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
 from capacity.reports import fixes
-from capacity.reports.diagnosis import markdown, wording
-from capacity.reports.diagnosis.result import (
-    Result,
-    distinct_pools,
-    scope_label,
-    unchecked_by_reason,
-)
+from capacity.reports.diagnosis import brief, markdown, wording
+from capacity.reports.diagnosis.result import Result, scope_label
 
 
 def render(result: Result) -> str:
@@ -21,49 +16,46 @@ def render(result: Result) -> str:
     for diagnosis in result.diagnoses:
         blocks += _scope(result, diagnosis)
     if result.commands:
-        blocks += ["## To fill the gaps", markdown.code("\n".join(result.commands), "shell")]
-    if result.notes:
-        blocks += ["## Notes", markdown.bullets(result.notes)]
+        commands = markdown.code("\n".join(result.commands), "shell")
+        blocks += ["## Missing data", f"{wording.SAVE_MISSING}:", commands]
+    if notes := result.notes if result.verbose else brief.notes(result.notes):
+        blocks += ["## Notes", markdown.bullets(notes)]
     return "\n\n".join(filter(None, blocks))
 
 
 def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[str]:
     yield f"## {markdown.text(scope_label(diagnosis.snapshot) or 'Config files')}"
-    if pools := distinct_pools(diagnosis.snapshot):
-        yield markdown.table(wording.POOL_COLUMNS, wording.pool_rows(diagnosis, pools))
-    causes = diagnosis.causes()
     for finding in diagnosis.findings:
         yield from _finding(result, finding)
-        ruled_out = diagnosis.ruled_out.get(finding.subject)
-        if ruled_out and causes.get(finding.subject) is finding:
-            yield "Ruled out:"
-            yield markdown.bullets(
-                f"{result.title(entry.rule)}: {entry.reason}" for entry in ruled_out
-            )
-    if unchecked := unchecked_by_reason(diagnosis):
-        yield "### Not checked"
-        yield markdown.bullets(
-            f"{why} ({wording.unchecked_line(group)})" for why, group in unchecked.items()
-        )
+        yield from _summed_up("Ruled out", *brief.ruled_out(result, diagnosis, finding))
+    rows, healthy = brief.pools(result, diagnosis)
+    if rows or healthy:
+        yield "### Pools"
+        yield markdown.table(wording.POOL_COLUMNS, rows) if rows else ""
+        yield healthy
+    yield from _summed_up("Not checked", *brief.not_checked(result, diagnosis))
+
+
+def _summed_up(label: str, sentence: str, items: list[str]) -> list[str]:
+    return [f"**{label}:** {markdown.text(sentence)}", markdown.bullets(items)] if sentence else []
 
 
 def _finding(result: Result, finding: Finding) -> Iterator[str]:
     heading = f"{finding.severity.title()} in {finding.subject}: {result.title(finding.rule)}"
     yield f"### {markdown.text(heading)}"
     yield markdown.text(finding.summary)
-    yield f"*{markdown.text(wording.standing(finding))}*"
     if where := finding.location:
         yield markdown.code(f"{where}: {where.text.strip()}" if where.text else str(where), "text")
-    changes = [wording.change_line(finding.template_change)] if finding.template_change else []
-    yield markdown.bullets([*map(wording.evidence_line, finding.evidence), *changes])
-    if finding.comparison:
-        rows = [(a.name, a.wanted, a.reserved, a.verdict) for a in finding.comparison.attributes]
-        yield markdown.table(("Attribute", "Launch", "Reservation", "Verdict"), rows)
+    yield from _summed_up("Cost", brief.cost(finding), [])
     fix = finding.fix
-    if fix.summary:
-        warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
-        yield f"**Fix:** {markdown.text(fix.summary)}{warning}"
-    if notes := fixes.notes(fix):
-        yield "\n".join(f"- {markdown.text(note)}" for note in notes)
+    warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
+    yield from _summed_up("Fix", fix.summary + warning, fixes.notes(fix))
     if fix.snippet:
         yield markdown.code(fix.snippet, fix.language)
+    if lines := [*brief.evidence(finding), *brief.other_differences(finding)]:
+        yield "**Evidence:**"
+        yield markdown.bullets(lines)
+    if result.verbose and finding.comparison:
+        rows = [(a.name, a.wanted, a.reserved, a.verdict) for a in finding.comparison.attributes]
+        yield markdown.table(("Attribute", "Launch", "Reservation", "Verdict"), rows)
+    yield f"*{markdown.text(wording.rule_line(finding))}*"

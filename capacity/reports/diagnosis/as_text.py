@@ -9,20 +9,15 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.findings import Comparison, Finding, Severity
+from capacity.core.findings import Comparison, Finding, Fix, Severity
 from capacity.reports import fixes
-from capacity.reports.diagnosis import wording
-from capacity.reports.diagnosis.result import (
-    Result,
-    distinct_pools,
-    scope_label,
-    unchecked_by_reason,
-)
+from capacity.reports.diagnosis import brief, wording
+from capacity.reports.diagnosis.result import Result, scope_label
 from capacity.reports.diagnosis.wording import printable
 from capacity.wording import utc
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "blue"}
-_MARKS = {"match": "ok", "mismatch": "STOPS IT", "risk": "at risk", "unknown": "not known"}
+_MARKS = {"match": "ok", "mismatch": "MISMATCH", "risk": "at risk", "unknown": "not known"}
 _VERDICTS = {
     "match": "{} can use {}.",
     "mismatch": "{} cannot use {}.",
@@ -34,7 +29,7 @@ _VERDICTS = {
 def render(result: Result) -> str:
     blocks = [block for diagnosis in result.diagnoses for block in _scope(result, diagnosis)]
     if result.commands:
-        heading = style("To fill the gaps, run these beside the other files", bold=True)
+        heading = style(f"{wording.SAVE_MISSING}:", bold=True)
         blocks.append([heading, *(f"  {printable(command)}" for command in result.commands)])
     blocks.append([style(result.verdict(), bold=True)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -49,7 +44,7 @@ def render_comparison(comparison: Comparison) -> str:
         *_table([("", "Launch", "Reservation", ""), *rows]),
     ]
     if changes := [row.change for row in comparison.attributes if row.change]:
-        lines += ["", "The smallest change:", *(_wrap(change, "  - ") for change in changes)]
+        lines += ["", "To make them match:", *(_wrap(change, "  - ") for change in changes)]
     return "\n".join(lines)
 
 
@@ -57,48 +52,45 @@ def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[list[str]]:
     snapshot = diagnosis.snapshot
     if label := scope_label(snapshot):
         yield [style(printable(f"{label}, as of {utc(snapshot.at)}"), bold=True)]
-    if pools := distinct_pools(snapshot):
-        yield _table([wording.POOL_COLUMNS, *wording.pool_rows(diagnosis, pools)])
-    causes = diagnosis.causes()
     for finding in diagnosis.findings:
-        lines = list(_finding(result, finding))
-        ruled_out = diagnosis.ruled_out.get(finding.subject)
-        if ruled_out and causes.get(finding.subject) is finding:
-            lines.append(_wrap(", ".join(entry.rule for entry in ruled_out), "  Ruled out: ", 4))
-        yield lines
-    if unchecked := unchecked_by_reason(diagnosis):
-        lines = [style("Not checked", bold=True)]
-        for reason, entries in unchecked.items():
-            lines.append(_wrap(reason, "  - "))
-            lines.append(style(_wrap(wording.unchecked_line(entries), "    "), dim=True))
-        yield lines
+        ruled_out = _summed_up("  Ruled out: ", *brief.ruled_out(result, diagnosis, finding))
+        yield [*_finding(result, finding), *ruled_out]
+    rows, healthy = brief.pools(result, diagnosis)
+    table = _table([wording.POOL_COLUMNS, *rows]) if rows else []
+    yield [*table, *_summed_up("  ", healthy, [])]
+    unchecked = _summed_up("Not checked: ", *brief.not_checked(result, diagnosis))
+    yield [style(line, fg="yellow") for line in unchecked]
+
+
+def _summed_up(lead: str, sentence: str, items: list[str]) -> list[str]:
+    return [_wrap(sentence, lead, 4), *(_wrap(i, "    - ") for i in items)] if sentence else []
 
 
 def _finding(result: Result, finding: Finding) -> Iterator[str]:
     severity = style(finding.severity.upper(), fg=_COLOURS[finding.severity], bold=True)
     heading = printable(f"{finding.subject}: {result.title(finding.rule)}")
     yield f"{severity} {style(heading, bold=True)}"
-    yield style(_wrap(wording.standing(finding), "  "), dim=True)
     yield _wrap(finding.summary, "  ")
     if where := finding.location:
         yield f"  {printable(where)}"
         if where.text:
             yield f"    {where.line} | {printable(where.text)}"
-    if finding.severity is Severity.INFO:
-        return
-    yield from (_wrap(wording.evidence_line(evidence), "  - ") for evidence in finding.evidence)
-    if finding.template_change:
-        yield _wrap(wording.change_line(finding.template_change), "  - ")
-    for row in finding.comparison.attributes if finding.comparison else ():
-        if row.verdict in ("mismatch", "risk"):
-            yield _wrap(f"{row.name}: launch {row.wanted}; reservation {row.reserved}", "  - ")
-    fix = finding.fix
+    if cost := brief.cost(finding):
+        yield _wrap(cost, "  Cost: ", 4)
+    if result.verbose or finding.severity is not Severity.INFO:
+        yield from _fix(finding.fix)
+        if lines := [*brief.evidence(finding), *brief.other_differences(finding)]:
+            yield "  Evidence:"
+            yield from (_wrap(line, "    - ") for line in lines)
+    yield style(_wrap(wording.rule_line(finding), "  "), dim=True)
+
+
+def _fix(fix: Fix) -> Iterator[str]:
     warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
     yield _wrap(fix.summary + warning, "  Fix: ", 4)
     yield from (_wrap(note, "    - ") for note in fixes.notes(fix))
-    yield from (
-        f"      {printable(line)}" for line in fix.snippet.rstrip().split("\n") if fix.snippet
-    )
+    if fix.snippet:
+        yield from (f"      {printable(line)}" for line in fix.snippet.rstrip().split("\n"))
 
 
 def _wrap(text: str, lead: str, hang: int | None = None) -> str:

@@ -22,6 +22,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)  # that save what the files lack
     ignored: int = 0  # findings left out at the user's wish
+    verbose: bool = False  # text and Markdown list what they would otherwise sum up
 
     def findings(self) -> list[tuple[Diagnosis, Finding]]:
         """Errors first. The sort is stable, so root causes stay ahead."""

@@ -10,6 +10,7 @@ from capacity.core.pools import Pool
 from capacity.wording import few, money, utc
 
 REPLACES_NODES = "This replaces running nodes."
+SAVE_MISSING = "To save the missing data, run these in the folder with the other files"
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 
@@ -31,6 +32,11 @@ def standing(finding: Finding) -> str:
     return ", ".join(parts)
 
 
+def rule_line(finding: Finding) -> str:
+    since = f" Since {utc(finding.since)}." if finding.since else ""
+    return f"Rule: {finding.rule}. Confidence: {finding.confidence}.{since}"
+
+
 def evidence_line(evidence: Evidence) -> str:
     details = [
         f"{evidence.count} times" if evidence.count > 1 else "",
@@ -48,7 +54,7 @@ def change_line(change: TemplateChange) -> str:
         for setting, before, after in change.differences
     )
     return (
-        f"Template {change.template} went from version {change.from_version} to "
+        f"Launch template {change.template} went from version {change.from_version} to "
         f"{change.to_version} at {utc(change.at)}"
         f"{f', by {change.by}' if change.by else ''}: {differences}"
     )

@@ -114,8 +114,11 @@ def _not_held_inside(snapshot: Snapshot, match: ReservationMatch, group: Placeme
         and match.agrees(matching.ZONE)
     )
     where = "may not be in" if reservation.shared else "is not in"
-    summary = f"Reservation {reservation.id} {where} the placement group {group.label}, so " + (
-        f"launches fail beside {counted(reservation.free, 'idle reserved slot')}."
+    summary = (
+        f"{pool.name} launches into the placement group {group.label}. "
+        f"Reservation {reservation.id} {where} that group, so "
+    ) + (
+        f"launches fail despite its {counted(reservation.free, 'idle slot')}."
         if is_error
         else "launches can fail while reserved slots stand idle."
     )
@@ -148,8 +151,9 @@ def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementG
     shortfall, theirs = shortfall_of(snapshot, pool), reservation.placement_group
     on_demand = len(match.in_zone(on_demand_instances(pool)))
     summary = (
-        f"It launches into the placement group {group.label}, and reservation {reservation.id} "
-        f"is in {theirs.label if theirs else 'another'}, so the two cannot match."
+        f"{pool.name} launches into the placement group {group.label}. Reservation "
+        f"{reservation.id} is in {theirs.label if theirs else 'another'}, so the pool cannot use "
+        "it."
     )
     stops = match.launch.policy.required and match.named
     is_error = match.named or has_capacity_errors(snapshot, pool) or on_demand > 0

@@ -1,0 +1,78 @@
+"""What `nodegap diagnose` leads with, what it sums up, and what --verbose adds."""
+
+import io
+import shutil
+import sys
+import time
+
+import pytest
+
+from dashboard.cli import progress
+from tests.support.cases import AT, case_input
+from tests.support.commands import diagnose_json, nodegap
+
+SHORT = case_input("placement-group-11-of-16")
+FORMS = pytest.mark.parametrize("form", ["text", "markdown"])
+
+
+def output(files, form, *flags):
+    run = nodegap("diagnose", files, "--at", AT.isoformat(), "--format", form, *flags)
+    return " ".join(run.stdout.replace("\\", "").replace("**", "").split())
+
+
+@FORMS
+def test_cause_cost_and_fix_come_before_the_evidence(form):
+    text, finding = output(SHORT, form), diagnose_json(SHORT)["findings"][0]
+    parts = (finding["summary"], "Cost: ", "Fix: ", "Evidence:", "Ruled out: ", "Requested")
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert text.count("$156.06") == 1
+    assert text.count("launches into the placement group") == 1
+
+
+@FORMS
+def test_only_verbose_lists_what_was_ruled_out(form):
+    entries = diagnose_json(SHORT)["findings"][0]["ruled_out"]
+    brief, whole = output(SHORT, form), output(SHORT, form, "--verbose")
+    assert f"Ruled out: {len(entries)} other causes" in brief
+    assert not [entry for entry in entries if entry["rule"] in brief]
+    assert all(entry["rule"] in whole and entry["reason"] in whole for entry in entries)
+
+
+@FORMS
+def test_missing_data_shows_without_verbose_and_every_reason_with_it(form):
+    files = SHORT / "groups.json"
+    brief, whole = output(files, form), output(files, form, "--verbose")
+    reasons = {entry["reason"] for entry in diagnose_json(files)["not_checked"]}
+    assert all(part in brief for part in ("Not checked: ", "Data is missing", "aws ec2 describe-"))
+    assert f"{len(reasons) - 1} more reason" in brief
+    assert all(reason in whole for reason in reasons)
+
+
+def test_unrelated_files_take_one_line_and_a_failed_save_its_own(tmp_path):
+    shutil.copytree(SHORT, tmp_path, dirs_exist_ok=True)
+    for number in range(30):
+        (tmp_path / f"{number}.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0")
+    (tmp_path / "quotas.txt").write_text(
+        "An error occurred (AccessDenied) when calling the ListServiceQuotas operation: no\n"
+    )
+    words = ("diagnose", tmp_path, "--at", AT.isoformat())
+    failed, unrelated = nodegap(*words).stderr.splitlines()
+    assert "quotas.txt" in failed
+    assert "Skipped 30 unrelated files" in unrelated
+    assert len(nodegap(*words, "--verbose").stderr.splitlines()) == 31
+    assert len(diagnose_json(tmp_path)["notes"]) == 31
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal_and_is_wiped(monkeypatch, terminal):
+    screen = io.StringIO()
+    screen.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(progress, "_INTERVAL_SECONDS", 0.001)
+    with progress.progress("Reading files") as on_file:
+        on_file("main\x1b.tf")
+        for _ in range(500 if terminal else 2):
+            time.sleep(0 if "main" in screen.getvalue() else 0.01)
+    shown = screen.getvalue()
+    assert (r"main\x1b.tf" in shown, shown.endswith(" \r"), bool(shown)) == (terminal,) * 3
