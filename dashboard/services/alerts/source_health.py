@@ -14,7 +14,7 @@ from dashboard.channels.message import Message
 from dashboard.models import Channel, Outage, PollRun, Scope, Silence, Source, Thread
 from dashboard.services.alerts import outbox, source_wording
 from dashboard.services.alerts.routing import matches
-from dashboard.services.alerts.source_wording import OTHER, STALE, Fault
+from dashboard.services.alerts.source_wording import BUG, OTHER, STALE, Fault
 from dashboard.services.alerts.wording import names
 from dashboard.stored import from_json, to_json
 from dashboard.stored.records import OutageNotice
@@ -47,6 +47,8 @@ def fault_of(scope: Scope, now: datetime) -> Fault | None:
     if denied := list(dict.fromkeys(actions)):
         brief, listed = f"{names(denied[0], len(denied))} denied", ", ".join(denied)
         return Fault(scope, Status.DENIED.value, brief, f"AWS denied {listed}.", POLICY)
+    if any(x.status is Status.FAILED and not x.action for x in readings):  # no call failed
+        return Fault(scope, BUG, "nodegap could not process the poll", scope.problem)
     return Fault(scope, OTHER, "calls to AWS fail", scope.problem)
 
 

@@ -16,7 +16,7 @@ from dashboard.models import Incident, Outage, Scope, Source
 from dashboard.services.alerts.facts import place_of
 from dashboard.services.alerts.wording import link, names
 
-STALE, OTHER = "stale", "other"
+STALE, OTHER, BUG = "stale", "other", "bug"
 NEXT_STEPS = {  # by kind of fault, the gravest first
     coverage.Status.EXPIRED.value: "Renew the login where nodegap runs.",
     coverage.Status.DENIED.value: (
@@ -24,6 +24,7 @@ NEXT_STEPS = {  # by kind of fault, the gravest first
     ),
     STALE: "Check that nodegap's server, or its Celery beat and workers, are running.",
     OTHER: "See the coverage page for each call that fails.",
+    BUG: "This is a fault in nodegap, not in AWS. Please report it, with the poller's log.",
 }
 
 

@@ -13,6 +13,7 @@ from capacity.collect import aws
 from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, Pool, Scope
 from dashboard.services import sources
+from dashboard.services.alerts import source_health
 from dashboard.services.polling import claims, poller, snapshots
 from dashboard.services.sources import coverage
 from tests.support.commands import nodegap
@@ -93,6 +94,7 @@ def test_a_bug_shows_as_a_failed_poll(scope, monkeypatch):
     poll(scope)
     monkeypatch.setattr(poller, "read_collection", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in poll(scope).problem
+    assert "AWS" not in source_health.fault_of(Scope.objects.get(), timezone.now()).brief
     assert Incident.objects.get().frozen_since
     assert snapshots.latest(Scope.objects.get()).pools[0].obtained == 11
 
