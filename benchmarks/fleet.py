@@ -2,6 +2,7 @@
 
 Every 4th pool is an EKS node group of 16 reserved nodes, every 100th pool is the 11-of-16
 incident, and the rest are plain groups of 4. Instance records are as heavy as real ones.
+Idle reservations are open, of the plain groups' type, and in a zone that no pool uses.
 """
 
 from __future__ import annotations
@@ -9,10 +10,11 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
+
+import click
 
 CORE = Path(__file__).resolve().parent.parent / "tests/cases/core"
 PER_POOL = ("reservations", "instances", "launch-templates", "groups", "activities")
@@ -74,7 +76,20 @@ def ballast(instance: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def write_fleet(folder: Path, pools: int) -> None:
+def idle_reservation(broken: dict[str, Any]) -> dict[str, Any]:
+    zone = broken["zones"]["AvailabilityZones"][1]
+    return dict(broken["reservations"]["CapacityReservations"][0]) | {
+        "InstanceType": "m5.large",
+        "InstanceMatchCriteria": "open",
+        "TotalInstanceCount": 2,
+        "AvailableInstanceCount": 2,
+        "AvailabilityZone": zone["ZoneName"],
+        "AvailabilityZoneId": zone["ZoneId"],
+    }
+
+
+def fleet(pools: int, short_every: int = 100, idle: int = 0) -> dict[str, Any]:
+    """Documents by the name of their file."""
     broken, healthy = load("placement-group-11-of-16"), load("placement-group-removed")
     shapes = [json.dumps(pool) for pool in (broken, healthy, plain_group(healthy))]
     files = {k: v for k, v in broken.items() if k not in (*PER_POOL, "nodegroup-workers")}
@@ -84,19 +99,38 @@ def write_fleet(folder: Path, pools: int) -> None:
             files[name][key] += records
     files |= {name: defaultdict(list) for name in PER_POOL}
     for number in range(pools):
-        pool = clone(shapes[(number % 100 > 0) + (number % 4 > 0)], number)
+        pool = clone(shapes[1 + (number % 4 > 0) if number % short_every else 0], number)
         for name, document in pool.items():
             if name in PER_POOL:
                 ((key, records),) = document.items()
                 files[name][key] += records
             elif name.startswith("nodegroup"):
                 files[f"nodegroup-{number}"] = document
+    unused = json.dumps(idle_reservation(broken))
+    files["reservations"]["CapacityReservations"] += (clone(unused, pools + n) for n in range(idle))
     for launch in files["instances"]["Reservations"]:
         launch["Instances"][0] |= ballast(launch["Instances"][0])
+    return files
+
+
+def write_fleet(folder: Path, pools: int, short_every: int = 100, idle: int = 0) -> None:
+    write(folder, fleet(pools, short_every, idle))
+
+
+def write(folder: Path, files: dict[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, document in files.items():
         (folder / f"{name}.json").write_text(json.dumps(document))
 
 
+@click.command(help=__doc__)
+@click.argument("folder", type=Path)
+@click.argument("pools", type=int)
+@click.option("--short-every", default=100)
+@click.option("--idle", default=0)
+def main(folder: Path, pools: int, short_every: int, idle: int) -> None:
+    write_fleet(folder, pools, short_every, idle)
+
+
 if __name__ == "__main__":
-    write_fleet(Path(sys.argv[1]), int(sys.argv[2]))
+    main()

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from capacity.analysis import matching
+from capacity.analysis.reservation_matches import matches_of
 from capacity.core.findings import Evidence, Finding
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
@@ -41,7 +42,8 @@ def with_slots_kept_idle(snapshot: Snapshot, pool: Pool, cause: Finding) -> Find
     """Whatever keeps a pool short also keeps idle the slots that it would have taken."""
     if cause.reservation_id:
         return cause
-    for reservation in snapshot.reservations.values():
+    matches = (m for m in matches_of(snapshot, pool) if not m.comparison.blockers)
+    for reservation in (match.reservation for match in matches):
         if reservation.free and reservation.instance_type in pool.instance_types:
             usable = matching.explain(pool, reservation).verdict in ("match", "risk")
             if usable and not reservation.standby:

@@ -11,7 +11,7 @@ from capacity.analysis.shortfall import shortfall_of
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Comparison
 from capacity.core.pools import LaunchSpec, Pool
-from capacity.core.resources import SAGEMAKER_PREFIX, Instance, Reservation
+from capacity.core.resources import SAGEMAKER_PREFIX, Instance, Reservation, SubnetOrZone
 from capacity.core.snapshot import Snapshot
 
 # What the rules on placement and reservations rest on, beside the reservations themselves.
@@ -86,18 +86,14 @@ class ReservationMatch:
 class ReservationMatches:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._by_type: dict[str | None, list[Reservation]] = defaultdict(list)
-        for reservation in snapshot.reservations.values():
-            if reservation.current:
-                self._by_type[reservation.instance_type].append(reservation)
-        # A full reservation that must be named concerns only those who name it. Skipping it for the
-        # others avoids comparing every pool with every reservation.
-        self._unnamed = {
-            name: [
-                r for r in listed if r.free or not r.targeted or r.group_arns or r.reached_through
-            ]
-            for name, listed in self._by_type.items()
-        }
+        current = [r for r in snapshot.reservations.values() if r.current]
+        self._position = {reservation.id: index for index, reservation in enumerate(current)}
+        # By type and resource group. Those whose groups were not read are also under None.
+        self._members: dict[tuple[str | None, str | None], list[Reservation]] = defaultdict(list)
+        for reservation in current:
+            groups = (None,) if reservation.group_arns is None else reservation.group_arns
+            for arn in {*groups, *reservation.reached_through}:
+                self._members[reservation.instance_type, arn].append(reservation)
         self._of_pool: dict[int, list[ReservationMatch]] = {}
         self.naming: dict[str, list[Pool]] = defaultdict(list)
         self.holders: dict[str, Counter[str]] = defaultdict(Counter)
@@ -112,14 +108,36 @@ class ReservationMatches:
                 if instance.alive and instance.reservation_id:
                     self.holders[instance.reservation_id][pool.name] += 1
         self._waiting = [pool for pool in snapshot.pools if pool.gap]
-        self._demand: dict[str, dict[int, int]] | None = None
+        self._demand: dict[str, Counter[int]] | None = None
+        self._total_demand: dict[str, int] = {}
+        self._unnamed: dict[str | None, dict[SubnetOrZone, list[Reservation]]] = defaultdict(dict)
+        for reservation in filter(self._concerns_others, current):
+            by_zone = self._unnamed[reservation.instance_type]
+            by_zone.setdefault(reservation.place, []).append(reservation)
+
+    def _concerns_others(self, reservation: Reservation) -> bool:
+        """Whether a pool that does not name it has a use for it. This spares most comparisons."""
+        if not reservation.targeted or (reservation.upcoming and reservation.group_arns):
+            return True
+        return bool(reservation.free if reservation.standby else self._unclaimed(reservation))
 
     def _named_by(self, launch: LaunchSpec) -> list[str]:
         if launch.policy.opted_out:
             return []
-        members = self._by_type[launch.instance_type] if launch.policy.group_arns else []
-        in_group = [r.id for r in members if matching.targets(launch.policy, r)]
-        return [*launch.policy.reservation_ids, *in_group]
+        in_group = self._in_groups(launch, *launch.policy.group_arns)
+        return [*launch.policy.reservation_ids, *(reservation.id for reservation in in_group)]
+
+    def _in_groups(self, launch: LaunchSpec, *arns: str | None) -> list[Reservation]:
+        return [r for arn in arns for r in self._members.get((launch.instance_type, arn), ())]
+
+    def _within_reach(self, pool: Pool, launch: LaunchSpec) -> list[Reservation]:
+        """Beside those that it names by id. One in a zone where it never launches is left out."""
+        arns = launch.policy.group_arns
+        found = self._in_groups(launch, *arns, None) if arns else []
+        for zone, listed in self._unnamed.get(launch.instance_type, {}).items():
+            if {matching.same_zone(place, zone) for place in pool.places} != {False}:
+                found += listed
+        return sorted(found, key=lambda reservation: self._position[reservation.id])
 
     def targets(self, pool: Pool, reservation: Reservation) -> bool:
         """Whether a launch names it. A pool may also select one that it cannot launch into."""
@@ -139,11 +157,9 @@ class ReservationMatches:
             if in_account(self._snapshot, pool) and (
                 not launch.policy.required or not candidates or on_demand_instances(pool)
             ):
-                others = self._by_type if launch.policy.group_arns else self._unnamed
-                candidates |= {r.id: r for r in others.get(launch.instance_type, ())}
+                candidates |= {r.id: r for r in self._within_reach(pool, launch)}
             elif pool.gap:
-                idle = (r for r in self._unnamed.get(launch.instance_type, ()) if r.free)
-                candidates |= {r.id: r for r in idle}
+                candidates |= {r.id: r for r in self._within_reach(pool, launch) if r.free}
             for reservation in candidates.values():
                 comparison = matching.compare(pool.name, launch, pool.places, reservation)
                 matches.append(ReservationMatch(pool, launch, reservation, comparison))
@@ -152,17 +168,23 @@ class ReservationMatches:
     def spare(self, reservation: Reservation, beside: Pool | None = None) -> int:
         """Free slots that no other pool is about to take."""
         if self._demand is None:
-            self._demand = defaultdict(dict)
+            self._demand = defaultdict(Counter)
             for pool in self._waiting:
                 for match in self.of(pool):
                     if match.usable:
                         wanted = missing_instances(self._snapshot, pool, match.launch)
                         self._demand[match.reservation.id][id(pool)] = wanted
-        demand = self._demand.get(reservation.id, {})
-        return max(0, reservation.free - sum(n for key, n in demand.items() if key != id(beside)))
+            self._total_demand = {key: wanted.total() for key, wanted in self._demand.items()}
+        others = (
+            self._total_demand.get(reservation.id, 0) - self._demand[reservation.id][id(beside)]
+        )
+        return max(0, reservation.free - others)
 
     def unwanted(self, reservation: Reservation, beside: Pool) -> int:
         """Free slots beyond those that other pools which name it may grow into."""
+        return min(self._unclaimed(reservation, beside), self.spare(reservation, beside))
+
+    def _unclaimed(self, reservation: Reservation, beside: Pool | None = None) -> int:
         wanted = 0
         for pool in self.naming.get(reservation.id, ()):
             if pool.live and pool is not beside and self.targets(pool, reservation):
@@ -170,7 +192,7 @@ class ReservationMatches:
                     return 0
                 held = self.holders[reservation.id][pool.name]
                 wanted += max(0, max(pool.max_size or 0, pool.requested) - held)
-        return max(0, min(reservation.free - wanted, self.spare(reservation, beside)))
+        return max(0, reservation.free - wanted)
 
 
 def matches_of(snapshot: Snapshot, pool: Pool) -> list[ReservationMatch]:

@@ -37,7 +37,7 @@ def read_activities(pool: Pool, activities: list[Activity]) -> None:
     unresolved = dict(_unresolved_failures(pool))
     pool.attempts = [_attempt(a, unresolved.get(a.id)) for a in activities if a.is_launch]
     pool.terminations = list(filter(None, map(_termination, activities)))
-    pool.members = [_with_start(m, activities) if m.booting else m for m in pool.members]
+    pool.members = _with_starts(pool.members, activities)
     pool.unmet_since = _unmet_since(pool)
     pool.last_resize = next((_resize(a) for a in activities if _RESIZES.search(a.cause)), None)
     moves = [activity for activity in activities if not activity.is_failed_launch]
@@ -150,7 +150,16 @@ def _termination(activity: Activity) -> Termination | None:
     return Termination(instance[0], activity.started_at, reason, cause, activity.id)
 
 
-def _with_start(member: Member, activities: list[Activity]) -> Member:
+def _with_starts(members: list[Member], activities: list[Activity]) -> list[Member]:
     """An instance that comes back from Standby or a warm pool was launched long before."""
-    starts = (a.started_at for a in activities if member.instance_id in a.description)
-    return replace(member, booting_since=next(starts, None))
+    if not any(member.booting for member in members):
+        return members
+    latest = {
+        instance_id: activity.started_at
+        for activity in reversed(activities)
+        for instance_id in _INSTANCE_ID.findall(activity.description)
+    }
+    return [
+        replace(member, booting_since=latest.get(member.instance_id)) if member.booting else member
+        for member in members
+    ]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
+from functools import cached_property
 from itertools import groupby
 
 from capacity.core.pools import CountStep, Pool
@@ -101,7 +102,7 @@ class _Weights:
     def of(self, instance: str) -> int:
         return self.known.get(instance, self.default)
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         return {self.default, *self.known.values()} == {1}
 
