@@ -14,13 +14,13 @@ from dashboard.models import Finding
 from dashboard.services import fleet
 from dashboard.services.access import audit
 from dashboard.services.fleet import pool_facts, series
+from dashboard.services.polling.storing.activities import LATEST_KEPT
 from dashboard.services.reservations import alternative_capacity, explaining
 from dashboard.services.sources import freshness
 from dashboard.views.permissions import operator_required
 from dashboard.views.ranges import chosen_range
 from dashboard.wording import unit_name
 
-ACTIVITIES_READ = 100
 INCIDENTS_SHOWN = 5
 RESERVATIONS_SHOWN = 4
 MOST_INTENDED = 1_000_000_000
@@ -47,7 +47,7 @@ def pool(request: HttpRequest, pk: int) -> HttpResponse:
         "types": pool_facts.type_use(row.core),
         "findings": Finding.objects.filter(scope=row.scope, subject=row.name).order_by("position"),
         "incidents": fleet.incidents().filter(pool=row).order_by("-opened_at")[:INCIDENTS_SHOWN],
-        "activities": row.activities[:ACTIVITIES_READ],
+        "activities": row.activities[:LATEST_KEPT],
         "alternatives": alternative_capacity.for_pool(row, fresh.now),
         "explanations": explaining.candidates(
             explaining.Subject(row), RESERVATIONS_SHOWN, near_only=True
