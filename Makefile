@@ -22,7 +22,7 @@ validate-snippets: $(INSTALLED)
 	SNIPPET_VALIDATORS=.validators $(BIN)/pytest tests/validators
 
 benchmark: $(INSTALLED)
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
 
 simulation: $(INSTALLED)
 	$(BIN)/python -m tests.simulation

@@ -6,16 +6,20 @@ from pathlib import Path
 
 from dashboard.cli.startup import setup_django
 
-POLLS = 20
+POLLS = 10
 
 
 def size() -> int:
+    """In bytes, without the latest poll's documents, which each poll replaces."""
     from django.db import connection
+
+    from dashboard.models import ScopeData
 
     with connection.cursor() as cursor:
         cursor.execute("VACUUM")  # free pages would hide growth
         cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return Path(connection.settings_dict["NAME"]).stat().st_size
+    latest = sum(len(x) for row in ScopeData.objects.values_list("documents", "cache") for x in row)
+    return Path(connection.settings_dict["NAME"]).stat().st_size - latest
 
 
 def main() -> None:

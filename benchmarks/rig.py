@@ -18,6 +18,7 @@ import urllib3
 ROOT = Path(__file__).resolve().parent.parent
 AS_OF = "2026-03-02T12:00:00Z"  # the moment that the cases describe
 LATENCY_MS = 100
+NO_SERVER = "http://127.0.0.1:9"
 _FOREIGN_SETTINGS = ("AWS_", "NODEGAP_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")
 
 
@@ -32,8 +33,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Rig:
-    url: str
     folder: Path
+    url: str = NO_SERVER
 
     def configure(self, **settings: Any) -> None:
         urllib3.request("POST", f"{self.url}/_control", json=settings)
@@ -57,6 +58,8 @@ class Rig:
         return Run(seconds, cpu_seconds, megabytes, self._calls() - calls, output)
 
     def _calls(self) -> int:
+        if self.url == NO_SERVER:
+            return 0
         counts: dict[str, int] = json.loads(urllib3.request("GET", f"{self.url}/_calls").data)
         return sum(counts.values())
 
@@ -83,13 +86,11 @@ class Rig:
 def serving(folder: Path, pools: int) -> Iterator[Rig]:
     account = str(folder / "account")
     # In a process of its own too: on Linux a child's peak memory starts at its parent's.
-    subprocess.run(
-        [sys.executable, "-m", "benchmarks.fleet", account, str(pools)], cwd=ROOT, check=True
-    )
+    Rig(folder).run("benchmarks.fleet", account, str(pools))
     options = ["--port=0", f"--as-of={AS_OF}", f"--latency-ms={LATENCY_MS}"]
     command = [sys.executable, "-m", "tests.support.replay", account, *options]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield Rig(server.stdout.readline().strip() if server.stdout else "", folder)
+            yield Rig(folder, server.stdout.readline().strip() if server.stdout else "")
         finally:
             server.terminate()

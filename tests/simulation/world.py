@@ -79,11 +79,15 @@ class World:
     def inbox(self):
         return self.inboxes[STEADY]
 
+    def publish(self):
+        """Show the account's present state and time to whatever polls next."""
+        self.account.publish()
+        self._clock.move_to(self.account.now + self.skew)
+
     def step(self):
         """One minute. Returns the poll, if one was due."""
         self.account.advance()
-        self.account.publish()
-        self._clock.move_to(self.account.now + self.skew)
+        self.publish()
         if not self.running:
             return None
         due = claims.due(timezone.now()).values_list("pk", flat=True)
