@@ -16,12 +16,12 @@ OLD_KEY, NEW_KEY = "o" * 40, "n" * 40
 ROWS_OF_0_1_0 = """
 INSERT INTO dashboard_channel
   (id, name, kind, from_settings, address, secret, digest, error, sources, pools, tag) VALUES
-  (91, 'ops', 'slack-webhook', 0, '', 'URL', 0, '', '', '', ''),
-  (92, 'team', 'email', 0, 'a@example.com, b@example.com', '', 0, '', '', '', '');
+  (91, 'ops', 'slack-webhook', false, '', 'URL', false, '', '', '', ''),
+  (92, 'mixed', 'email', false, 'a@example.com, b@example.com', '', false, '', '', '', '');
 INSERT INTO dashboard_delivery
   (id, channel_id, uid, kind, title, content, state, created_at, due_at, attempts, owed, error)
-  VALUES (99, 92, hex(zeroblob(16)), 'digest', '', '{}', 'failed', '2026-03-02 12:00:00',
-  '2026-03-02 12:00:00', 1, '["b@example.com"]', 'refused');
+  VALUES (99, 92, 'abcdabcdabcdabcdabcdabcdabcdabcd', 'digest', '', '{}', 'failed',
+  '2026-03-02 12:00:00', '2026-03-02 12:00:00', 1, '["b@example.com"]', 'refused');
 """
 
 
@@ -106,6 +106,10 @@ def test_a_secret_from_0_1_0_is_encrypted_and_survives_restores_and_a_new_key(
 
     site.use(postgres)
     site.settings["NODEGAP_SECRET_KEY"] = NEW_KEY
+    site.run("manage", "migrate", "dashboard", "0001")
+    site.query(ROWS_OF_0_1_0.replace("URL", slack.hook("ops")))
+    site.run("manage", "migrate")
+    assert site.count("channel", "encrypted_secret LIKE 'gAAAA%'") == 1  # how Fernet's tokens start
     assert "cannot send" not in site.run("restore", "old")
     assert site.count("channel", "encrypted_secret LIKE '%s3cr3t%'") == 0
     assert site.query("SELECT reached FROM dashboard_delivery WHERE id = 99") == [

@@ -118,6 +118,16 @@ def test_acknowledge_note_and_silence_an_incident(operator, incident):
     assert Silence.objects.get().expires_at <= timezone.now()
 
 
+def test_a_redacted_report_names_no_owner(operator, incident):
+    for owner in ("Zofia Quill", "zq@example.com", ""):
+        post(operator, "incident-assign", incident.pk, owner=owner)
+    report = f"/incidents/{incident.pk}/report/markdown/"
+    assert "Zofia Quill owns" in operator.get(report).text
+    redacted = operator.get(report, {"redact": 1}).text
+    assert "Nobody owns" in redacted
+    assert not any(word in redacted for word in ("Zofia", "Quill", "zq@"))
+
+
 def test_a_silence_by_pattern_is_noted_on_what_it_covers(operator, incident):
     post(operator, "channel-silence-add", reason="other", length=1, pools="web/*")
     page = post(operator, "channel-silence-add", reason="upgrade", length=1, pools="study/*")

@@ -32,6 +32,7 @@ _MENTIONS = re.compile(
     r"""|(?:\{|, )['"]?(?!CPU|GPU)([\w-]+)['"]?: [\d.]+(?=[,}])"""  # a Ray resource
 )
 _GROUP_CHANGE = re.compile(r"placement group of .+? went from (.+?) to (.+?)\.(?: |$)")
+_OWNER = re.compile(r"(?!Nobody )(.+) owns this incident now\.")
 _WORKLOAD_KIND = re.compile(
     r"(?:cron|ray|pytorch|tf|mpi|xgboost|paddle|jax)?job|pod|deployment|rollout|workload"
     r"|(?:stateful|replica|daemon|job|leaderworker)set|ray(?:cluster|service)"
@@ -80,6 +81,7 @@ def _names_in(report: Report) -> Iterator[str]:
     yield from (report.source, report.group, *report.placement_groups)
     for author in (event.author for event in report.events):
         yield from author.split("/")[1:] if author.startswith("arn:") else [author]
+    yield from (found[1] for event in report.events if (found := _OWNER.fullmatch(event.text)))
     yield from (name for x in report.failed_launches for name in x.caller.split("/")[1:])
     for finding in findings:
         places = [finding.location, *(item.location for item in finding.evidence)]

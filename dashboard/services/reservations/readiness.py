@@ -141,8 +141,7 @@ def _checklist_message(
     told = [key.removeprefix(prefix) for key in keys.values_list("key", flat=True)]
     if (occasion := _occasion(standing, notice, told)) is None:
         return None
-    checks = [check for verdict in Verdict for check in checklist.having(verdict)]
-    lines = [f"{c.verdict.capitalize()} – {c.title}. {c.detail}" for c in checks]
+    lines = _check_lines(checklist)
     if not row.failing and _no_go_stands(told):
         lines.insert(0, "The earlier no-go no longer holds.")
     headline = "Not all checked" if checklist.verdict is Verdict.UNKNOWN else checklist.verdict
@@ -194,3 +193,15 @@ def _count_message(
         lines.insert(0, f"It has not started: AWS says {reservation.state}.")
     verdict = Verdict.GO if 0 < reservation.total <= reservation.used else Verdict.NO_GO
     return "count", verdict, f"{reservation.used} of {reservation.total} slots in use", lines
+
+
+def _check_lines(checklist: Checklist) -> list[str]:
+    """Checks with one verdict and one reason share a line."""
+    titles = defaultdict(list)
+    for verdict in Verdict:
+        for check in checklist.having(verdict):
+            titles[verdict, check.detail].append(check.title)
+    return [
+        f"{verdict.capitalize()} – {'; '.join(same)}. {detail}"
+        for (verdict, detail), same in titles.items()
+    ]

@@ -1,7 +1,10 @@
 """What a message says, where its parts could contradict or repeat each other."""
 
+from django.utils import timezone
+
 from dashboard.services import alerts, sources
 from tests.support.alert_world import FIXED, SHORT
+from tests.support.reserved import HOUR, START, block, poll
 from tests.support.store import store_case
 
 
@@ -34,3 +37,12 @@ def test_one_idle_count_needs_no_explanation(db, mailbox):
     store_case(SHORT)
     alerts.deliver_due()
     assert "accounts for" not in text_of(mailbox.messages[0])
+
+
+def test_checks_that_were_skipped_for_one_reason_give_it_once(db, mailbox, monkeypatch):
+    monkeypatch.setattr(timezone, "now", lambda: START - HOUR)
+    poll(START - HOUR, block())
+    alerts.deliver_due()
+    text = text_of(mailbox.messages[-1])
+    assert text.count("no pool is known to target it") == 1
+    assert "The zone matches" in text
