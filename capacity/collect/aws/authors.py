@@ -22,6 +22,7 @@ MOST_QUERIES = 8  # in one poll
 PAGES = Limit(pages=2)
 LISTED_LATE = timedelta(minutes=2)  # a poll may still see the old value after a change
 
+_PARTS = ("userIdentity", "requestParameters")
 _GROUP = "UpdateAutoScalingGroup"
 # Event name -> the request parameters of which it needs one to bear on the setting; none: any.
 _OF_TEMPLATE: dict[str, tuple[str, ...]] = {
@@ -94,7 +95,8 @@ def _events(client: Client, name: str, questions: Sequence[Question]) -> list[Re
     for envelope in response.records:
         with suppress(KeyError, TypeError, ValueError):
             record = record_of(envelope)
-            records.append(record | {"eventTime": parse_time(record["eventTime"])})
+            parts = {key: dict(record.get(key) or {}) for key in _PARTS}
+            records.append(record | parts | {"eventTime": parse_time(record["eventTime"])})
     return records
 
 
@@ -102,14 +104,14 @@ def _author(question: Question, events: Sequence[Record]) -> str:
     """The last caller, unless that was a service acting for somebody who is also on record."""
     callers: list[tuple[bool, datetime, str]] = []
     for event in events:
-        identity = event.get("userIdentity") or {}
+        identity = event["userIdentity"]
         if _made(event, question) and (name := identity.get("arn") or identity.get("invokedBy")):
             callers.append(("invokedBy" not in identity, event["eventTime"], str(name)))
     return max(callers)[2] if callers else ""
 
 
 def _made(event: Record, question: Question) -> bool:
-    change, request = question.change, event.get("requestParameters") or {}
+    change, request = question.change, event["requestParameters"]
     parameters = EVENTS[change.setting].get(event.get("eventName", ""))
     in_time = change.not_before - LISTED_LATE <= event["eventTime"] <= change.at + LISTED_LATE
     if parameters is None or event.get("errorCode") or not in_time:

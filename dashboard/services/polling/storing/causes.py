@@ -64,7 +64,7 @@ def _date_by_polls(scope: Scope, diagnosis: Diagnosis) -> None:
     dated = {}
     for pool in snapshot.pools:
         shortfall, cause = shortfall_of(snapshot, pool), found.get(pool.name)
-        if shortfall.short and not shortfall.failures and cause and cause.since:
+        if pool.gap and shortfall.short and not shortfall.failures and cause and cause.since:
             steps = PoolStep.objects.filter(pool__scope=scope, pool__name=pool.name).order_by("at")
             if (full := steps.filter(obtained__gte=F("requested")).last()) is None:
                 continue
