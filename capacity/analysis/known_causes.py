@@ -26,13 +26,25 @@ def _strength(finding: Finding) -> tuple[int, int]:
     return finding.explains, -list(Confidence).index(finding.confidence)
 
 
+def held_until(
+    pool: Pool, known: Finding, changed_at: datetime | None, differs_since: datetime
+) -> datetime | None:
+    """The time up to which failed launches belong to the known cause."""
+    quotes = [item for item in known.evidence if item.quoted]
+    failed_at = max((item.at for item in quotes if item.at), default=None)
+    if changed_at and (failed_at is None or changed_at > failed_at):
+        return changed_at
+    # Slots may be freed at a time that nothing records, and CloudTrail reports failures late.
+    latest = next((attempt for attempt in pool.attempts if attempt.failed), None)
+    same_error = latest and any(latest.text in item.text for item in quotes)
+    return differs_since if same_error else failed_at
+
+
 def rests_on_old_failures(
-    pool: Pool, found: Finding, known: Finding, changed_at: datetime | None, now: datetime
+    pool: Pool, found: Finding, known: Finding, since: datetime | None, now: datetime
 ) -> bool:
     """Whether `found` only reads the known cause's failures again, in the light of a new state."""
     weaker = found.explains in INFERRED and found.explains <= known.explains
-    quoted = (item.at for item in known.evidence if item.quoted)
-    since = max(filter(None, (changed_at, *quoted)), default=None)
     return bool((weaker or found.untried) and since and awaits_result(pool, since, now))
 
 

@@ -60,7 +60,7 @@ class Incident(Request):
     nodes_missing = models.IntegerField(default=0)
     announced_gap = models.IntegerField(default=0)  # the baseline for a gap-grew event
     tags = models.JSONField(default=dict)
-    next_cause = models.JSONField(null=True)  # a PendingError: found, but not yet held long enough
+    next_cause = models.JSONField(null=True)  # a NextCause
     remedy = models.JSONField(null=True)  # a SettingChange: the latest that may be the fix
     remedy_result = models.CharField(max_length=10, blank=True, db_default="")  # a Trial
 

@@ -37,6 +37,15 @@ class PendingError:
 
 
 @dataclass(frozen=True)
+class NextCause:
+    """What polls find in place of an incident's cause, until it has held."""
+
+    rule: str  # empty while only failures from before `differs_since` speak for it
+    since: datetime
+    differs_since: datetime  # the first poll that did not find the incident's cause
+
+
+@dataclass(frozen=True)
 class OutageNotice:
     """What one channel has been told about an unreadable source."""
 

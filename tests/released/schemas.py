@@ -22,6 +22,7 @@ STORED = {
     "finding": Finding,
     "incident-evidence": records.IncidentEvidence,
     "message": Message,
+    "next-cause": records.NextCause,
     "not-checked": NotChecked,
     "outage-notice": records.OutageNotice,
     "pending-error": records.PendingError,

@@ -31,8 +31,8 @@ _MENTIONS = re.compile(
     r"|^(\S+): \{"  # a Ray node type
     r"""|(?:\{|, )['"]?(?!CPU|GPU)([\w-]+)['"]?: [\d.]+(?=[,}])"""  # a Ray resource
 )
-_GROUP_CHANGE = re.compile(r"placement group of .+? went from (.+?) to (.+?)\.(?: |$)")
 _OWNER = re.compile(r"(?!Nobody )(.+) owns this incident now\.")
+_GROUP_CHANGE = re.compile(r"placement group of .+? went from (.+?) to (.+?)(?:\. |\.$| \(seen)")
 _WORKLOAD_KIND = re.compile(
     r"(?:cron|ray|pytorch|tf|mpi|xgboost|paddle|jax)?job|pod|deployment|rollout|workload"
     r"|(?:stateful|replica|daemon|job|leaderworker)set|ray(?:cluster|service)"

@@ -44,7 +44,7 @@ def test_a_group_that_is_never_full_recovers_and_alerts_again(world, busy):
     assert all(had < 60 for had, _ in busy.counts.values())
     assert world.inbox.titles[-1].startswith("Recovered: busy")
     run_short(world, busy, 25)
-    assert kinds(world) == ["opened", "ended", "reopened"]
+    assert kinds(world) == ["opened", "acknowledged", "ended", "reopened"]
     assert re.fullmatch(
         r"Back again: busy: 3\d of 60 m5.large for [23] min", world.inbox.titles[-1]
     )
@@ -75,6 +75,16 @@ def test_a_gap_with_no_failed_launch_is_dated_by_the_polls(world):
     pool.resize(3)
     world.run(3)
     assert world.inbox.titles == ["idle: 2 of 3 m5.large for 2 min"]
+
+
+def test_a_request_that_was_withdrawn_is_no_part_of_the_next_shortfall(world):
+    pool = world.account.add(Group, "batch", "m5.large", 2)
+    pool.blockers.add(CAPACITY)
+    for desired, minutes in ((4, 3), (2, 7), (5, 3)):
+        pool.resize(desired)
+        world.run(minutes)
+    assert world.inbox.titles[-1] == "Back again: batch: 2 of 5 m5.large for 2 min"
+    assert world.account.now - Incident.objects.get().finding.since < timedelta(minutes=3)
 
 
 def test_a_gap_that_nothing_fills_is_still_a_shortfall_in_a_busy_group(world, busy):

@@ -10,7 +10,7 @@ from dashboard.models import Incident, Pool, SettingChange
 from dashboard.services.incidents import reports
 from dashboard.services.maintenance import retention
 from tests.simulation.launchers import Group, Karpenter, NodeGroup, Ray, Script, Slurm
-from tests.simulation.pools import EXHAUSTED, MINUTE, PLACEMENT, QUOTA, SUSPENDED
+from tests.simulation.pools import CAPACITY, EXHAUSTED, MINUTE, PLACEMENT, QUOTA, SUSPENDED
 from tests.support.roles import signed_in
 
 GPU = "p4d.24xlarge"
@@ -120,6 +120,27 @@ def test_a_fix_outside_the_template_keeps_its_cause_too(world, cause):
     world.run(10)
     assert kinds(world) == ["opened", "ended"]
     assert timeline("fix-worked")
+
+
+def test_a_failure_that_is_reported_after_slots_were_freed_keeps_its_cause(world):
+    pool = short_pool(world, Ray, EXHAUSTED)
+    pool.lag = 12 * MINUTE
+    retry(pool)
+    world.run(1)
+    pool.resize(0)
+    world.run(15)
+    assert (kinds(world), Incident.objects.get().rule) == (["opened"], EXHAUSTED)
+
+
+def test_the_same_error_after_a_fix_gets_its_own_cause(world):
+    pool = short_pool(world)
+    pool.blockers = {CAPACITY}
+    pool.edit_template()
+    world.run(2)
+    retry(pool)
+    world.run(4)
+    assert kinds(world) == ["opened", "cause-changed"]
+    assert "launches still fail" in world.inbox.heard[-1].incidents[0].remedy_status
 
 
 def cut_by(world, caller, **event):

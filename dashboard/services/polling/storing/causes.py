@@ -20,11 +20,12 @@ from capacity.core import setting_changes as core
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import CausePriority, Finding
 from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
 from capacity.wording import short_utc
 from dashboard.models import Incident, PoolStep, Scope, SettingChange
 from dashboard.services.polling.storing import readings, rows
 from dashboard.stored import from_json
-from dashboard.stored.records import PendingError
+from dashboard.stored.records import NextCause, PendingError
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Trouble:
     changes: list[SettingChange] = field(default_factory=list)  # its own and its reservations'
     kept: bool = False  # the known cause stands in for the one that was found
     blind: bool = False  # and only because data is missing
-    next_cause: PendingError | None = None  # found, but it has not held long enough
+    next_cause: NextCause | None = None  # found, but it has not held long enough
 
     @property
     def remedy(self) -> core.SettingChange | None:
@@ -47,9 +48,10 @@ class Trouble:
 
 
 def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trouble]:
-    _date_by_polls(scope, diagnosis)
-    found, troubles = diagnosis.causes(), _troubles(scope, diagnosis)
+    troubles = _troubles(scope, diagnosis)
+    _date_by_polls(scope, diagnosis, troubles)
     _add_changes(scope, diagnosis, troubles)
+    found = diagnosis.causes()
     settled = {
         subject: _cause(diagnosis, troubles[subject], cause, timing)
         for subject, cause in found.items()
@@ -58,21 +60,29 @@ def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trou
     return troubles
 
 
-def _date_by_polls(scope: Scope, diagnosis: Diagnosis) -> None:
-    """Without a failed launch, AWS dates a gap only by the pool's last change, maybe days ago."""
-    snapshot, found = diagnosis.snapshot, diagnosis.causes()
+def _date_by_polls(scope: Scope, diagnosis: Diagnosis, troubles: dict[str, Trouble]) -> None:
+    """AWS's records may join a gap to an earlier one, though polls saw the pool full between."""
     dated = {}
-    for pool in snapshot.pools:
-        shortfall, cause = shortfall_of(snapshot, pool), found.get(pool.name)
-        if pool.gap and shortfall.short and not shortfall.failures and cause and cause.since:
-            steps = PoolStep.objects.filter(pool__scope=scope, pool__name=pool.name).order_by("at")
-            if (full := steps.filter(obtained__gte=F("requested")).last()) is None:
-                continue
-            short = steps.filter(at__gt=full.at).first()
-            since = short.at if short else snapshot.at
-            if since > cause.since == shortfall.since:
-                dated[pool.name] = replace(cause, since=since)
+    for subject, cause in diagnosis.causes().items():
+        trouble, snapshot = troubles[subject], diagnosis.snapshot
+        pool, known = trouble.pool, trouble.known
+        # CloudTrail is late, so a pool that it describes looks full while its first launches fail.
+        if pool and pool.gap and not pool.requested_is_lower_bound and cause.since:
+            since = known.since if known else _short_since(scope, snapshot, pool)
+            if since and since > cause.since == shortfall_of(snapshot, pool).since:
+                dated[subject], trouble.since = replace(cause, since=since), since
     untried_changes.put_in_place(diagnosis, dated)
+
+
+def _short_since(scope: Scope, snapshot: Snapshot, pool: Pool) -> datetime | None:
+    if scope.observed_at is None:
+        return None
+    steps = PoolStep.objects.filter(pool__scope=scope, pool__name=pool.name).order_by("at")
+    if (full := steps.filter(obtained__gte=F("requested")).last()) is None:
+        return None
+    failures = [x.at for x in shortfall_of(snapshot, pool).failures if x.at and x.at > full.at]
+    short = steps.filter(at__gt=full.at).first()
+    return min(failures, default=short.at if short else snapshot.at)
 
 
 def _troubles(scope: Scope, diagnosis: Diagnosis) -> dict[str, Trouble]:
@@ -113,36 +123,41 @@ def _add_changes(scope: Scope, diagnosis: Diagnosis, troubles: dict[str, Trouble
 
 
 def _cause(diagnosis: Diagnosis, trouble: Trouble, found: Finding, timing: Timing) -> Finding:
-    known, pool, remedy, now = trouble.known, trouble.pool, trouble.remedy, diagnosis.snapshot.at
+    known, now = trouble.known, diagnosis.snapshot.at
     whole = readings.is_whole(diagnosis.snapshot)
     if known and known_causes.is_vaguer(diagnosis, found, known, whole=whole):
         trouble.kept = trouble.blind = True
         return known
     if known and known.rule != found.rule:
-        changed_at = remedy.at if remedy else None
-        if pool and known_causes.rests_on_old_failures(pool, found, known, changed_at, now):
-            trouble.kept, known = True, known_causes.at_present_cost(known, found)
-            change = remedy or (found.untried.change if found.untried else None)
-            if change and untried_changes.awaits_result(pool, change.at, now):
-                return untried_changes.with_change(known, pool, change, removed=True)
-            return known
-        if not _has_held(trouble, found, now, timing):
-            trouble.kept = True
-            return untried_changes.without_change(known_causes.at_present_cost(known, found))
+        stored = trouble.incident and trouble.incident.next_cause
+        earlier = from_json(NextCause, stored) if stored else NextCause("", now, now)
+        known = known_causes.at_present_cost(known, found)
+        if waiting := _until_the_next_launch(trouble, known, found, earlier.differs_since, now):
+            trouble.kept, trouble.next_cause = True, replace(earlier, rule="")
+            return waiting
+        rival = (
+            earlier if earlier.rule == found.rule else replace(earlier, rule=found.rule, since=now)
+        )
+        # Until an incident opens, nobody has been told a cause.
+        if trouble.incident and not lifecycle.has_held(rival.since, now, timing):
+            trouble.kept, trouble.next_cause = True, rival
+            return untried_changes.without_change(known)
     return _with_changes(trouble, found, now)
 
 
-def _has_held(trouble: Trouble, found: Finding, now: datetime, timing: Timing) -> bool:
-    """Until an incident opens, nobody has been told a cause."""
-    if trouble.incident is None:
-        return True
-    stored = trouble.incident.next_cause
-    earlier = from_json(PendingError, stored) if stored else None
-    since = earlier.since if earlier and earlier.rule == found.rule else now
-    if lifecycle.has_held(since, now, timing):
-        return True
-    trouble.next_cause = PendingError(found.rule, since)
-    return False
+def _until_the_next_launch(
+    trouble: Trouble, known: Finding, found: Finding, differs_since: datetime, now: datetime
+) -> Finding | None:
+    """The known cause, if no launch has failed since it ceased to hold."""
+    if (pool := trouble.pool) is None:
+        return None
+    change = trouble.remedy or (found.untried.change if found.untried else None)
+    since = known_causes.held_until(pool, known, change.at if change else None, differs_since)
+    if not known_causes.rests_on_old_failures(pool, found, known, since, now):
+        return None
+    if change and untried_changes.awaits_result(pool, change.at, now):
+        return untried_changes.with_change(known, pool, change, removed=True)
+    return known
 
 
 def _with_changes(trouble: Trouble, found: Finding, now: datetime) -> Finding:
@@ -150,7 +165,7 @@ def _with_changes(trouble: Trouble, found: Finding, now: datetime) -> Finding:
     untried, cause = found.untried, untried_changes.without_change(found)
     changes = [row.core for row in trouble.changes]
     if change := setting_changes.just_before(changes, trouble.since, sizes=not cause.explains):
-        before = f"Before this began, at {short_utc(change.at)}, the {change.text}."
+        before = f"Before this began, the {change.text} (seen at {short_utc(change.at)})."
         cause = replace(cause, summary=f"{cause.summary} {before}")
     pool, remedy = trouble.pool, trouble.remedy or (untried.change if untried else None)
     by_failures = untried or cause.explains in (CausePriority.SYMPTOM, CausePriority.MESSAGE)
