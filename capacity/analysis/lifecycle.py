@@ -144,6 +144,12 @@ def is_unconfirmed(diagnosis: Diagnosis, known: Finding) -> bool:
     return not has_cause and diagnosis.could_not_check(known.subject, known.rule)
 
 
+def was_filled(pool: Pool, gap: int, failed_at: datetime) -> bool:
+    """For a pool that requests only what it has, whose count falls with each node that it loses."""
+    launched = (i.launched_at for i in pool.instances if i.alive)
+    return pool.requested_is_lower_bound and 0 < gap <= sum(at > failed_at for at in launched if at)
+
+
 def was_lowered(wanted_before: int | None, wanted: int | None, obtained: int | None) -> bool:
     """Whether a gap closed because less is asked for, not because the nodes came."""
     if wanted_before is None or wanted is None or obtained is None:

@@ -143,6 +143,16 @@ def test_the_same_error_after_a_fix_gets_its_own_cause(world):
     assert "launches still fail" in world.inbox.heard[-1].incidents[0].remedy_status
 
 
+def test_a_pool_that_gets_its_nodes_and_loses_another_has_recovered(world):
+    pool = short_pool(world, Karpenter, QUOTA)
+    pool.blockers.clear()
+    retry(pool)
+    world.run(1)
+    pool.resize(15)
+    world.run(6)
+    assert Incident.objects.get().ending == "recovered"
+
+
 def cut_by(world, caller, **event):
     pool = world.account.pools[0]
     request = {"ModifyCapacityReservationRequest": {"CapacityReservationId": pool.reservation_id}}
