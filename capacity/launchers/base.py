@@ -31,6 +31,7 @@ class Launcher:
     kind: ClassVar[PoolKind]
     tool: ClassVar[Tool | None] = None  # None: several tools can make its pools
     traits: ClassVar[Traits] = Traits()
+    user_agent: ClassVar[str | None] = None  # what its calls to EC2 have in theirs
     # Data, besides groups and instances, that must be readable before a pool counts as deleted.
     listed_by: ClassVar[tuple[ResourceType, ...]] = ()
 

@@ -19,10 +19,17 @@ TEMPLATE_TAG = "aws:ec2launchtemplate:id"
 class CallSettings:
     def __init__(self, account: AwsAccount) -> None:
         self._snapshot, self._specs = account.snapshot, account.launch_specs
+        # Where the subnets were not read, an instance shows the zone of its own.
+        self._places = {i.place.subnet_id: i.place for i in self._snapshot.instances.values()}
 
     def first_type(self, call: LaunchCall) -> str | None:
         types = (self._merged(override).instance_type for override in self._overrides(call))
         return next(filter(None, types), None)
+
+    def has_accelerators(self, call: LaunchCall) -> bool:
+        """A type that the catalogue does not know may have them."""
+        info = self._snapshot.type_info(self.first_type(call) or "")
+        return info is None or bool(info.gpus or info.neuron_devices)
 
     def template_tags(self, call: LaunchCall) -> dict[str, str] | None:
         """None if it names a template that was not read."""
@@ -78,8 +85,7 @@ class CallSettings:
         """Where the request was left out, the response still shows those that were tried."""
         if call.restarts:
             return [self.of_instance(instance_id) for instance_id in call.restarts]
-        tried = [error.override for error in call.errors]
-        return call.overrides or [*tried, *(item.override for item in call.launched or ())]
+        return call.overrides or call.tried
 
     def _template(self, reference: TemplateReference) -> LaunchSpec:
         key = reference.id or reference.name
@@ -117,6 +123,8 @@ class CallSettings:
         subnet_id = override.subnet_id or settings.get("NetworkInterfaces[0].SubnetId")
         if subnet := self._snapshot.subnets.get(subnet_id or ""):
             return subnet.place
+        if subnet_id and subnet_id in self._places:
+            return self._places[subnet_id]
         zone = override.zone or settings.get("Placement.AvailabilityZone")
         return SubnetOrZone(subnet_id, zone, self._snapshot.zone_ids.get(zone or ""))
 

@@ -31,6 +31,11 @@ class Owners:
     def is_probe(self, origin: Origin) -> bool:
         return any(launcher.is_probe(origin) for launcher in self._launchers)
 
+    def of_user_agent(self, origin: Origin) -> list[Pool]:
+        """The pools of the launcher that signs this launch."""
+        signing = (x for x in self._launchers if x.user_agent and x.user_agent in origin.user_agent)
+        return [pool for launcher in signing for pool in launcher.pools(self._snapshot)]
+
     def add(self, named: Pool) -> Pool:
         """The snapshot's pool of that name, which is `named` itself if there was none."""
         known = self._by_group.get(named.group_name or "") or self._by_name.get(named.name)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from capacity import launchers
 from capacity.core.documents import InputError
 from tests.support.accounts import GPU, Account, ago, in_group, no_capacity, target
-from tests.support.cloudtrail import LAUNCHERS, add_event, edit_event
+from tests.support.cloudtrail import LAUNCHERS, Launcher, add_event, edit_event
 
 NO_STOCK = ("InsufficientInstanceCapacity", no_capacity())
 DENIED = ("UnauthorizedOperation", "You are not authorized to perform this operation.")
@@ -104,6 +104,24 @@ def test_a_script_may_fall_back_to_another_type(role, health):
     assert states(account)[SCRIPT.pool][2] == health
 
 
+@pytest.mark.parametrize(("by", "instance_type"), [(SCRIPT, "t3.micro"), (RAY, "p4de.24xlarge")])
+def test_an_unrelated_launch_by_the_same_caller_is_no_fallback(by, instance_type):
+    account = account_of(SCRIPT)
+    SCRIPT.launch(account, 2.1, 1, error=NO_STOCK)
+    by.launch(account, 2, 1, 1, type=instance_type)
+    assert states(account)[SCRIPT.pool] == (1, 0, "error")
+
+
+@each_launcher
+def test_a_zone_without_the_type_is_not_the_cause_while_another_is_out_of_stock(launcher):
+    account = account_of(launcher)
+    words = f"Your requested instance type ({GPU}) is not supported in your requested "
+    launcher.launch(account, 2.1, 3, error=NO_STOCK)
+    words += "Availability Zone (us-east-1b)."
+    launcher.launch(account, 2, 3, error=("Unsupported", words), zone="b")
+    assert account.verdicts() == ["error insufficient-capacity", "warning type-not-offered"]
+
+
 @pytest.mark.parametrize("invoker", ["autoscaling", "ec2fleet"])
 def test_launches_that_another_record_reports_are_not_counted_again(invoker):
     account = account_of(SCRIPT)
@@ -118,6 +136,17 @@ def test_karpenters_probe_is_no_launch():
     probe.launch(account, 60, 1, error=("DryRunOperation", "Request would have succeeded"))
     probe.launch(account, 2, 2, error=DENIED)
     assert states(account) == {}
+
+
+@pytest.mark.parametrize(
+    ("tags", "agent"), [({}, "karpenter.sh-1.8.1"), ({"eks:kubernetes-node-pool-name": ""}, "")]
+)
+def test_a_probe_needs_only_one_sign(tags, agent):
+    account = account_of(KARPENTER)
+    KARPENTER.launch(account, 60, 2, 2)
+    probe = Launcher("", "RunInstances", tags).launch(account, 2, 1, error=DENIED)
+    edit_event(probe, userAgent=agent)
+    assert states(account) == {KARPENTER.pool: (2, 2, "healthy")}
 
 
 @pytest.mark.parametrize(
@@ -137,6 +166,56 @@ def test_an_omitted_request_goes_to_the_pool_of_its_template():
     KARPENTER.launch(account, 60, 2, 2)
     edit_event(KARPENTER.launch(account, 2, 5, error=NO_STOCK), requestParameters=OMITTED)
     assert states(account) == {KARPENTER.pool: (3, 2, "error")}
+
+
+@pytest.mark.parametrize(
+    ("its_type", "expected"),
+    [
+        (GPU, {"lab/gpu": "unknown", "lab/other": "unknown", SCRIPT.pool: "error"}),
+        ("g5.xlarge", {"lab/gpu": "error", "lab/other": "healthy"}),
+    ],
+)
+def test_an_omitted_request_is_not_guessed_among_the_pools_of_a_template(its_type, expected):
+    other = Launcher("", "CreateFleet", KARPENTER.tags | {"karpenter.sh/nodepool": "other"})
+    account = account_of(KARPENTER)
+    KARPENTER.launch(account, 60, 2, 2)
+    other.launch(account, 50, 1, 1, type=its_type)
+    edit_event(KARPENTER.launch(account, 2, 5, error=NO_STOCK), requestParameters=OMITTED)
+    assert {name: state[2] for name, state in states(account).items()} == expected
+
+
+@pytest.mark.parametrize(("minutes", "health"), [(2, "unknown"), (30, "healthy")])
+def test_a_call_with_both_parts_omitted_leaves_its_callers_pools_unknown(minutes, health):
+    account = account_of(KARPENTER)
+    KARPENTER.launch(account, 60, 2, 2)
+    event = KARPENTER.launch(account, minutes, 5, error=NO_STOCK)
+    edit_event(event, requestParameters=OMITTED, responseElements=OMITTED)
+    assert {name: state[2] for name, state in states(account).items()} == {"lab/gpu": health}
+
+
+def test_karpenters_user_agent_places_an_omitted_request_whose_template_is_gone():
+    account = account_of(KARPENTER)
+    account.instance(tags=KARPENTER.tags)
+    event = KARPENTER.launch(account, 2, 5, error=NO_STOCK)
+    edit_event(event, requestParameters=OMITTED, userAgent="go karpenter.sh-1.8.1")
+    assert states(account, ["LaunchTemplateVersions"]) == {KARPENTER.pool: (2, 1, "error")}
+
+
+@each_launcher
+def test_files_without_templates_keep_a_failure_with_its_pool(launcher):
+    account = account_of(launcher)
+    launcher.launch(account, 60, 2, 2)
+    launcher.launch(account, 2, 5, error=NO_STOCK)
+    assert states(account, ["LaunchTemplateVersions"]) == {launcher.pool: (7, 2, "error")}
+
+
+@each_launcher
+def test_files_without_subnets_take_the_zone_from_an_instance(launcher):
+    account = account_of(launcher, **target(), **in_group())
+    account.reservation(total=4, free=2)
+    launcher.launch(account, 60, 2, 2, slot="cr-1")
+    launcher.launch(account, 2, 2, error=NO_STOCK)
+    assert account.verdicts(["Subnets"]) == ["error placement-group-blocks-reservation"]
 
 
 def test_an_omitted_response_is_unknown_and_not_zero():

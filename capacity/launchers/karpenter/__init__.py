@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.core.attempts import AttemptSource
 from capacity.core.changes import Topic
@@ -27,6 +29,7 @@ class Karpenter(PerRequestLauncher):
     kind = PoolKind.KARPENTER
     listed_by = (ResourceType.KUBERNETES,)
     tool = Tool.KARPENTER
+    user_agent: ClassVar[str] = "karpenter.sh"
     # Karpenter drains a Capacity Block ten minutes before EC2 does.
     traits = Traits(block_drain_minutes=40, hides_settings=True, lists_types=False)
 
@@ -39,8 +42,8 @@ class Karpenter(PerRequestLauncher):
 
     def is_probe(self, origin: Origin) -> bool:
         """Karpenter validates a node class with dry runs that name no NodePool."""
-        unnamed = origin.tags.get(_POOL_TAGS[0]) == "" or "karpenter.sh" in origin.user_agent
-        return unnamed and bool(origin.tags) and self.owner(origin) is None
+        unnamed = "" in map(origin.tags.get, _POOL_TAGS) or self.user_agent in origin.user_agent
+        return unnamed and self.owner(origin) is None
 
     def finish(self, snapshot: Snapshot) -> None:
         pools = {pool.name: pool for pool in self.pools(snapshot)}

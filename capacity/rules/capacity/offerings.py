@@ -88,10 +88,11 @@ def _by_the_errors(snapshot: Snapshot, pool: Pool) -> Finding | None:
     errors = shortfall_of(snapshot, pool).errors_of(ErrorType.TYPE_NOT_OFFERED)
     if not errors:
         return None
+    deciding = _deciding_errors(snapshot, pool, stops=False)
     what = listed(f"{f.instance_type or 'its type'} in {f.zone or 'its zone'}" for f in errors)
     summary = f"AWS does not offer {what}."
     fix = fixes.show_activities(snapshot, pool, "Use a zone that offers the type, or another type.")
-    return pool_finding(snapshot, pool, type_not_offered.id, summary, [], fix, errors=errors)
+    return pool_finding(snapshot, pool, type_not_offered.id, summary, [], fix, errors=deciding)
 
 
 def _without_offerings(snapshot: Snapshot, pool: Pool, types: list[str]) -> RuleResult | None:

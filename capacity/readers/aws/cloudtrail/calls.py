@@ -63,6 +63,15 @@ class LaunchCall:
     restarts: tuple[str, ...] = ()  # the stopped instances that StartInstances names
 
     @property
+    def filled(self) -> bool:
+        return bool(self.launched) and len(self.launched or ()) >= (self.asked or 0)
+
+    @property
+    def tried(self) -> list[Override]:
+        """Those that the response names."""
+        return [*(e.override for e in self.errors), *(i.override for i in self.launched or ())]
+
+    @property
     def role(self) -> str:
         """The caller without its session name, which differs between a launcher's restarts."""
         return self.caller.rpartition("/")[0] if ":assumed-role/" in self.caller else self.caller
