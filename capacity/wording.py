@@ -30,6 +30,12 @@ def unit_name(unit: str) -> str:
     return _UNITS.get(unit, unit)
 
 
+def amount(number: int, unit: str) -> str:
+    """A pool's size in its unit, such as "1 instance" or "64 vCPUs"."""
+    name = unit_name(unit)
+    return f"{number} {name.removesuffix('s') if number == 1 else name}"
+
+
 def money(usd: float | Decimal | None, places: int = 2) -> str:
     return "unknown" if usd is None else f"${usd:,.{places}f}"
 

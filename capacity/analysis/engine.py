@@ -57,7 +57,9 @@ def _run(rules: Sequence[Rule], snapshot: Snapshot) -> Diagnosis:
 
 def uncounted(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked:
     return lacking(snapshot, rule, pool.name, ResourceType.GROUPS) or NotChecked(
-        rule, "its Auto Scaling group is not listed, or cannot be counted", pool.name
+        rule,
+        "the pool's Auto Scaling group is not listed, or its instances cannot be counted",
+        pool.name,
     )
 
 

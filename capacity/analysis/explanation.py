@@ -69,7 +69,7 @@ def _type_order(pool: Pool, reservation: Reservation) -> Iterator[Attribute]:
     if not preferred or (slots_held(pool, reservation) and not (bought and reservation.free)):
         return
     wanted = f"{listed(preferred)} first" if in_order else f"{pool.on_demand_strategy} picks"
-    change = f"List {reserved} first, under the prioritized strategy."
+    change = f"List {reserved} first, with the allocation strategy prioritized."
     yield Attribute(TYPE_ORDER, wanted, reserved, _verdict(pool, reservation, bought), change)
 
 
@@ -85,7 +85,7 @@ def _zone_balance(pool: Pool, reservation: Reservation) -> Iterator[Attribute]:
             f"spreads over {zones}",
             f"all in {place.zone_label}",
             _verdict(pool, reservation, bought),
-            f"Launch only in {place.zone_label}, or split the reservation over the zones.",
+            f"Launch only in {place.zone_label}, or reserve capacity in each of the pool's zones.",
         )
 
 
@@ -93,10 +93,15 @@ def _use(subject: Pool | Instance, reservation: Reservation) -> Iterator[Attribu
     """What the subject does shows a cause that its settings do not."""
     idle = f"{reservation.free} idle"
     if paying := _paying(subject):
-        change = "Its settings match, yet it pays On-Demand. Its findings say why."
+        change = (
+            "The pool's settings match, but it still pays On-Demand. The pool's findings say why."
+        )
         yield Attribute(USE, f"{len(paying)} On-Demand", idle, "risk", change)
     elif isinstance(subject, Pool):
         booting = sum(member.units for member in subject.members if member.booting)
         if (missing := subject.gap - booting) > 0:
-            change = "Its settings match, yet it lacks nodes. Its findings say why."
+            change = (
+                "The pool's settings match, but it is still short of nodes. The pool's findings "
+                "say why."
+            )
             yield Attribute(USE, f"{missing} missing", idle, "risk", change)

@@ -67,7 +67,7 @@ def compare(
         (
             _type(launch, reservation),
             _zone(launch, places, reservation, subnets),
-            _plain(PLATFORM, launch.platform, reservation.platform, "Use an image for {}."),
+            _plain(PLATFORM, launch.platform, reservation.platform, "Use an AMI for {}."),
             *(
                 row
                 if launch.settings_known
@@ -106,13 +106,19 @@ def _availability(reservation: Reservation, holds_a_slot: bool) -> tuple[Attribu
     if reservation.location:
         return ()
     if reservation.state != "active":
-        change = "Wait for its start." if reservation.upcoming else "Use another reservation."
+        change = (
+            "Wait for the reservation to start."
+            if reservation.upcoming
+            else "Use another reservation."
+        )
         return (Attribute(STATE, "active", reservation.state, "mismatch", change),)
     state = Attribute(STATE, "active", "active", "match")
     free = f"{reservation.free} of {reservation.total}"
     if reservation.free or holds_a_slot:
         return state, Attribute(SLOTS, "a slot", free, "match")
-    return state, Attribute(SLOTS, "a slot", free, "mismatch", "Free a slot, or enlarge it.")
+    return state, Attribute(
+        SLOTS, "a slot", free, "mismatch", "Free a slot, or enlarge the reservation."
+    )
 
 
 def may_be_of_type(launch: LaunchSpec, reservation: Reservation) -> bool:
@@ -188,7 +194,10 @@ def _placement(launch: LaunchSpec, reservation: Reservation) -> Attribute:
             return row("match")
         return row("risk", f"Target {reservation.id} by its id, or launch into {reserved}.")
     if theirs is None or reservation.is_block:
-        return row("risk", "Drop the placement group: the slots are not held inside it.")
+        return row(
+            "risk",
+            "Launch without the placement group: the reservation guarantees no capacity inside it.",
+        )
     match same_group(ours, theirs):
         case True:
             return row("match")
@@ -209,8 +218,8 @@ def _market(launch: LaunchSpec, reservation: Reservation) -> Attribute:
 
 def _preference(policy: ReservationPolicy, reservation: Reservation) -> Attribute:
     named = ", ".join((*policy.reservation_ids, *policy.group_arns))
-    wanted = "none" if policy.opted_out else f"targets {named}" if named else "any open one"
-    reserved = "targeted: it must be named" if reservation.targeted else "open"
+    wanted = "none" if policy.opted_out else f"targets {named}" if named else "open"
+    reserved = "targeted (launches must name it)" if reservation.targeted else "open"
     is_named = targets(policy, reservation)
 
     def row(verdict: str, change: str = "") -> Attribute:
@@ -218,11 +227,14 @@ def _preference(policy: ReservationPolicy, reservation: Reservation) -> Attribut
 
     matches_open = not (policy.opted_out or policy.has_target or reservation.targeted)
     if policy.by_selector and not (is_named or matches_open):
-        change = f"Its node class must select {reservation.id}, and its NodePool allow reserved."
+        change = (
+            f"Select {reservation.id} in the node class, and allow the capacity type reserved in "
+            "the NodePool."
+        )
         return row("mismatch", change)
     if policy.opted_out:
         also = f", and target {reservation.id}" if reservation.targeted and not is_named else ""
-        return row("mismatch", f"Remove the preference none{also}.")
+        return row("mismatch", f"Remove the Capacity Reservation preference `none`{also}.")
     if is_named is None:
         return row("unknown")
     if is_named or not (reservation.targeted or policy.has_target):

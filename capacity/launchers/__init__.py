@@ -75,7 +75,7 @@ def _read_intended(snapshot: Snapshot, pool: Pool) -> None:
     if text.isdecimal() and len(text) < len(str(LARGEST_COUNT)):
         pool.intended = int(text)
     elif text:
-        reason = f"its tag {INTENDED_TAG} is not a whole number of up to nine digits"
+        reason = f"the tag {INTENDED_TAG} is not a whole number of up to nine digits"
         snapshot.unresolved.append(NotChecked("below-intended", reason, shortened(pool.name)))
 
 

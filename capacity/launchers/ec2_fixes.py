@@ -26,7 +26,9 @@ def word(snapshot: Snapshot, change: ReservationChange | QuotaChange) -> Wording
         costs.append("AWS refuses the request if it lacks the capacity.")
     if change.targeted is False:
         options += ["--instance-match-criteria", "open"]
-        costs.append("Any matching launch in the account may then take its slots.")
-        costs.append("It can be made targeted again only while all of its slots are idle.")
+        costs.append("Any matching launch in the account may then take the reservation's slots.")
+        costs.append(
+            "The reservation can be made targeted again only while all of its slots are idle."
+        )
     command = aws(snapshot, "ec2", "modify-capacity-reservation", *options)
     return Wording(command, consequences=tuple(costs))

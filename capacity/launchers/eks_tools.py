@@ -45,8 +45,14 @@ def in_eksctl(edit: Edit, *, managed: bool) -> Wording:
         comments.append("Remove `placement`.")
     if efa_needs_target:
         if not managed:
-            comments.append("Move it to managedNodeGroups: here, efaEnabled always adds a group.")
-        comments.append("Given this block, eksctl 0.205.0 and later add no group for efaEnabled.")
+            comments.append(
+                "Move the node group to managedNodeGroups: under nodeGroups, efaEnabled always "
+                "adds a placement group."
+            )
+        comments.append(
+            "With the setting below, eksctl 0.205.0 and later add no placement group for "
+            "efaEnabled."
+        )
     if change.reservation_id is not None or change.market == "capacity-block" or efa_needs_target:
         settings["capacityReservation"] = _eksctl_reservation(edit)
     if change.market == "capacity-block":

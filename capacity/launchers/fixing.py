@@ -93,7 +93,10 @@ def _word(edit: Edit) -> Wording:
     if not all(PLAIN_WORD.fullmatch(value) for value in values):
         return replace(wording, snippet="")
     if _narrows_to_one_zone(edit):
-        cost = "All of its nodes are then in one zone, and share that zone's outages and shortages."
+        cost = (
+            "All of the pool's nodes are then in one zone, and share that zone's outages and "
+            "shortages."
+        )
         wording = replace(wording, consequences=(cost, *wording.consequences))
     if change.split_off is not None and wording.snippet and wording.language != "shell":
         heading = "# These settings are for the second pool. Copy the rest from the first."

@@ -13,7 +13,7 @@ from capacity.launchers.config_text import Settings
 from capacity.launchers.wording import Edit
 
 SPOT_PRICE = "InstanceMarketOptions.SpotOptions.MaxPrice"
-TARGET_BY_ID = "With a target by id, launches fail once the reservation is full or has ended."
+TARGET_BY_ID = "Launches that target a reservation by id fail once it is full or has ended."
 
 
 def template_settings(edit: Edit) -> Settings:
@@ -90,7 +90,7 @@ def in_cloudformation(settings: Settings) -> str:
 
 def _in_place_of(settings: Settings) -> list[str]:
     replaces = "CapacityReservationSpecification" in settings
-    return ["This takes the place of any reservation preference or target."] * replaces
+    return ["This replaces any reservation preference or target."] * replaces
 
 
 def other_users(

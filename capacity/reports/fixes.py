@@ -24,7 +24,7 @@ _SETTINGS = {
     "placement_group": "placement group {}",
     "reservation_id": "reservation target {}",
     "market": "market type {}",
-    "spot_price_cap": "Spot price cap {}",
+    "spot_price_cap": "maximum Spot price {}",
     "resume_launches": "launches resumed",
     "desired": "desired capacity {}",
     "max_size": "maximum size {}",
@@ -66,8 +66,8 @@ def tool_doubt(fix: Fix) -> str:
         return ""
     others = ", ".join(tool_name(variant.tool) for variant in fix.other_tools)
     return (
-        f"It is not certain which tool manages this pool. If another does ({others}), make the "
-        "change there, or that tool's next run may undo it."
+        f"nodegap is not certain which tool manages this pool. If another tool does ({others}), "
+        "make the change there, or that tool's next run may undo it."
     )
 
 

@@ -31,7 +31,7 @@ _DESIRED_KEY = {
     Tool.TERRAFORM_EKS_MODULE: "desired_size",
 }
 _WHY_NOT_APPLIED = {
-    Tool.EKSCTL: "eksctl does not change a node group that exists when its file changes.",
+    Tool.EKSCTL: "eksctl does not update an existing node group when its config file changes.",
     Tool.TERRAFORM_EKS_MODULE: "The Terraform EKS module ignores a change to desired_size once "
     "the group exists, so `terraform apply` will not change the count.",
 }
@@ -50,11 +50,12 @@ class _Difference:
     priority=115,
     uses=(ResourceType.GROUPS, ResourceType.NODE_GROUPS, ResourceType.ACTIVITIES),
     title="The config differs from what runs",
-    meaning="An eksctl, Terraform or CloudFormation file declares a pool that also runs, with "
-    "another size, other instance types or another share of Spot. A count that an autoscaler or a "
-    "scheduled action explains is no difference. Warning.",
-    evidence="Both values, with the file and line, and the last change to the desired count.",
-    fix="Apply the file, or change the file to match. A desired count often has to be set by hand.",
+    meaning="An eksctl, Terraform or CloudFormation file gives a running pool a different size, "
+    "different instance types or a different share of Spot than it has in AWS. A desired capacity "
+    "that an autoscaler or a scheduled action set does not count. Warning.",
+    evidence="Both values, with the file and line, and the last change to the desired capacity.",
+    fix="Apply the file, or change the file to match. The desired capacity often has to be set by "
+    "hand.",
 )
 def config_drift(snapshot: Snapshot) -> Iterator[RuleResult]:
     declared = defaultdict(list)  # a file stands only for a pool of the same launcher
@@ -87,8 +88,8 @@ def _compare(snapshot: Snapshot, configs: list[Pool], live: Pool) -> Iterator[Ru
             differences = [d for d in differences if d.setting != "desired"]
         if scaled is None:
             reason = (
-                f"its desired count is {live.requested} and the file says {config.requested}, but "
-                "an autoscaler may have set the count"
+                f"the pool's desired capacity is {live.requested} and the file says "
+                f"{config.requested}, but an autoscaler may have changed it"
             )
             yield NotChecked(config_drift.id, reason, live.name, location=config.locate("desired"))
     if differences:
@@ -160,7 +161,7 @@ def _finding(
         evidence.append(Evidence(_WHY_NOT_APPLIED[config.tool]))
     if "desired" in settings and (change := live.last_resize):
         evidence.append(Evidence(change.cause, quoted=True, at=change.at, ref=change.ref))
-    said = "; ".join(f"{d.what} {d.declared}, where {d.running} is set in AWS" for d in differences)
+    said = "; ".join(f"{d.what} {d.declared}, but AWS has {d.running}" for d in differences)
     return Finding(
         rule=config_drift.id,
         subject=live.name,
@@ -177,14 +178,16 @@ def _fix(snapshot: Snapshot, config: Pool, live: Pool, settings: set[str]) -> Fi
     otherwise = "If AWS has the right value, change the file."
     wanted = config.requested or 0
     if settings == {"desired"} and wanted > (live.requested or 0):
-        summary = f"If the file is right, set the desired count to {wanted} in AWS. {otherwise}"
+        summary = f"If the file is right, set the desired capacity to {wanted} in AWS. {otherwise}"
         return fixes.set_desired(snapshot, live, wanted, summary)
     if settings == {"desired"}:
-        summary = f"If the file is right, drain the extra nodes and set the count to {wanted}."
+        summary = (
+            f"If the file is right, drain the extra nodes and set the desired capacity to {wanted}."
+        )
     elif config.tool is not Tool.EKSCTL:
-        summary = "If the file is right, plan and apply it."
+        summary = "If the file is right, apply it."
     elif settings & {"types", "market"}:
-        summary = "If the file is right, create the node group anew under another name."
+        summary = "If the file is right, create the node group again under a new name."
     else:
         summary = "If the file is right, set these sizes with `eksctl scale nodegroup`."
     replaces = bool(settings & {"types", "market"}) and live.has_nodes

@@ -10,12 +10,16 @@ from capacity.core.coverage import ResourceType
 from capacity.core.findings import Evidence
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance, Reservation
-from capacity.wording import counted, listed
+from capacity.wording import amount, counted, listed
 
 
 def counts(pool: Pool) -> Evidence:
     if pool.location:
-        asks = "is declared" if pool.requested is None else f"asks for {pool.requested} {pool.unit}"
+        asks = (
+            "is declared"
+            if pool.requested is None
+            else f"asks for {amount(pool.requested, pool.unit)}"
+        )
         return Evidence(f"{pool.name} {asks}.", location=pool.location)
     if pool.unfilled and pool.obtained is None:
         return Evidence(f"{pool.name} is failing to launch {counted(pool.unfilled, 'instance')}.")
@@ -26,7 +30,7 @@ def counts(pool: Pool) -> Evidence:
         return Evidence(f"{pool.name} asks for {wanted} and has {pool.obtained}.")
     obtained = "an unknown number" if pool.obtained is None else pool.obtained
     return Evidence(
-        f"{pool.name} requests {pool.requested} {pool.unit} and has {obtained} in service."
+        f"{pool.name} requests {amount(pool.requested, pool.unit)} and has {obtained} in service."
     )
 
 
@@ -94,8 +98,8 @@ def paying(instances: Sequence[Instance]) -> Evidence:
         listed(i.place.zone for i in instances),
     )
     return Evidence(
-        f"{counted(len(instances), 'instance')} of {types} in {zones} outside any reservation, "
-        f"at the On-Demand price: {listed((i.id for i in instances), 3)}."
+        f"Billed On-Demand, outside any reservation: {counted(len(instances), 'instance')} of "
+        f"{types} in {zones} ({listed((i.id for i in instances), 3)})."
     )
 
 

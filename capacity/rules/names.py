@@ -16,9 +16,9 @@ from capacity.core.snapshot import Snapshot
     "derived-name-invalid",
     priority=110,
     title="Derived name is invalid",
-    meaning="A name, or a name that a CloudFormation parameter's constraints admit, breaks a "
-    "limit of a resource named after it, such as an ECR pull-through prefix or an S3 bucket. A "
-    "warning for a pattern, and an error for an actual value.",
+    meaning="A resource's name is built from another value, and breaks AWS's naming rules, as for "
+    "an ECR pull-through prefix or an S3 bucket. Values that a CloudFormation parameter allows "
+    "are checked too. A warning for a pattern, and an error for an actual value.",
     evidence="Each resource, the limit, and a value that breaks it.",
     fix="Shorten the name, or tighten the parameter's pattern.",
 )
@@ -72,10 +72,10 @@ def _admitted(broken: list[tuple[DerivedName, Admitted]]) -> Finding:
         subject=parameter.parameter,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"The parameter {parameter.parameter} admits values that break the name of "
-        f"{', '.join(resources)}.",
+        summary=f"The parameter {parameter.parameter} allows values that would give an invalid "
+        f"name to {', '.join(resources)}.",
         evidence=(
-            Evidence(f"It has {parameter.constraint}.", location=parameter.location),
+            Evidence(f"The parameter has {parameter.constraint}.", location=parameter.location),
             *examples,
         ),
         fix=_tighten(first, [admitted for _, admitted in broken]),
@@ -86,10 +86,10 @@ def _admitted(broken: list[tuple[DerivedName, Admitted]]) -> Finding:
 def _tighten(name: DerivedName, admitted: list[Admitted]) -> Fix:
     longest = min((a.longest_safe for a in admitted if a.longest_safe is not None), default=0)
     if longest < 2 or admitted[0].constraint.startswith("AllowedValues"):
-        summary = "Admit only values that suit these names, or build the names from something else."
+        summary = "Allow only values that suit these names, or build the names from something else."
         return Fix(summary, tool=name.tool)
     return Fix(
-        f"Admit at most {longest} lower-case letters, digits and hyphens.",
+        f"Allow at most {longest} lower-case letters, digits and hyphens.",
         f"AllowedPattern: '^[a-z0-9]([a-z0-9-]{{0,{longest - 2}}}[a-z0-9])?$'\n"
         f"MaxLength: {longest}",
         "yaml",

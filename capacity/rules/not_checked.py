@@ -18,12 +18,12 @@ def settings_unread(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | N
     if pool.launches and all(launch.settings_known for launch in pool.launches):
         return None
     if pool.location:
-        return NotChecked(rule, "its launch settings could not be resolved", pool.name)
+        return NotChecked(rule, "the pool's launch settings could not be resolved", pool.name)
     if pool.launch_of(None).platform == HYPERPOD:
-        unlisted = NotChecked(rule, "its training plan is not listed", pool.name)
+        unlisted = NotChecked(rule, "the pool's training plan is not listed", pool.name)
         return lacking(snapshot, rule, pool.name, ResourceType.TRAINING_PLANS) or unlisted
     source = ResourceType.GROUPS if pool.group_name else pool.attempts_from
-    reason = "the launch template version or configuration that it uses was not read"
+    reason = "the launch template version or launch configuration that the pool uses was not read"
     unread = lacking(snapshot, rule, pool.name, source, ResourceType.LAUNCH_TEMPLATES)
     return unread or NotChecked(rule, reason, pool.name)
 
@@ -50,7 +50,7 @@ def errors_unknown(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | No
         return unread
     shortfall = shortfall_of(snapshot, pool)
     if shortfall.short and shortfall.errors_of(ErrorType.UNKNOWN):
-        reason = "a launch failed with a message that was not understood: read that message"
+        reason = "a launch failed with a message that nodegap does not recognise: read that message"
         return NotChecked(rule, reason, pool.name)
     return None
 
@@ -59,7 +59,7 @@ def not_comparable(rule: str, match: ReservationMatch) -> NotChecked:
     names = [row.name.lower() for row in match.comparison.attributes if row.verdict == "unknown"]
     return NotChecked(
         rule,
-        f"{' and '.join(names)} could not be compared with {match.reservation.id}: "
-        "that takes images, subnets, zones and the reservation's resource groups",
+        f"{' and '.join(names)} could not be compared with {match.reservation.id}: the comparison "
+        "needs the AMIs, subnets, Availability Zones and the reservation's resource groups",
         match.pool.name,
     )

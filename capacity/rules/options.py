@@ -14,13 +14,17 @@ from capacity.core.snapshot import Snapshot
     priority=120,
     title="Unknown option",
     meaning="A cluster-autoscaler flag or a config key that the tool does not know. Warning.",
-    evidence="The file and line, and what the tool does on meeting it.",
+    evidence="The file and line, and what the tool does with an unknown option.",
     fix="Use the nearest known option, or remove it.",
 )
 def unknown_options(snapshot: Snapshot) -> Iterator[RuleResult]:
     for unknown in snapshot.unknown_options:
-        hint = f" The nearest that it knows is {unknown.nearest}." if unknown.nearest else ""
-        advice = f"Use {unknown.nearest}, or remove it" if unknown.nearest else "Remove it"
+        hint = f" Did you mean {unknown.nearest}?" if unknown.nearest else ""
+        advice = (
+            f"Use {unknown.nearest}, or remove the option"
+            if unknown.nearest
+            else "Remove the option"
+        )
         yield Finding(
             rule=unknown_options.id,
             subject=unknown.subject,

@@ -74,7 +74,7 @@ def ruled_out_by_errors(
     snapshot: Snapshot, rule: str, pool: Pool, what: str
 ) -> RuledOut | NotChecked:
     """The answer of a rule that goes by AWS's messages, when none of them is about it."""
-    reason = f"No recent launch failed for {what}."
+    reason = f"No recent launch failed because of {what}."
     return errors_unknown(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)
 
 

@@ -21,7 +21,7 @@ from capacity.core.pools import Tool
 from capacity.core.ray.state import NodeType, RayCluster, amount, describe
 from capacity.core.rule import snapshot_rule
 from capacity.core.snapshot import Snapshot
-from capacity.wording import money, unit_price
+from capacity.wording import counted, money, unit_price
 
 
 def _judgements(snapshot: Snapshot) -> list[Judgement]:
@@ -34,7 +34,8 @@ def _judgements(snapshot: Snapshot) -> list[Judgement]:
     uses=(ResourceType.RAY,),
     about_demand=True,
     title="A Ray request can never be placed",
-    meaning="A placement group, task or actor provably fits no nodes that the cluster may start.",
+    meaning="A placement group, task or actor cannot fit on any set of nodes that the cluster is "
+    "allowed to start.",
     evidence="The request, each node type's resources and limit, and the proof.",
     fix="Declare the missing resource, add a larger node type, raise a limit, or ask for less.",
 )
@@ -76,7 +77,7 @@ def _unfulfillable(judged: Judgement) -> Finding:
             Evidence(f"{node_type.name}: {sizes}, {count}", location=node_type.location)
         )
     if cluster.max_workers is not None:
-        limit = f"The cluster may have {cluster.max_workers} workers in all"
+        limit = f"The cluster may have {counted(cluster.max_workers, 'worker')} in all"
         evidence.append(Evidence(limit, location=cluster.location))
     what = "placement group" if gang.is_group else "task or actor"
     return Finding(
@@ -110,7 +111,7 @@ def _proof(judged: Judgement) -> str:
         "bundle": f"no node that the cluster may start holds the bundle {bundle}",
         "sum": f"STRICT_PACK needs {bundle} on one node, and no node type holds that",
         "spread": f"STRICT_SPREAD needs {needed} nodes, and at most {most} can hold a bundle",
-        "total": f"it needs {needed} {verdict.resource}, and at most {most} can be had",
+        "total": f"it needs {needed} {verdict.resource}, and the cluster can have at most {most}",
         "slots": f"it needs room for {needed} × {bundle}, and there is room for at most {most}",
         "search": "every way to share its bundles among the allowed nodes was tried, and none fits",
     }[verdict.proof]
@@ -142,8 +143,7 @@ def _fix(judged: Judgement) -> Fix:
     priority=130,
     uses=(ResourceType.RAY,),
     title="Nodes run for a request that cannot be placed",
-    meaning="Workers beyond their minimum stand ready for parts of an unfulfillable placement "
-    "group.",
+    meaning="Ray keeps extra workers running for a placement group that can never be placed.",
     evidence="The count of each node type, and its price where one is known.",
     fix="Stop the job or remove the placement group.",
 )
@@ -215,11 +215,11 @@ def _in_vain(snapshot: Snapshot, judged: Judgement, spare: list[tuple[NodeType, 
         judged.subject,
         Severity.WARNING,
         Confidence.LIKELY if unused else Confidence.POSSIBLE,
-        f"{nodes} for parts of a placement group that can never be placed{price}",
+        f"{nodes} for a Ray placement group that can never be placed{price}",
         tuple(evidence),
         Fix(
             "Stop the job that asks for the group, or remove the group with "
-            "ray.util.remove_placement_group, so that Ray lets the idle nodes go.",
+            "ray.util.remove_placement_group, so that Ray releases the idle nodes.",
             "ray list placement-groups --detail --filter state=PENDING",
             tool=Tool.RAY,
         ),

@@ -24,7 +24,7 @@ def target(
     named = {"of_type": launch.instance_type, "reservation_id": reservation.id}
     if reservation.market not in launch.markets:
         named["market"] = reservation.market
-        summary += f" That takes the market type {reservation.market} too."
+        summary += f" Also set the market type to {reservation.market}."
     confined = _confined(snapshot, pool, launch, reservation)
     narrow = f"{summary} Launch only {_where(reservation, confined)}."
     return first_safe(
@@ -61,11 +61,11 @@ def second_pool(
     if pool.unit != "instances":
         return None
     if reservation.upcoming:
-        nodes, size = 0, "Keep it empty until the start."
+        nodes, size = 0, "Keep the second pool empty until the reservation starts."
     else:
         wanted = pool.gap + len(on_demand_instances(pool)) if pool.live else pool.requested or 0
         nodes = min(wanted, reservation.available)
-        size = f"Give it {counted(nodes, 'node')}, and {pool.name} that many fewer."
+        size = f"Move {counted(nodes, 'node')} from {pool.name} to the second pool."
         if not nodes:
             return None
     confined = _confined(snapshot, pool, launch, reservation)
@@ -94,8 +94,9 @@ def make_open(snapshot: Snapshot, pool: Pool, reservation: Reservation) -> Fix |
     if not running:
         return None
     summary = (
-        f"Set {reservation.id} to open. It then takes in {counted(running, 'running instance')} "
-        "with no restart. To keep its slots for this pool alone, target it instead."
+        f"Set the instance match criteria of {reservation.id} to open. The reservation then covers "
+        f"{counted(running, 'running instance')}, with no restart. To keep its slots for this pool "
+        "alone, target it instead."
     )
     return Fix(summary, change=ReservationChange(reservation.id, targeted=False))
 
@@ -129,9 +130,11 @@ def enlarge(reservation: Reservation, more: int, otherwise: str) -> Fix:
             f"allocate {more} more from the source reservation, or {otherwise}."
         )
     if not _is_modifiable(reservation):
-        return Fix(f"Have {reservation.id} enlarged by {more}, or {otherwise}.")
+        return Fix(f"Have {reservation.id} enlarged by {counted(more, 'slot')}, or {otherwise}.")
     change = ReservationChange(reservation.id, total=reservation.total + more)
-    return Fix(f"Enlarge {reservation.id} by {more}, or {otherwise}.", change=change)
+    return Fix(
+        f"Enlarge {reservation.id} by {counted(more, 'slot')}, or {otherwise}.", change=change
+    )
 
 
 def _is_modifiable(reservation: Reservation) -> bool:

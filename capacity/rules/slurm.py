@@ -35,7 +35,7 @@ from capacity.wording import counted, listed
     meaning="Too many nodes failed to bootstrap, so ParallelCluster turned their queue off. "
     "Error. While those nodes are still listed, `launch-loop` reports it instead.",
     evidence="The fleet's status, and the queues that are inactive.",
-    fix="Mend the bootstrap, then start the compute fleet again.",
+    fix="Fix the bootstrap, then start the compute fleet again.",
 )
 def protected_mode(snapshot: Snapshot) -> Iterator[RuleResult]:
     live = {pool.name: pool for pool in snapshot.pools if pool.live}
@@ -62,7 +62,7 @@ def _protected(
         Severity.ERROR,
         Confidence.CONFIRMED,
         "ParallelCluster is in protected mode: too many nodes failed to bootstrap, and their "
-        "queue starts no more.",
+        "queue launches no more nodes.",
         tuple(evidence),
         Fix(
             "Look for 'Node bootstrap error' in /var/log/parallelcluster/clustermgtd on the head "
@@ -94,7 +94,8 @@ def static_nodes_absent(snapshot: Snapshot) -> Iterator[RuleResult]:
                 Severity.WARNING,
                 Confidence.POSSIBLE,
                 f"MinCount asks for {counted(count, 'static node')}, and the cluster runs no "
-                "compute node. Its compute fleet is stopped, or its launches fail unseen.",
+                "compute node. Either the compute fleet is stopped, or launches fail and the "
+                "input does not show them.",
                 (Evidence(f"{name} has MinCount {count}.", location=where),),
                 Fix(
                     "Save the cluster's status and `sinfo -R` beside the config, and run again.",

@@ -18,7 +18,6 @@ from capacity.core.findings import (
     Evidence,
     Finding,
     NotChecked,
-    RuledOut,
     RuleResult,
     Severity,
 )
@@ -39,9 +38,10 @@ _CLAIMS_AND_EVENTS = (
     "unexplained-shortfall",
     priority=250,
     title="Unexplained shortfall",
-    meaning="The pool is short, and no rule explains it. A vague capacity error ends here too "
-    "while a placement or reservation rule could not be checked, and so does API throttling.",
-    evidence="AWS's own words, what was ruled out, and what was not checked.",
+    meaning="The pool is short of nodes, and no rule explains why. This also covers API "
+    "throttling, and a capacity error for which a placement or reservation rule could not be "
+    "checked.",
+    evidence="AWS's error message, what was ruled out, and what was not checked.",
     fix="Supply the missing data, and read the pool's failed launches.",
 )
 def unexplained_shortfall(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
@@ -78,13 +78,12 @@ def _demand_unseen(snapshot: Snapshot, pool: Pool) -> NotChecked:
 
 def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -> Finding:
     shortfall = shortfall_of(snapshot, pool)
-    unchecked = [a.rule for a in results if isinstance(a, NotChecked)]
-    ruled_out = [a.rule for a in results if isinstance(a, RuledOut) and a.rule not in unchecked]
+    unchecked = {a.rule for a in results if isinstance(a, NotChecked)}
     summary, advice = _what_is_known(snapshot, pool)
     evidence = [counts(pool), *quotes(shortfall)]
-    for label, rules in (("Ruled out", ruled_out), ("Not checked", unchecked)):
-        if rules:
-            evidence.append(Evidence(f"{label}: {listed(rules, 40)}."))
+    if unchecked:
+        causes = counted(len(unchecked), "possible cause")
+        evidence.append(Evidence(f"{causes} could not be checked."))
     return Finding(
         rule=unexplained_shortfall.id,
         subject=pool.name,
@@ -100,7 +99,7 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -
 def _what_is_known(snapshot: Snapshot, pool: Pool) -> tuple[str, str]:
     """A summary, and advice."""
     shortfall, records = shortfall_of(snapshot, pool), launch_records(pool)
-    read = f"Read AWS's words and the latest {records}."
+    read = f"Read the latest {records}, and any error messages in them."
     if shortfall.errors_of(ErrorType.THROTTLED):
         return (
             "EC2 throttles the launch calls. That is a limit on their rate, not a quota on nodes.",
@@ -110,16 +109,18 @@ def _what_is_known(snapshot: Snapshot, pool: Pool) -> tuple[str, str]:
         stated = any(failed.error_type is not ErrorType.PARTIAL for failed in vague)
         what = "reports a lack of capacity" if stated else "gave fewer instances than asked"
         return (
-            f"AWS {what}, and what lies behind it could not be established.",
-            "Supply what was not checked. With free reserved slots, open an AWS Support case.",
+            f"AWS {what}, and nodegap could not establish why.",
+            "Supply the data for the rules that were not checked. If reserved slots are free, "
+            "open an AWS Support case.",
         )
     if shortfall.latest:
         return "Launches fail with a message that no rule explains.", read
     if waiting := [member for member in pool.members if member.booting]:
         return (
-            f"{counted(len(waiting), 'instance')} stuck in {listed(m.state for m in waiting)}.",
+            f"{counted(len(waiting), 'instance')} {'is' if len(waiting) == 1 else 'are'} stuck in "
+            f"{listed(m.state for m in waiting)}.",
             "Check the group's lifecycle hooks, and whatever should complete them.",
         )
     if snapshot.has(pool.attempts_from):
-        return "The gap has lasted, and AWS has recorded no failed launch.", read
+        return "Nodes are still missing, but AWS has recorded no failed launch.", read
     return f"Nodes are missing, and the {records} that would say why were not read.", read

@@ -23,6 +23,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import counts
 from capacity.rules.pool_findings import subjects_with_errors
+from capacity.wording import amount
 
 
 @concluding_rule(
@@ -33,7 +34,7 @@ from capacity.rules.pool_findings import subjects_with_errors
     title="Work waits, and no node is coming",
     meaning="Pods, Ray demands or Batch jobs have waited ten minutes, a new node of this pool "
     "would serve them, none is on its way, and no other rule explains why.",
-    evidence="What waits and since when, in the words of the scheduler and the autoscaler.",
+    evidence="What waits and since when, with the scheduler's and the autoscaler's messages.",
     fix="Read the autoscaler's log, or add the nodes by hand.",
 )
 def work_waiting(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
@@ -61,11 +62,11 @@ def _lacks_autoscaler(snapshot: Snapshot, pool: Pool) -> bool:
 
 def _observations(snapshot: Snapshot, pool: Pool) -> Iterator[Evidence]:
     if not snapshot.has(pool.attempts_from):
-        yield Evidence("Its failed launches, if it has any, were not read.")
+        yield Evidence("The pool's failed launches, if it has any, were not read.")
     if pool.max_size is not None and (pool.obtained or 0) >= pool.max_size:
-        yield Evidence(f"It is at its maximum of {pool.max_size} {pool.unit}.")
+        yield Evidence(f"The pool is at its maximum size of {amount(pool.max_size, pool.unit)}.")
     if _lacks_autoscaler(snapshot, pool):
-        yield Evidence("Nothing that was read shows cluster-autoscaler in the cluster.")
+        yield Evidence("nodegap saw no sign of cluster-autoscaler in the cluster.")
     if pool.node and not snapshot.kubernetes.was_read("Event", pool.cluster):
         yield Evidence("Kubernetes Events, where an autoscaler gives its reasons, were not read.")
 
@@ -75,7 +76,7 @@ def _fix(snapshot: Snapshot, pool: Pool) -> Fix:
         return fixes.show_activities(snapshot, pool, "Read the log of whatever scales this pool.")
     advice = "Read the autoscaler's log, and the events of the pods."
     if _lacks_autoscaler(snapshot, pool):
-        advice = "Check that an autoscaler runs. If none is meant to, raise the desired size."
+        advice = "Check that an autoscaler runs. If you scale by hand, raise the desired capacity."
     return Fix(
         advice, "kubectl get events --all-namespaces --field-selector involvedObject.kind=Pod"
     )

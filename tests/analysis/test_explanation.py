@@ -22,7 +22,11 @@ def test_a_match_is_never_a_pool_that_pays_or_waits_beside_idle_slots(case):
 @pytest.mark.parametrize(
     ("case", "row", "change"),
     [
-        ("reserved-type-listed-second", "Type order", "first, under the prioritized strategy"),
+        (
+            "reserved-type-listed-second",
+            "Type order",
+            "first, with the allocation strategy prioritized",
+        ),
         ("zone-balance-beats-reservation", "Zone balance", "Launch only in us-east-1"),
     ],
 )

@@ -50,7 +50,7 @@ def test_a_poll_that_cannot_read_scheduled_actions_is_whole(transactional_db, re
     assert poller.poll(scope.pk, even_if_not_due=True).outcome == PollRun.Outcome.WHOLE
     text = read("reservation", Reservation.objects.get().pk)
     assert "Go A pool targets it" in text
-    assert "Unknown Something will raise desired" in text
+    assert "Unknown The pool will ask for the nodes in time" in text
     assert "autoscaling:DescribeScheduledActions" in text
 
 

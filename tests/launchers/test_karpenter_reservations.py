@@ -45,7 +45,12 @@ SELECTING = {"capacityReservationSelectorTerms": [BY_ID]}
         ("reserved on-demand", [], "selects no reservation", [SELECTING]),
         ("reserved on-demand", [{"tags": {"team": "x"}}], "(tag team=x) matches no", [SELECTING]),
         ("reserved on-demand", [BY_TAG | {"ownerID": THEIRS}], "matches no active", [SELECTING]),
-        ("on-demand", [BY_TAG], "selects it, but", [allowing("reserved", "on-demand")]),
+        (
+            "on-demand",
+            [BY_TAG],
+            "selects the reservation, but",
+            [allowing("reserved", "on-demand")],
+        ),
         ("on-demand", [], "and the NodePool", [SELECTING, allowing("reserved", "on-demand")]),
     ],
 )
@@ -102,7 +107,7 @@ def test_slots_that_its_nodes_could_not_have_taken_are_only_idle_and_stay_wanted
     made = cluster("reserved on-demand", BY_TAG)
     made.nodes(**about)
     assert made.verdicts() == ["warning reservation-idle"]
-    assert made.finding("reservation-idle").fix.summary.startswith("Keep it")
+    assert made.finding("reservation-idle").fix.summary.startswith("Keep the reservation")
 
 
 def test_drift_replaces_a_reserved_node_quietly():
@@ -162,7 +167,7 @@ def test_a_selector_that_matches_nothing():
 
 @pytest.mark.parametrize(
     ("capacity", "verdict", "outcome"),
-    [("reserved", "error", "launches fail"), ("reserved on-demand", "warning", "buys On-Demand")],
+    [("reserved", "error", "launches fail"), ("reserved on-demand", "warning", "pays On-Demand")],
 )
 def test_an_ended_reservation_stops_only_a_pool_with_no_fallback(capacity, verdict, outcome):
     made = cluster(capacity, BY_ID, slots={"State": "expired"}, replicas=2)
@@ -175,7 +180,7 @@ def test_an_ended_reservation_stops_only_a_pool_with_no_fallback(capacity, verdi
 def test_the_end_of_a_reservation_threatens_only_a_pool_with_no_fallback(capacity, fails):
     made = cluster(capacity, BY_ID, slots={"free": 0, "EndDate": ago(-120)})
     made.nodes(4, slot="cr-1")
-    assert ("will fail" in made.finding("reservation-ending").fix.summary) == fails
+    assert ("ended reservation fail" in made.finding("reservation-ending").fix.summary) == fails
 
 
 def test_karpenters_early_drain_of_a_block_is_no_shortfall():
@@ -221,7 +226,7 @@ def test_go_no_go_sees_the_link(capacity, verdict):
     assert {check.verdict for check in result.checks if "match" in check.title} == {"go"}
     targeted = next(check for check in result.checks if "targets" in check.title)
     assert targeted.verdict == verdict
-    assert ("NodePool allow reserved" in targeted.detail) == (verdict == "no-go")
+    assert ("reserved in the NodePool" in targeted.detail) == (verdict == "no-go")
 
 
 @pytest.mark.parametrize(

@@ -277,13 +277,13 @@ def test_a_poll_and_its_redacted_capture(state, dump, replay, tmp_path):
 def test_no_fix_edits_what_batch_made(build, error, dump):
     (cause,) = from_files(build(dump, error=error).folder).causes().values()
     assert not re.search("update-auto-scaling|launch-template|modify-", cause.fix.snippet)
-    assert "new template version" not in cause.fix.summary
-    assert "Leave alone the Auto Scaling group" in cause.fix.summary
+    assert "new launch template version" not in cause.fix.summary
+    assert "Do not edit the Auto Scaling group" in cause.fix.summary
 
 
 def test_no_fix_edits_a_spot_fleet_that_only_its_instances_show_to_be_batchs(dump):
     dump.spot_fleet(2, tags=BATCH_TAG).history(SPOT_FLEET, NO_SPOT)
-    assert "Leave alone" in from_files(dump.folder).causes()[SPOT_FLEET].fix.summary
+    assert "Do not edit" in from_files(dump.folder).causes()[SPOT_FLEET].fix.summary
 
 
 def test_the_maximum_is_raised_on_the_environment(dump):

@@ -31,7 +31,7 @@ def test_the_offered_change_removes_the_error_and_brings_no_new_one(case):
             pools = check.launching_pools(snapshot, finding)
             after = try_out(RULES, snapshot, [fix.change], pools=pools)
             assert not [f for f in after.errors if check.is_same(f, finding)]
-            disclosed = [f for f in after.errors if f"to mend on {f.subject}" in fix.check.summary]
+            disclosed = [f for f in after.errors if f"to fix on {f.subject}" in fix.check.summary]
             assert errors(after.errors) - errors(disclosed[:1]) <= errors(findings)
 
 

@@ -413,7 +413,7 @@ def test_a_fix_that_gains_some_nodes_is_offered_and_says_what_is_left():
     fix = account.finding("reservation-not-targeted").fix
     assert "capacity-reservations-first" in fix.snippet
     assert "gets 5 of 8" in fix.check.summary
-    assert "Still to mend on pool: AWS has no more On-Demand" in fix.check.summary
+    assert "Still to fix on pool: AWS has no more On-Demand" in fix.check.summary
 
 
 def test_a_groups_own_preference_gives_way_to_a_block_in_its_template():

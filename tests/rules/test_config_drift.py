@@ -24,9 +24,12 @@ def diagnosed(*changes, **more):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (('= ["m5.large"]', '= ["c5.large"]'), "instance types c5.large, where m5.large"),
-        (("use_name_prefix = false", 'capacity_type = "SPOT"'), "market Spot, where On-Demand"),
-        (("max_size        = 5", "max_size = 9"), "maximum size 9, where 5"),
+        (('= ["m5.large"]', '= ["c5.large"]'), "instance types c5.large, but AWS has m5.large"),
+        (
+            ("use_name_prefix = false", 'capacity_type = "SPOT"'),
+            "market Spot, but AWS has On-Demand",
+        ),
+        (("max_size        = 5", "max_size = 9"), "maximum size 9, but AWS has 5"),
     ],
 )
 def test_each_kind_of_difference(change, said):
@@ -55,7 +58,7 @@ def test_autoscaler_tags_alone_neither_excuse_nor_accuse():
     assert found(diagnosed(TAGGED), RULE)
     maybe = diagnosed(TAGGED, (BY_HAND, BY_CALL))
     assert not found(maybe, RULE)
-    assert "an autoscaler may have set" in unchecked(maybe, RULE)
+    assert "an autoscaler may have changed" in unchecked(maybe, RULE)
     assert found(diagnosed((BY_HAND, BY_CALL)), RULE)
 
 

@@ -282,9 +282,7 @@ def test_an_occupied_block_warns_a_day_before_its_drain(hours, verdicts):
     account.members(4, slot="cr-1", InstanceLifecycle="capacity-block")
     assert account.verdicts() == verdicts
     if verdicts:
-        assert (
-            "terminated from 2026-03-02 16:30 UTC" in account.finding("reservation-ending").summary
-        )
+        assert "begins at 2026-03-02 16:30 UTC" in account.finding("reservation-ending").summary
 
 
 def test_the_planned_drain_is_no_shortfall():
@@ -386,7 +384,7 @@ def test_the_account_that_holds_the_slots_is_named_where_usage_was_read():
     account.group(1, template=target())
     account.fails(FULL)
     texts = [item.text for item in account.finding("reservation-exhausted").evidence]
-    assert f"Of cr-1: account {THEIRS} holds 4." in texts
+    assert f"Slots in use in cr-1: account {THEIRS} holds 4." in texts
 
 
 @pytest.mark.parametrize(("minutes", "verdicts"), [(5, []), (90, ["error reservation-inactive"])])

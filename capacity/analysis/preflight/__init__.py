@@ -214,7 +214,7 @@ class _Play:
             played = [f for f in self._own(self._outcome.diagnosis.findings) if f.explains]
             causes = played or self._present_errors() or causes
             if not causes:
-                text = "Its latest launches failed, and nothing has changed since."
+                text = "The pool's latest launches failed, and nothing has changed since."
                 stops.append(Stop("unexplained-shortfall", text))
         named = {stop.rule for stop in stops}
         return [*stops, *{f.rule: _stop(f) for f in causes if f.rule not in named}.values()]

@@ -103,6 +103,6 @@ def about_schedule(snapshot: Snapshot, pool: Pool, at: datetime) -> Iterator[str
         yield from unread(snapshot, ResourceType.SCHEDULED_ACTIONS)
         if action := schedule.recurring_before(pool, snapshot.at, at):
             yield (
-                f"The scheduled action {action.name} recurs ({action.recurrence}). "
-                "Check what it leaves the sizes at."
+                f"The scheduled action {action.name} recurs ({action.recurrence}). Check which "
+                "sizes it will have set by then."
             )

@@ -30,12 +30,16 @@ class Judgement:
 def judge(cluster: RayCluster, gang: Gang) -> Judgement:
     if not cluster.node_types:
         doubt = "add the one cluster YAML or RayCluster that has this cluster's node types"
-        return Judgement(cluster, gang, Verdict(None), f"its node types are not known: {doubt}")
+        return Judgement(
+            cluster, gang, Verdict(None), f"the Ray cluster's node types are not known: {doubt}"
+        )
     bundles = [(dict(bundle), count) for bundle, count in gang.bundles]
     hoped = _supplies(cluster, gang, hopeful=True)
     verdict = pack(bundles, hoped, gang.strategy, cluster.max_workers)
     if verdict.fits is None:
-        return Judgement(cluster, gang, verdict, "the search for a packing ran out of its budget")
+        return Judgement(
+            cluster, gang, verdict, "there are too many ways to place the bundles to try them all"
+        )
     if not verdict.fits:
         return Judgement(cluster, gang, verdict)
     certain = _supplies(cluster, gang, hopeful=False)
@@ -50,10 +54,15 @@ def judge(cluster: RayCluster, gang: Gang) -> Judgement:
         return Judgement(cluster, gang, verdict, doubt)
     if any(other.selects_labels for other in cluster.listed_gangs or () if other.key == gang.key):
         return Judgement(
-            cluster, gang, verdict, "its resources fit; label selectors are not judged"
+            cluster,
+            gang,
+            verdict,
+            "the request's resources fit, but nodegap does not check its label selectors",
         )
     if gang.strategy is None and sum(count for _, count in gang.bundles) > 1:
-        doubt = "it fits unless its strategy is strict, which only `ray status` shows"
+        doubt = (
+            "the placement group fits unless its strategy is strict, which only `ray status` shows"
+        )
         return Judgement(cluster, gang, verdict, doubt)
     return Judgement(cluster, gang, verdict)
 

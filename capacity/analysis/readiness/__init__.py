@@ -22,14 +22,14 @@ from capacity.wording import utc
 
 __all__ = ["PAID", "START_GRACE", "Check", "Checklist", "Verdict", "awaits_start", "checklist"]
 
-PAID = "It is paid and confirmed"
+PAID = "The reservation is paid and confirmed"
 _STATES: dict[str, CheckResult] = {
-    "scheduled": (Verdict.GO, "AWS has scheduled it."),
-    "pending": (Verdict.UNKNOWN, "AWS is still providing it."),
+    "scheduled": (Verdict.GO, "AWS has scheduled the reservation."),
+    "pending": (Verdict.UNKNOWN, "AWS is still provisioning the reservation."),
     "assessing": (Verdict.UNKNOWN, "AWS is still assessing the request."),
     "payment-pending": (Verdict.UNKNOWN, "The payment is pending, and may still fail."),
     "payment-failed": (Verdict.NO_GO, "The payment failed, so AWS holds no capacity."),
-    "delayed": (Verdict.NO_GO, "AWS will deliver it late."),
+    "delayed": (Verdict.NO_GO, "AWS will deliver the reservation late."),
     "unsupported": (Verdict.NO_GO, "AWS cannot support the request."),
     "failed": (Verdict.NO_GO, "The request failed."),
 }
@@ -59,19 +59,22 @@ def checklist(rules: Sequence[Rule], snapshot: Snapshot, reservation: Reservatio
             _agree, compared, matching.PLATFORM, matching.TENANCY
         ),
         "No placement group is in the way": partial(_agree, compared, matching.PLACEMENT),
-        "The maximum size suffices": partial(room.maximum, start),
-        "Free addresses suffice": partial(room.addresses, snapshot, reservation, pools),
+        "The maximum size is large enough": partial(room.maximum, start),
+        "Enough IP addresses are free": partial(room.addresses, snapshot, reservation, pools),
         "Launch is not suspended": lambda: combined(_launching(snapshot, pool) for pool in pools),
-        "Something will raise desired": partial(room.desired, start),
+        "The pool will ask for the nodes in time": partial(room.desired, start),
         "Nothing else stops the launch": partial(start.by_the_rules, rules),
     }
-    skipped = (Verdict.UNKNOWN, "Not checked: no pool is known to target it.")
+    skipped = (Verdict.UNKNOWN, "Not checked: no pool is known to target the reservation.")
     target = _targeted(snapshot, compared) if pools else _untargeted(snapshot, reservation, live)
     if bystander := reservation.shared and not pools and target[0] is Verdict.NO_GO:
-        target = (Verdict.UNKNOWN, f"{target[1]} Its owner's pools may, which were not read.")
+        target = (
+            Verdict.UNKNOWN,
+            f"{target[1]} Pools in the owner's account may target it, but they were not read.",
+        )
     checks = (
         Check(PAID, *_paid(snapshot, reservation)),
-        Check("A pool targets it", *target),
+        Check("A pool targets the reservation", *target),
         *(Check(title, *(answer() if pools else skipped)) for title, answer in of_pools.items()),
         Check("The usable time is known", *_usable_time(snapshot, reservation, pools)),
     )
@@ -122,7 +125,7 @@ def _targeted(snapshot: Snapshot, compared: list[Comparison]) -> CheckResult:
     answers = [_agree(compared, matching.PREFERENCE), _unread(snapshot, ResourceType.GROUPS)]
     verdict, text = combined(answer for answer in answers if answer)
     names = ", ".join(comparison.subject for comparison in compared)
-    return verdict, f"{names} will launch into it." if verdict is Verdict.GO else text
+    return verdict, f"{names} will launch into the reservation." if verdict is Verdict.GO else text
 
 
 def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -> CheckResult:
@@ -131,7 +134,7 @@ def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool])
     if snapshot.reading(ResourceType.KUBERNETES).status not in (Status.OK, Status.ABSENT):
         return (
             Verdict.UNKNOWN,
-            "Not checked: a cluster, whose NodePools may select it, was not read.",
+            "Not checked: a cluster was not read, and its NodePools may select the reservation.",
         )
     for pool in pools:
         node_pool = node_pool_of(snapshot, pool)
@@ -140,7 +143,7 @@ def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool])
         if pool.traits.hides_settings:
             return Verdict.UNKNOWN, (
                 f"No Auto Scaling group targets {reservation.id}. The {pool.kind} configuration "
-                f"behind {pool.name} may, which AWS does not show."
+                f"behind {pool.name} may target it, but AWS does not show that."
             )
         if not pool.launches or any(
             launch.instance_type in (None, reservation.instance_type)
@@ -151,7 +154,9 @@ def _untargeted(snapshot: Snapshot, reservation: Reservation, pools: list[Pool])
                 f"Not checked: the launch template or resource group of {pool.name} was not read."
             )
     near = [pool.name for pool in pools if reservation.instance_type in pool.instance_types]
-    hint = f" These launch {reservation.instance_type}: {', '.join(near[:3])}." if near else ""
+    hint = (
+        f" These pools launch {reservation.instance_type}: {', '.join(near[:3])}." if near else ""
+    )
     return Verdict.NO_GO, f"No watched pool targets {reservation.id}.{hint}"
 
 
@@ -161,7 +166,10 @@ def _agree(compared: list[Comparison], *names: str) -> CheckResult:
         verdict = _MATCH.get(row.verdict, Verdict.NO_GO)
         if verdict is Verdict.GO:
             return verdict, f"{name}: {row.wanted}."
-        both = f"{name} is {row.wanted} for {comparison.subject}, and {row.reserved} here."
+        both = (
+            f"{name} is {row.wanted} for {comparison.subject}, and {row.reserved} for the "
+            "reservation."
+        )
         return verdict, f"{both} {row.change}".strip()
 
     return combined(answer(comparison, name) for comparison in compared for name in names)
@@ -187,11 +195,15 @@ def _usable_time(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]
     if end is None or drain is None:
         if reservation.is_block:
             return Verdict.UNKNOWN, "AWS gave no end date."
-        return Verdict.GO, "It has no end date."
+        return Verdict.GO, "The reservation has no end date."
     if not reservation.is_block:
-        return Verdict.GO, f"It ends at {utc(end)}. Instances then run on as On-Demand."
+        return (
+            Verdict.GO,
+            f"The reservation ends at {utc(end)}. Its instances then keep running at the "
+            "On-Demand price.",
+        )
     early = int((end - drain).total_seconds() // 60)
     return Verdict.GO, (
-        f"Usable until {utc(drain)}: nodes are terminated from then, "
-        f"{early} minutes before the Block ends."
+        f"Usable until {utc(drain)}. Termination of the nodes begins then, {early} minutes before "
+        "the Block ends."
     )

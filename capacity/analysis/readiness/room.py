@@ -35,7 +35,8 @@ def maximum(start: Start) -> CheckResult:
     if (nodes := sum(filter(None, rooms))) >= total:
         return Verdict.GO, f"{_names(start.pools)} has room for all {total}."
     return Verdict.NO_GO, (
-        f"The maximum size of {_names(start.pools)} leaves room for {nodes} of {total}. Raise it."
+        f"The maximum size of {_names(start.pools)} leaves room for {nodes} of {total}. Raise the "
+        "maximum."
     )
 
 
@@ -61,7 +62,8 @@ def desired(start: Start) -> CheckResult:
     snapshot, pools, total = start.now, start.pools, start.reservation.total
     if by_demand := [pool for pool in pools if pool.requested_is_lower_bound]:
         return Verdict.UNKNOWN, (
-            f"{_names(by_demand)} launches only when work asks for nodes. Queue it by the start."
+            f"{_names(by_demand)} launches only when work asks for nodes. Queue the work before "
+            "the reservation starts."
         )
     counts = [start.slots_at(pool, pool.requested) for pool in start.pools_then]
     if None in counts or not total:
@@ -76,8 +78,8 @@ def desired(start: Start) -> CheckResult:
     for pool in pools:
         if action := schedule.recurring_before(pool, snapshot.at, start.at):
             return Verdict.UNKNOWN, (
-                f"The scheduled action {action.name} recurs ({action.recurrence}). "
-                "Check what it leaves desired at."
+                f"The scheduled action {action.name} recurs ({action.recurrence}). Check which "
+                "desired capacity it will have set by the start."
             )
     if nodes < total:
         return _too_few(start, f"At the start {asked}.")
@@ -99,15 +101,15 @@ def _how_raised(start: Start) -> str:
     if not any(pool.group_name for pool in start.pools):
         return "The pool asks for enough nodes already."
     return (
-        "Desired is already high enough. Launches fail until the start, and AWS suspends a group "
-        "whose launches have failed for a day."
+        "The desired capacity is already high enough. Launches fail until the start, and AWS "
+        "suspends a group whose launches have failed for a day."
     )
 
 
 def _describe(sizes: schedule.Sizes) -> str:
     return (
-        f"The scheduled action {sizes.action.name} sets desired to {sizes.desired} "
-        f"at {utc(sizes.at)}."
+        f"The scheduled action {sizes.action.name} sets the desired capacity to {sizes.desired} at "
+        f"{utc(sizes.at)}."
     )
 
 
@@ -127,7 +129,7 @@ def _scaled_in_early(start: Start, spare: int) -> CheckResult | None:
             if sizes.at < last_chance and lost > spare:
                 comes_back = any(after.desired > sizes.desired for after in later[turn:])
                 return Verdict.UNKNOWN if comes_back else Verdict.NO_GO, (
-                    f"{_describe(sizes)} Reserved slots stand idle from then, and are still billed."
+                    f"{_describe(sizes)} Reserved slots are then idle, and still billed."
                 )
     return None
 
@@ -138,11 +140,17 @@ def _too_few(start: Start, asked: str) -> CheckResult:
             return Verdict.NO_GO, f"{asked} ScheduledActions is suspended on {pool.name}."
         for sizes in _later(start, pool):
             if sizes.desired > sizes.before:
-                return Verdict.NO_GO, f"{asked} {_describe(sizes)} That is late."
+                return (
+                    Verdict.NO_GO,
+                    f"{asked} {_describe(sizes)} That is after the reservation starts.",
+                )
     if any(_AUTOSCALER_TAG in pool.tags for pool in start.pools):
-        return Verdict.UNKNOWN, f"{asked} An autoscaler raises that only if pods wait for nodes."
+        return (
+            Verdict.UNKNOWN,
+            f"{asked} An autoscaler raises the desired capacity only if pods wait for nodes.",
+        )
     if not any(pool.group_name for pool in start.pools):
-        return Verdict.NO_GO, f"{asked} Raise that by {utc(start.at)}."
+        return Verdict.NO_GO, f"{asked} Raise the desired capacity before {utc(start.at)}."
     advice = f"Schedule an action for {utc(start.at)}."
     return Verdict.NO_GO, " ".join([asked, *_steps(start), advice])
 
@@ -152,17 +160,21 @@ def addresses(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]) -
     subnets = [snapshot.subnets.get(place.subnet_id or "") for place in places]
     counts = [s.free_addresses for s in subnets if s and s.free_addresses is not None]
     if not counts or len(counts) < len(subnets) or not reservation.total:
-        return Verdict.UNKNOWN, "Not checked: no count of free IPv4 addresses in its zone is known."
+        return (
+            Verdict.UNKNOWN,
+            "Not checked: the number of free IPv4 addresses in the reservation's zone is not "
+            "known.",
+        )
     free, names = sum(counts), ", ".join(sorted(s.id for s in subnets if s))
     needed = reservation.total * max(addresses_per_node(pool) for pool in pools)
-    text = f"{free:,} free in {names}, and the nodes need {needed:,}."
+    text = f"Free IP addresses: {free:,} in {names}, and the nodes need {needed:,}."
     if free < needed:
         return Verdict.NO_GO, text
     if not any(pool.node for pool in pools):
         return Verdict.GO, text
     info = snapshot.type_info(reservation.instance_type)
     if info is None or info.addresses_per_interface is None:
-        return Verdict.UNKNOWN, f"{text} How many more their pods take is not known."
+        return Verdict.UNKNOWN, f"{text} How many more their pods need is not known."
     with_pods = needed + reservation.total * (info.addresses_per_interface - 1)
     verdict = Verdict.GO if free >= with_pods else Verdict.UNKNOWN
-    return verdict, f"{text} With the VPC CNI's defaults they take {with_pods:,} at boot."
+    return verdict, f"{text} With the VPC CNI's defaults they need {with_pods:,} at boot."

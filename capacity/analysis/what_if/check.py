@@ -73,7 +73,7 @@ class _Trial:
                     "nodes are replaced.",
                 )
         if any(is_same(f, self._finding) and self._still_counts(f) for f in after.findings):
-            return Check(False, "it does not remove this finding.")
+            return Check(False, "it does not fix this problem.")
         return Check(True, " ".join(self._account()))
 
     def _error_at_first_node(self) -> Finding | None:
@@ -124,9 +124,12 @@ class _Trial:
             e for e in after.diagnosis.unchecked_for(finding.subject) if e.rule == finding.rule
         ]
         if unsure:
-            yield f"No new error comes. Whether this finding goes is not known: {unsure[0].reason}."
+            yield (
+                "The change causes no new error. Whether it fixes this problem is not known: "
+                f"{unsure[0].reason}."
+            )
         else:
-            yield "This finding goes, and no new error comes."
+            yield "The change fixes this problem and causes no new error."
         for name, nodes in after.allocations.items():
             if nodes.reserved or nodes.bought or nodes.missing:
                 yield _launches(name, nodes)
@@ -134,7 +137,7 @@ class _Trial:
         if isinstance(self._change, PoolChange):
             own.add(self._change.pool)
         if left := next((f for f in after.errors if f.subject in own), None):
-            yield f"Still to mend on {left.subject}: {_sentence(left)}"
+            yield f"Still to fix on {left.subject}: {_sentence(left)}"
         warnings = (
             f for f in after.findings if f.severity is Severity.WARNING and f.subject in own
         )
@@ -146,10 +149,10 @@ def _launches(name: str, nodes: Allocation) -> str:
     parts = (
         (nodes.kept, "running"),
         (nodes.reserved, "in reserved slots"),
-        (nodes.bought, "if AWS has them in stock"),
+        (nodes.bought, "if AWS has the capacity"),
     )
     shares = ", ".join(f"{number} {how}" for number, how in parts if number)
-    when = "Once all of its nodes are new, " if nodes.had and not nodes.kept else ""
+    when = "After its nodes are replaced, " if nodes.had and not nodes.kept else ""
     return f"{when}{name} gets {nodes.obtained} of {nodes.obtained + nodes.missing}" + (
         f": {shares}." if shares else "."
     )

@@ -63,7 +63,7 @@ class Limits:
         subnet = self._snapshot.subnets.get(place.subnet_id or "")
         if subnet and subnet.free_addresses is not None:
             each, free = addresses_per_node(self._pool), subnet.free_addresses
-            text = f"Free addresses in {subnet.id}: {free:,}. Each node takes {each}."
+            text = f"Free IP addresses in {subnet.id}: {free:,}. Each node takes {each}."
             yield _Need(Stop("subnet-exhausted", text), each, free)
 
     def _quota(self, launch: LaunchSpec) -> Iterator[_Need]:

@@ -102,7 +102,7 @@ def _placed(
     misfits = {x.name: _too_large(snapshot, job, x) for x in offered}
     fitting = [x for x in offered if not misfits[x.name]]
     if not fitting or "JOB_RESOURCE_REQUIREMENT" in job.reason:
-        why = misfits[offered[0].name] or f"Each asks for {_size(job.size) or 'more'}."
+        why = misfits[offered[0].name] or f"Each job asks for {_size(job.size) or 'more'}."
         return offered[0], replace(work, obstacle=Obstacle.TOO_LARGE, detail=why)
     usable = [x for x in fitting if x.usable]
     vcpus = max(1, round(job.size.get("VCPU", 1)))
@@ -119,7 +119,7 @@ def _too_large(snapshot: Snapshot, job: _Job, environment: Environment) -> str:
     """Why no allowed type holds the job. Empty if one does, or if a family or a type is unknown."""
     size, types = job.size, environment.instance_types
     if size.get("GPU") and types and {*types} <= _WITHOUT_GPUS:
-        return f"Each asks for {_size(size)}, and {listed(types)} has no GPU type."
+        return f"Each job asks for {_size(size)}, and {listed(types)} has no GPU type."
     known = [info for name in types if (info := snapshot.type_info(name))]
     if not known or len(known) < len(types):
         return ""
@@ -133,8 +133,8 @@ def _too_large(snapshot: Snapshot, job: _Job, environment: Environment) -> str:
     best = max(known, key=lambda info: (bool(info.gpus and size.get("GPU")), info.memory_mib or 0))
     has = _size({"VCPU": best.vcpus or 0, "MEMORY": best.memory_mib or 0, "GPU": best.gpus})
     return (
-        f"Each asks for {_size(size)}. The largest allowed type, {best.name}, has {has}, and the "
-        "host keeps some of that memory."
+        f"Each job asks for {_size(size)}. The largest allowed type, {best.name}, has {has}, and "
+        "the host keeps some of that memory."
     )
 
 

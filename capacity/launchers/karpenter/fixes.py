@@ -138,7 +138,9 @@ class _Parts:
         if self._node_pool and self.falls_back:
             self.notes.append("Once the slots are full, Karpenter falls back to On-Demand.")
         if any(instance.pays_on_demand for instance in self._pool.instances):
-            self.notes.append("Running nodes move in only when consolidation replaces them.")
+            self.notes.append(
+                "Running nodes move into the reservation only when consolidation replaces them."
+            )
 
     def _note_first_selector(self) -> None:
         if self._class.auto_mode and not self._class.terms:
@@ -151,8 +153,9 @@ class _Parts:
             for instance in self._pool.instances
         ):
             self.notes.append(
-                "This takes Karpenter 1.3 or later with the ReservedCapacity feature gate, which "
-                "stops it from using open reservations that no class selects."
+                "This needs Karpenter 1.3 or later with the ReservedCapacity feature gate. With "
+                "that gate on, Karpenter no longer uses open reservations that no node class "
+                "selects."
             )
 
     def set_placement_group(self, name: str) -> None:

@@ -52,10 +52,10 @@ def _compute_resource(edit: Edit) -> tuple[Settings, list[str]]:
     if change.reservation_id:  # ParallelCluster takes a reservation's id only beside InstanceType
         settings["InstanceType"] = edit.launch.instance_type
         settings["CapacityReservationTarget.CapacityReservationId"] = change.reservation_id
-        comments.append("InstanceType takes the place of Instances.")
+        comments.append("InstanceType replaces Instances.")
     elif change.instance_types is not None:
         settings["Instances"] = [{"InstanceType": name} for name in change.instance_types]
-        comments.append("Instances takes the place of InstanceType.")
+        comments.append("Instances replaces InstanceType.")
     if change.placement_group is not None:
         named = {"Enabled": True, "Name": change.placement_group}
         settings["Networking.PlacementGroup"] = (

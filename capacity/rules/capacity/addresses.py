@@ -28,10 +28,10 @@ from capacity.wording import listed
     "subnet-exhausted",
     priority=290,
     title="Subnet out of addresses",
-    meaning="Launches fail for lack of addresses. A warning while every subnet of a full pool has "
-    "none left.",
+    meaning="Launches fail because a subnet has no free IP addresses. A warning if the pool has "
+    "all its nodes, but none of its subnets has an address left.",
     evidence="The free addresses of each subnet.",
-    fix="Free addresses, or use a subnet with room.",
+    fix="Release unused IP addresses, or use a subnet that has free ones.",
 )
 def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall_of(snapshot, pool).errors_of(ErrorType.NO_ADDRESSES)
@@ -40,7 +40,7 @@ def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if errors or (all_full and (pool.group_name or pool.requested or not pool.live)):
         yield _out_of_addresses(snapshot, pool, list(filter(None, subnets)), errors)
     else:
-        yield ruled_out_by_errors(snapshot, subnet_exhausted.id, pool, "lack of addresses")
+        yield ruled_out_by_errors(snapshot, subnet_exhausted.id, pool, "lack of IP addresses")
 
 
 def _out_of_addresses(
@@ -53,9 +53,13 @@ def _out_of_addresses(
         snapshot,
         pool,
         subnet_exhausted.id,
-        f"Too few free addresses in {listed(full) or 'its subnet'}.",
+        f"Too few IP addresses are free in {listed(full) or 'the subnet'}.",
         [
-            Evidence(f"{s.id} in {s.place.zone} has {s.free_addresses} free addresses.", ref=s.id)
+            Evidence(
+                f"{s.id} in {s.place.zone} has {s.free_addresses} free IP "
+                f"{'address' if s.free_addresses == 1 else 'addresses'}.",
+                ref=s.id,
+            )
             for s in subnets
         ],
         _add_subnet(snapshot, pool, [subnet.id for subnet in subnets if subnet.id not in full]),
@@ -67,10 +71,10 @@ def _out_of_addresses(
 
 
 def _add_subnet(snapshot: Snapshot, pool: Pool, kept: list[str]) -> Fix:
-    advice = "Free addresses, or move to a subnet with room."
+    advice = "Release unused IP addresses, or move to a subnet that has free ones."
     zones = {place.zone for place in pool.places}
     best = min(other_subnets(snapshot, pool), key=lambda s: s.place.zone not in zones, default=None)
     if best is None:
         return fixes.set_subnets(snapshot, pool, kept, advice)
-    advice += f" {best.id} in {best.place.zone} has {best.free_addresses}."
+    advice += f" {best.id} in {best.place.zone} has {best.free_addresses} free."
     return fixes.set_subnets(snapshot, pool, [*kept, best.id], advice)

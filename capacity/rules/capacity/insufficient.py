@@ -56,17 +56,19 @@ def _for_spot(pool: Pool, failed: LaunchAttempt) -> bool:
     priority=310,
     uses=LAUNCH_DATA,
     title="AWS is out of capacity",
-    meaning="AWS has no more On-Demand or EBS capacity. For instances, this is the verdict only "
-    "after placement groups and reservations have been ruled out.",
-    evidence="AWS's words, and other zones and types that could serve.",
-    fix="Allow more zones or types, or reserve ahead.",
+    meaning="AWS has no more On-Demand or EBS capacity. nodegap blames On-Demand capacity only "
+    "after ruling out placement groups and reservations.",
+    evidence="AWS's error message, and other Availability Zones and instance types to try.",
+    fix="Allow more Availability Zones or instance types, or reserve ahead.",
 )
 def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     rule, shortfall = insufficient_capacity.id, shortfall_of(snapshot, pool)
     errors = [failed for failed in shortfall.errors_of(*SHORTAGES) if not _for_spot(pool, failed)]
     if volumes := shortfall.errors_of(ErrorType.NO_VOLUME_CAPACITY):
-        summary = "AWS has no EBS capacity for the volumes of its instances."
-        advice = "Launch in another zone, or with smaller volumes or another volume type."
+        summary = "AWS has no EBS capacity for the volumes of the pool's instances."
+        advice = (
+            "Launch in another Availability Zone, or with smaller volumes or another volume type."
+        )
         fix = fixes.show_template(snapshot, pool, advice)
         yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=volumes)
     elif errors and shortfall.short:
@@ -86,7 +88,7 @@ def _finding(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fin
         snapshot,
         pool,
         rule,
-        f"AWS {_probably(errors)}has no more On-Demand {what} in {where}.",
+        f"AWS {_probably(errors)}has no more On-Demand capacity for {what} in {where}.",
         list(_alternatives(snapshot, pool, subnets, similar)),
         _widen(snapshot, pool, subnets, similar),
         explains=CausePriority.SYMPTOM,
@@ -109,21 +111,28 @@ def _alternatives(
 ) -> Iterator[Evidence]:
     if subnets:
         where = listed(f"{s.place.zone} ({s.id})" for s in subnets)
-        yield Evidence(f"Also offered in {where}. Offered does not mean in stock.")
+        yield Evidence(
+            f"AWS also offers the type in {where}, but may have no capacity there either."
+        )
     if similar:
-        yield Evidence(f"Types of the same shape: {listed(similar)}.")
+        yield Evidence(f"Similar instance types: {listed(similar)}.")
     for match in matches_of(snapshot, pool):
         if match.reservation.standby and match.reservation.free and match.agrees(*PHYSICAL):
             kept = f"{match.reservation.id} is kept as standby, with {match.reservation.free} free"
-            yield Evidence(f"{kept} slots that match: target it to use them.")
+            yield Evidence(
+                f"{kept} matching {'slot' if match.reservation.free == 1 else 'slots'}. Target "
+                "that reservation to launch there."
+            )
     for _, group in grouped_launches(pool)[:1]:
-        yield Evidence(f"The placement group {group.label} narrows where nodes can go.")
+        yield Evidence(
+            f"The placement group {group.label} limits where EC2 can place the instances."
+        )
 
 
 def _widen(snapshot: Snapshot, pool: Pool, subnets: list[Subnet], similar: list[str]) -> Fix:
-    advice = "Allow more zones or types, or reserve capacity ahead."
+    advice = "Allow more Availability Zones or instance types, or reserve capacity ahead."
     if pool.group_name:
-        advice += " The group retries by itself."
+        advice += " Auto Scaling retries by itself."
     more_types = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar[:2]], advice)
     if subnets and not grouped_launches(pool) and all(place.subnet_id for place in pool.places):
         wider = [*(str(place.subnet_id) for place in pool.places), *(s.id for s in subnets)]
@@ -151,7 +160,7 @@ def _reservations_in_question(
             for failed in errors
         )
         if failed_here and match.comparison.verdict == "match":
-            reason = f"Reservation {match.reservation.id} holds free slots that it can use."
+            reason = f"Reservation {match.reservation.id} has free slots that the pool can use."
             return RuledOut(insufficient_capacity.id, pool.name, reason)
     return None
 
@@ -160,9 +169,10 @@ def _reservations_in_question(
     "spot-unavailable",
     priority=300,
     title="Spot unavailable",
-    meaning="There is no Spot capacity, or the price cap is too low.",
+    meaning="There is no Spot capacity, or the maximum Spot price is too low.",
     evidence="AWS's words.",
-    fix="List more types and zones, remove the cap, or add On-Demand capacity.",
+    fix="Allow more instance types and Availability Zones, remove the maximum price, or add "
+    "On-Demand capacity.",
 )
 def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
@@ -172,15 +182,19 @@ def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         yield ruled_out_by_errors(snapshot, spot_unavailable.id, pool, "lack of Spot capacity")
         return
     if capped := shortfall.errors_of(ErrorType.SPOT_PRICE):
-        summary = "Its Spot price cap is below the market price."
+        summary = "The pool's maximum Spot price is below the current Spot price."
         fix = fixes.change_pool(
-            pool, "Remove the cap: it then defaults to the On-Demand price.", spot_price_cap=""
+            pool, "Remove the maximum price. The default is the On-Demand price.", spot_price_cap=""
         )
     else:
-        summary = f"No Spot capacity is available for {listed(pool.instance_types) or 'its types'}."
+        summary = (
+            "No Spot capacity is available for "
+            f"{listed(pool.instance_types) or 'the instance types of the pool'}."
+        )
         similar = similar_types(snapshot, pool, pool.instance_types)
         advice = (
-            "List more types and zones under price-capacity-optimized, or add On-Demand capacity."
+            "Allow more instance types and Availability Zones, with the allocation strategy "
+            "price-capacity-optimized. Or add On-Demand capacity."
         )
         fix = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar], advice)
     finding = pool_finding(

@@ -36,8 +36,9 @@ from capacity.wording import listed
     priority=400,
     uses=(ResourceType.OFFERINGS,),
     title="Type not offered",
-    meaning="A listed type is not offered in one of the pool's zones, or in the region. From the "
-    "bundled catalogue alone this is a warning, and a type that it lacks is a note.",
+    meaning="One of the pool's instance types is not offered in one of its Availability Zones, or "
+    "in the region. Only a warning when judged by nodegap's built-in catalogue, and only info for "
+    "a type that the catalogue does not know.",
     evidence="The zones that offer the type.",
     fix="Use those zones, or another type.",
 )
@@ -48,7 +49,12 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         if finding := _by_the_errors(snapshot, pool) or _by_its_node_pool(snapshot, pool):
             yield finding
         elif failing:
-            yield ruled_out_by_errors(snapshot, type_not_offered.id, pool, "a type not on offer")
+            yield ruled_out_by_errors(
+                snapshot,
+                type_not_offered.id,
+                pool,
+                "an instance type that AWS does not offer there",
+            )
         return
     offered = {name: _zones_offering(snapshot, pool, name) for name in pool.instance_types}
     known = {name: zones for name, zones in offered.items() if zones is not None}
@@ -56,7 +62,11 @@ def type_not_offered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if finding := _by_the_account(snapshot, pool, known) or _by_the_errors(snapshot, pool):
         yield finding
     elif not unknown:
-        yield RuledOut(type_not_offered.id, pool.name, "Its types are offered in its zones.")
+        yield RuledOut(
+            type_not_offered.id,
+            pool.name,
+            "AWS offers the pool's instance types in its Availability Zones.",
+        )
     elif result := _without_offerings(snapshot, pool, unknown):
         yield result
 
@@ -107,7 +117,7 @@ def _without_offerings(snapshot: Snapshot, pool: Pool, types: list[str]) -> Rule
     if uncatalogued := [name for name in types if snapshot.type_info(name) is None]:
         return _note(pool, uncatalogued)
     if snapshot.has(ResourceType.OFFERINGS):
-        reason = f"the offerings that were read do not cover {listed(types)}"
+        reason = f"the instance type offerings that were read do not cover {listed(types)}"
         return NotChecked(type_not_offered.id, reason, pool.name)
     return None
 
@@ -190,13 +200,17 @@ def _offered_in(name: str, zones: set[str]) -> Evidence:
 def _fix(snapshot: Snapshot, pool: Pool, known: dict[str, set[str]], nowhere: list[str]) -> Fix:
     rest = [name for name in pool.instance_types if name not in nowhere]
     if nowhere and rest:
-        return fixes.set_types(snapshot, pool, rest, f"Remove {listed(nowhere)} from the list.")
+        return fixes.set_types(
+            snapshot, pool, rest, f"Remove {listed(nowhere)} from the pool's instance types."
+        )
     good = set.intersection(*known.values())
     own = [p.subnet_id for p in pool.places if p.subnet_id and p.zone in good]
     roomiest_last = reversed(other_subnets(snapshot, pool))
     others = {s.place.zone: s.id for s in roomiest_last if s.place.zone in good}
     advice = (
-        f"Launch in {listed(sorted(good))}, or use another type." if good else "Use another type."
+        f"Launch only in {listed(sorted(good))}, or use another instance type."
+        if good
+        else "Use another instance type."
     )
     return fixes.set_subnets(snapshot, pool, own or sorted(others.values()), advice)
 
@@ -205,16 +219,17 @@ def _by_the_catalogue(snapshot: Snapshot, pool: Pool, absent: list[str], region:
     rest = [name for name in pool.instance_types if name not in absent]
     refusal = ""
     if pool.traits.refuses_unoffered_type:
-        refusal = " EKS refuses a whole node group for one such type."
+        refusal = " EKS rejects the whole node group if one of its types is not offered."
     advice = f"Remove {listed(absent)}, or check against the account with --live."
     finding = pool_finding(
         snapshot,
         pool,
         type_not_offered.id,
-        f"The bundled catalogue does not list {listed(absent)} in {region}.{refusal}",
+        f"nodegap's bundled catalogue does not list {listed(absent)} in {region}.{refusal}",
         [
             Evidence(
-                "AWS may have added it since the catalogue was made.", location=pool.locate("types")
+                "AWS may have added the type since the catalogue was made.",
+                location=pool.locate("types"),
             )
         ],
         fixes.set_types(snapshot, pool, rest, advice) if rest else Fix(advice, tool=pool.tool),
@@ -229,10 +244,12 @@ def _note(pool: Pool, types: list[str]) -> Finding:
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.POSSIBLE,
-        summary=f"The bundled catalogue does not know {listed(types)}, which may be new, "
+        summary=f"nodegap's bundled catalogue does not know {listed(types)}, which may be new, "
         "retired or misspelt.",
         evidence=(
-            Evidence(f"It lists {listed(pool.instance_types)}.", location=pool.locate("types")),
+            Evidence(
+                f"The pool lists {listed(pool.instance_types)}.", location=pool.locate("types")
+            ),
         ),
         fix=Fix("Check the spelling, or check against the account with --live."),
         location=pool.locate("types"),

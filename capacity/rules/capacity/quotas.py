@@ -34,10 +34,11 @@ _NOT_ON_VCPUS = {
     "quota-exceeded",
     priority=410,
     title="Quota exceeded",
-    meaning="AWS reported a quota on vCPUs, Spot, instances, fleets, EBS or network interfaces. "
-    "Arithmetic alone earns only a warning.",
-    evidence="The quota's code, what counts against it, and the least value that suffices.",
-    fix="Request that value.",
+    meaning="AWS refused a launch because of a quota on vCPUs, Spot, instances, fleets, EBS or "
+    "network interfaces. Only a warning when nodegap calculates that a request will exceed a "
+    "quota.",
+    evidence="The quota's code, what counts against it, and the value that the pool needs.",
+    fix="Request a quota increase to that value.",
 )
 def quota_exceeded(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall_of(snapshot, pool).errors_of(*QUOTAS)
@@ -48,7 +49,8 @@ def quota_exceeded(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         snapshot, pool
     ):
         reason = (
-            "EC2 gave fewer instances than asked and no reason: compare the vCPU quota with use"
+            "EC2 launched fewer instances than requested and gave no reason: compare the vCPU "
+            "quota with the vCPUs in use"
         )
         yield NotChecked(quota_exceeded.id, reason, pool.name)
     else:
@@ -75,16 +77,22 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
     limit = int(stated[1]) if stated else snapshot.quotas.get(code)
     used = snapshot.derived(vcpus_in_use)[code]
     evidence = [
-        Evidence(f"{used} vCPUs are in use or reserved, and the missing nodes take {needed}.")
+        Evidence(f"{used} vCPUs are in use or reserved, and the missing nodes need {needed} more.")
     ]
     least = used + needed
     if limit is not None and least <= limit:
         least = int(limit) + needed
         evidence.append(
-            Evidence("AWS counts more use than was read, so the quota is taken as full.")
+            Evidence(
+                "AWS counts more vCPUs in use than nodegap saw, so nodegap assumes that the quota "
+                "is used up."
+            )
         )
     at_limit = "" if limit is None else f" of {limit:.0f} vCPUs"
-    summary = f"The {family} quota{at_limit} ({code}) stops it. It takes at least {least}."
+    summary = (
+        f"Launches exceed the {family} quota{at_limit} ({code}). The pool needs a quota of at "
+        f"least {least} vCPUs."
+    )
     finding = pool_finding(
         snapshot,
         pool,
@@ -146,9 +154,13 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
         snapshot,
         pool,
         quota_exceeded.id,
-        f"Its request takes {used + needed} vCPUs of the {family} quota ({code}), which is "
-        f"{limit:.0f}.",
-        [Evidence(f"{used} vCPUs are in use or reserved, and the further nodes take {needed}.")],
+        f"The pool needs the {family} quota ({code}) to be at least {used + needed} vCPUs, but "
+        f"the quota is {limit:.0f}.",
+        [
+            Evidence(
+                f"{used} vCPUs are in use or reserved, and the further nodes need {needed} more."
+            )
+        ],
         _raise(code, used + needed),
         setting="size",
     )
@@ -157,6 +169,7 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
 
 def _raise(code: str, value: int) -> Fix:
     return Fix(
-        f"Ask for {value} vCPUs or more. The quota is per region, so another zone cannot help.",
+        f"Request a quota increase to {value} vCPUs or more. The quota is per region, so another "
+        "Availability Zone will not help.",
         change=QuotaChange(code, value),
     )

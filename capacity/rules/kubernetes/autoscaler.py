@@ -46,9 +46,9 @@ def _read_log(snapshot: Snapshot, pool: Pool, advice: str) -> Fix:
     about_demand=True,
     title="cluster-autoscaler adds no nodes",
     meaning="Pods wait, and cluster-autoscaler is not running, has stopped writing its status, "
-    "calls the cluster unhealthy, or has reached a limit of its own.",
-    evidence="Its Deployment or pod, its status ConfigMap, or its event on a pod.",
-    fix="Read its log, or raise the limit.",
+    "reports the cluster as unhealthy, or has reached one of its own limits.",
+    evidence="cluster-autoscaler's Deployment or pod, its status ConfigMap, or its event on a pod.",
+    fix="Read cluster-autoscaler's log, or raise the limit.",
 )
 def autoscaler_stopped(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if _is_unasked(snapshot, pool) and (found := _fault(snapshot, pool) or _limit(snapshot, pool)):
@@ -70,14 +70,14 @@ def _fault(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
     copies = autoscaler.autoscalers_of(snapshot, pool.cluster)
     fresh = autoscaler.fresh_statuses(snapshot, pool.cluster)
     written = [s.at for s in autoscaler.statuses_of(snapshot, pool.cluster) if s.at]
-    advice = f"Find in its log why {NAME} stopped. Check its IAM role and its flags."
+    advice = f"Read the log of {NAME} to see why it stopped. Check its IAM role and its flags."
     if copies and all(copy.running is False for copy in copies):
         names = listed(f"{copy.namespace}/{copy.name}" for copy in copies)
-        return f"{NAME} is not running, so no group grows.", f"Not ready: {names}.", advice
+        return f"{NAME} is not running, so no node group scales up.", f"Not ready: {names}.", advice
     if written and not fresh and not autoscaler.was_heard_lately(snapshot, pool.cluster):
         age = duration(snapshot.at - max(written))
         evidence = f"The ConfigMap {STATUS_CONFIG_MAP} was last written {age} ago."
-        return f"{NAME} has not reported for {age}, so no group grows.", evidence, advice
+        return f"{NAME} has not reported for {age}, so no node group scales up.", evidence, advice
     if any(status.health == "Unhealthy" for status in fresh):
         return (
             f"{NAME} has stopped scaling, because too many of the cluster's nodes are not Ready.",
@@ -91,7 +91,8 @@ def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
     status = autoscaler.group_status(snapshot, pool)
     if status and status.max_size is not None and status.max_size <= (pool.requested or 0):
         return (
-            f"{NAME} holds the group to {status.max_size}, below the group's own maximum.",
+            f"{NAME} limits the group to {status.max_size}, which is below the group's own "
+            "maximum size.",
             f"The ConfigMap {STATUS_CONFIG_MAP} gives maxSize={status.max_size}.",
             f"Raise the maximum in the --nodes flag of {NAME}.",
         )
@@ -99,7 +100,7 @@ def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
         if found := _CLUSTER_LIMIT.search(work.autoscaler_message):
             return (
                 f"{NAME} has reached a limit for the whole cluster.",
-                f"Its event on the pods says: {found[0]}.",
+                f"The event of {NAME} on the pods says: {found[0]}.",
                 "Raise --max-nodes-total, --cores-total, --memory-total or --gpu-total.",
             )
     return None
@@ -111,8 +112,9 @@ def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
     uses=(ResourceType.KUBERNETES,),
     about_demand=True,
     title="cluster-autoscaler does not manage the group",
-    meaning="Pods wait for a group that lacks a tag of `--node-group-auto-discovery` and that no "
-    "`--nodes` names, or that cluster-autoscaler's status does not list.",
+    meaning="Pods wait for a group that cluster-autoscaler does not know. The group lacks a tag "
+    "that `--node-group-auto-discovery` looks for and no `--nodes` flag names it, or the status "
+    "ConfigMap does not list it.",
     evidence="The flags, and the tags that the group lacks.",
     fix="Add the tags if the group is meant to scale, or correct the flag.",
 )
@@ -135,11 +137,11 @@ def autoscaler_ignores_group(snapshot: Snapshot, pool: Pool) -> Iterator[RuleRes
         fix = Fix(f"Put the name {pool.cluster} into --node-group-auto-discovery.")
     elif tags:
         why = f"the group lacks the tag {listed(tags)}"
-        advice = f"If the group is meant to scale, tag it. {NAME} will then also shrink it"
+        advice = f"If the group is meant to scale, add the tags. {NAME} will then also shrink it"
         wanted = {key: value or "true" for key, value in found.missing_tags}
         fix = add_tags(snapshot, pool, f"{advice}, down to its minimum of {pool.min_size}.", wanted)
     evidence = [Evidence(flag, quoted=True, ref=NAME) for flag in found.flags[:4]]
-    summary = f"{NAME} never grows the group: {why}."
+    summary = f"{NAME} never scales the group up: {why}."
     yield pool_finding(snapshot, pool, rule, summary, evidence, fix, explains=CausePriority.STOPPED)
 
 
@@ -158,8 +160,8 @@ def _names_another_cluster(pool: Pool, tags: Sequence[tuple[str, str]]) -> bool:
     title="cluster-autoscaler has backed off",
     meaning="Pods wait, cluster-autoscaler has given up on the group after a failed scale-up, and "
     "no failed launch shows why.",
-    evidence="Its status ConfigMap, or its event on a pod.",
-    fix="Read the group's activities, and check that its instances join the cluster.",
+    evidence="cluster-autoscaler's status ConfigMap, or its event on a pod.",
+    fix="Read the group's scaling activities, and check that its instances join the cluster.",
 )
 def autoscaler_backoff(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not (pool.group_name and shortfall_of(snapshot, pool).unasked):
@@ -172,7 +174,9 @@ def autoscaler_backoff(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         backed_off = "in backoff after failed" in said or "not ready for scale-up" in said
     if not backed_off:
         return
-    advice = "Read the group's activities. If instances started, find out why they did not join."
+    advice = (
+        "Read the group's scaling activities. If instances started, find out why they did not join."
+    )
     finding = pool_finding(
         snapshot,
         pool,
@@ -187,6 +191,9 @@ def autoscaler_backoff(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 
 
 def _status_evidence(status: GroupStatus) -> Iterator[Evidence]:
-    yield Evidence(f"Its status gives health {status.health} and scale-up {status.scale_up}.")
+    yield Evidence(
+        f"The status of {NAME} gives the group's health as {status.health} and its scale-up as "
+        f"{status.scale_up}."
+    )
     if status.error:
         yield Evidence(status.error, quoted=True, ref=STATUS_CONFIG_MAP)

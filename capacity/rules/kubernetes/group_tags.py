@@ -16,4 +16,6 @@ def add_tags(snapshot: Snapshot, pool: Pool, advice: str, tags: Mapping[str, str
     group = {"ResourceId": pool.group_name, "ResourceType": "auto-scaling-group"}
     listed = [group | {"Key": k, "Value": v, "PropagateAtLaunch": False} for k, v in tags.items()]
     command = aws(snapshot, "autoscaling", "create-or-update-tags", "--tags", json.dumps(listed))
-    return Fix(f"{advice} Add the same to whatever defines the group.", command if tags else "")
+    return Fix(
+        f"{advice} Add the same tags to the config that defines the group.", command if tags else ""
+    )

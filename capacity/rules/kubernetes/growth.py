@@ -46,10 +46,10 @@ class _Waiting:
     uses=FIT_DATA,
     about_demand=True,
     title="The pool is at its maximum",
-    meaning="Pods have waited five minutes that a new node would hold, and every pool open to "
-    "them is at its maximum size or its Karpenter limit. "
-    "Or Batch jobs have waited ten minutes on environments that are at maxvCpus.",
-    evidence="The scheduler's words, the waiting workloads and the node that would hold them.",
+    meaning="Pods that would fit a new node have waited five minutes, and every pool that they "
+    "can use is at its maximum size or its Karpenter limit. Or Batch jobs have waited ten minutes "
+    "on environments that are at maxvCpus.",
+    evidence="The scheduler's message, the waiting workloads and the node that would hold them.",
     fix="Raise the pool's maximum.",
 )
 def pool_at_max(snapshot: Snapshot) -> Iterator[RuleResult]:
@@ -76,7 +76,10 @@ def pool_at_max(snapshot: Snapshot) -> Iterator[RuleResult]:
 
 def _doubt(fits: list[Fit], stops: list[str | None]) -> str | None:
     if len({fit.offer.cluster for fit in fits} - {None}) > 1:
-        return "pods wait, and nothing shows in which cluster: save them beside its nodes"
+        return (
+            "pods are waiting, but their cluster is not known: save the pods in the same folder as "
+            "that cluster's nodes"
+        )
     unknown = [fit.offer.pool for fit, ceiling in zip(fits, stops, strict=True) if not ceiling]
     if not unknown:
         return None
@@ -95,7 +98,7 @@ def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Find
         if all(w.workload.expendable for w in waiting)
         else Severity.ERROR,
         confidence=Confidence.CONFIRMED,
-        summary=f"{pods} that a new node would hold, and the pool is at {first.ceiling}",
+        summary=f"{pods} for a new node, but the pool is at {first.ceiling}.",
         evidence=(
             *scheduler_message(first.workload),
             Evidence(f"Waiting: {few(owners)}"),
@@ -109,7 +112,7 @@ def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Find
 
 def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Fix:
     more, fit = nodes_to_hold([each.fit for each in waiting]), waiting[0].fit
-    summary = f"Make room for about {counted(more, 'more node')}"
+    summary = f"Raise the pool's limit by about {counted(more, 'node')}"
     if node_pool := ceilings.limiting_node_pool(snapshot, pool):
         resource = ceilings.limit_reached(snapshot, node_pool, fit)
         info = snapshot.type_info(fit.offer.instance_type)

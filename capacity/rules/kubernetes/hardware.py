@@ -38,8 +38,8 @@ _MONITOR_START_UP = timedelta(minutes=5)  # the condition is false until DCGM an
     title="Ready nodes lack working GPUs",
     meaning="Ready nodes offer fewer GPUs than their instance type has, or their condition "
     "`AcceleratedHardwareReady` is false. An error while pods wait for the pool, else a warning.",
-    evidence="Each node's count beside its type's, and the condition's words.",
-    fix="Drain and replace a faulty node. Where none offers a GPU, check the device plugin.",
+    evidence="Each node's GPU count, the count for its instance type, and the condition's message.",
+    fix="Drain and replace a faulty node. If no node offers a GPU, check the device plugin.",
 )
 def nodes_unusable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     ready = [node for node in nodes_of(snapshot, pool) if node.ready and _runs(snapshot, node)]
@@ -114,8 +114,8 @@ def _evidence(bad: list[Node], lacking: dict[str, tuple[str, int, int]]) -> Iter
 
 def _fix(bad: list[Node], no_plugin: bool) -> Fix:
     advice = (
-        "Read the node's conditions. Drain it and reboot the instance, and replace the instance "
-        "if the fault stays. Outside a reservation, AWS may have no other to give."
+        "Read the node's conditions. Drain it and reboot the instance, and replace the instance if "
+        "the fault stays. Outside a reservation, AWS may have no capacity for a replacement."
     )
     if no_plugin and not any(node.hardware_fault for node in bad):
         advice = (

@@ -26,10 +26,10 @@ from capacity.rules.pool_findings import subjects_with_errors
 # EKS goes on reporting these after the launch or the instance that they are about.
 _LINGERING = ("AsgInstanceLaunchFailures", "InstanceLimitExceeded", "NodeCreationFailure")
 _ADVICE = {
-    "Ec2SubnetInvalidConfiguration": "EKS takes a subnet that routes to an internet gateway for a "
-    "public one. If it is meant to be private, give it a route table with a NAT gateway. "
-    "Otherwise let it assign public IP addresses.",
-    "AccessDenied": "Restore the access that EKS names: its roles in IAM, and its RBAC bindings.",
+    "Ec2SubnetInvalidConfiguration": "If the subnet should be private, give it a route table with "
+    "a NAT gateway: EKS treats a subnet that routes to an internet gateway as public. If it "
+    "should be public, make it auto-assign public IP addresses.",
+    "AccessDenied": "Restore the IAM roles and RBAC bindings that the EKS message names.",
     "IamNodeRoleNotFound": "Create the node role again, with the same name and policies.",
     "NodeCreationFailure": "Check that the subnets reach the cluster's endpoint and ECR, that "
     "the node role may join, and that the user data starts the kubelet.",
@@ -41,11 +41,11 @@ _ADVICE = {
     priority=257,
     uses=(ResourceType.NODE_GROUPS,),
     title="EKS reports a health issue",
-    meaning="EKS reports an issue on a managed node group, and no other finding quotes it. It is "
-    "the cause if nodes are missing and nothing else explains that. An issue about launches or "
-    "instances that are over is a note.",
-    evidence="EKS's words, and the resources that it names.",
-    fix="Correct what EKS names. A node group that failed to create must then be made again.",
+    meaning="EKS reports an issue on a managed node group, and no other finding quotes it. The "
+    "issue is the cause if nodes are missing and nothing else explains that. An issue about past "
+    "launches or terminated instances is only info.",
+    evidence="EKS's message, and the resources that it names.",
+    fix="Fix the problem in the EKS message. If the node group failed to create, create it again.",
 )
 def node_group_issue(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
     quoted, explained = defaultdict[str, list[str]](list), subjects_with_errors(results)
@@ -70,12 +70,12 @@ def _finding(snapshot: Snapshot, pool: Pool, issues: list[HealthIssue], explaine
     never_came = pool.status == "CREATE_FAILED" and bool(pool.requested and not pool.obtained)
     short, over = shortfall_of(snapshot, pool).short, first.code in _LINGERING
     is_cause = not explained and (never_came or (short and not over))
-    evidence = [counts(pool), Evidence(f"Its status is {pool.status or 'not known'}.")]
+    evidence = [counts(pool), Evidence(f"The node group's status is {pool.status or 'not known'}.")]
     evidence += (
         Evidence(f"{i.code}: {i.message}", quoted=True, ref=", ".join(i.resource_ids) or pool.name)
         for i in issues
     )
-    advice = _ADVICE.get(first.code, "Correct what EKS names.")
+    advice = _ADVICE.get(first.code, "Fix the problem in the EKS message.")
     if pool.status == "CREATE_FAILED":
         advice += " Then create the node group again, since EKS does not retry."
     lesser = Severity.INFO if over and pool.status != "CREATE_FAILED" else Severity.WARNING

@@ -48,7 +48,7 @@ def _pools_with_anonymous_nodes(snapshot: Snapshot) -> set[str]:
     meaning="Instances have run 15 minutes without a Ready node, or EKS reports "
     "NodeCreationFailure for instances that still run, or Batch's hosts "
     "have not registered with ECS in that time.",
-    evidence="The instances, the words of EKS or of the kubelet, and a node role that aws-auth "
+    evidence="The instances, the message from EKS or the kubelet, and a node role that aws-auth "
     "or the access entries lack.",
     fix="Read the boot log. Check the route to the cluster, the node role and the user data.",
 )

@@ -22,9 +22,9 @@ def too_large(
     best = ranked[0]
     over = [r for r, verdict in best.by_resource.items() if verdict is Verdict.NEVER]
     rooms = " and ".join(_room(best, shape, resource) for resource in over)
-    why = f"{best.offer.label}, the nearest, has room for {rooms}"
+    why = f"the closest is {best.offer.label}, with room for {rooms}"
     if not any((band := best.room.bands.get(resource)) and band.high for resource in over):
-        why = f"the pools open to it have {rooms}"
+        why = f"the pools that the pod can use have {rooms}"
     evidence = [
         *(_request(shape, resource) for resource in over),
         *scheduler_message(workload),
@@ -37,7 +37,7 @@ def too_large(
     ]
     if from_nodes:
         evidence.append(
-            Evidence("Only running nodes were seen; a pool that has none is not counted")
+            Evidence("Only running nodes were seen, so pools with no nodes are not counted")
         )
     return Finding(
         rule=EXCEEDS,
@@ -46,7 +46,7 @@ def too_large(
         confidence=Confidence.LIKELY if from_nodes else Confidence.CONFIRMED,
         summary=f"A pod asks for {_asked(shape, over)} and fits no node: {why}",
         evidence=tuple(evidence),
-        fix=_lower(best, shape, "add a pool of a type that holds it"),
+        fix=_lower(best, shape, "add a pool with a larger instance type"),
         location=shape.locations.get(over[0], workload.location),
         since=workload.since,
     )
@@ -59,17 +59,21 @@ def near_limit(workload: Workload, shape: PodShape, judgement: Judgement) -> Fin
     evidence += (room_of(best, resource) for resource in tight)
     if best.verdict is Verdict.REFUSED:
         assumed = _spelled(shape, MEMORY, best.room.karpenter_memory or 0)
-        outcome = f"Karpenter would start no node: it takes {best.offer.label} to have {assumed}"
+        outcome = f"Karpenter would start no node: it assumes that {best.offer.label} has {assumed}"
         evidence.append(
             Evidence(
-                "Until it has seen such a node, Karpenter by default takes 7.5% off its memory"
+                "Until Karpenter has seen a node of this type, it assumes 7.5% less memory by "
+                "default"
             )
         )
         otherwise = "allow a larger type, or lower Karpenter's VM_MEMORY_OVERHEAD_PERCENT"
     else:
         rooms = " and ".join(_room(best, shape, resource) for resource in tight)
-        outcome = f"it is too close to call: {best.offer.label} has room for {rooms}"
-        otherwise = "settle it by adding `kubectl get nodes -o json` while the pool has a node"
+        outcome = f"it may not fit: {best.offer.label} has room for {rooms}"
+        otherwise = (
+            "get an exact answer by adding the output of `kubectl get nodes -o json` while the "
+            "pool has a node"
+        )
     return Finding(
         rule=NEAR,
         subject=workload.subject,
@@ -102,7 +106,7 @@ def shut_out(workload: Workload, shape: PodShape, judgement: Judgement) -> Findi
         subject=workload.subject,
         severity=Severity.ERROR if certain else Severity.WARNING,
         confidence=Confidence.LIKELY if certain else Confidence.POSSIBLE,
-        summary=f"A pod can go to no pool: {reason}",
+        summary=f"A pod cannot run in any pool: {reason}",
         evidence=(*scheduler_message(workload), *_closed_pools(shape, judgement)),
         fix=fix,
         location=workload.location,
@@ -144,7 +148,7 @@ def _room(fit: Fit, shape: PodShape, resource: str) -> str:
     likely = _named(resource, _spelled(shape, resource, band.likely))
     if band.low == band.high:
         return likely
-    return f"about {likely} (surely {_spelled(shape, resource, band.low)})"
+    return f"about {likely} (at least {_spelled(shape, resource, band.low)})"
 
 
 def _request(shape: PodShape, resource: str) -> Evidence:
@@ -162,7 +166,7 @@ def _lower(fit: Fit, shape: PodShape, otherwise: str) -> Fix:
             model = fit.room.karpenter_memory if resource == MEMORY else None
             safe[resource] = min(band.low, band.low if model is None else model) if band else 0
     if missing := [resource for resource, value in safe.items() if not value]:
-        return Fix(f"Add a pool whose nodes have {few(missing)}, and let the pod go to it")
+        return Fix(f"Add a pool whose nodes have {few(missing)}, and let the pod run there")
     lines = (f'    {r}: "{_spelled(shape, r, value)}"' for r, value in safe.items())
     most = " and ".join(_named(r, _spelled(shape, r, value)) for r, value in safe.items())
     return Fix(
@@ -185,7 +189,7 @@ def _closed_pools(shape: PodShape, judgement: Judgement) -> list[Evidence]:
     ][:_MOST_POOLS]
     if others := sorted({o.pool for o in judgement.unselected} - open_pools - taints.keys()):
         wanted = few([str(r) for r in shape.placement.requirements]) or "its queue's flavors"
-        evidence.append(Evidence(f"The pod is kept from {few(others)} by {wanted}"))
+        evidence.append(Evidence(f"The pod cannot run in {few(others)} because of {wanted}"))
     return evidence
 
 

@@ -36,7 +36,7 @@ _ADVICE = {
     title="Karpenter cannot launch a node",
     meaning="NodeClaims fail to launch, and no more specific rule says why.",
     evidence="The error in the claim's Launched condition, in its Event or in Karpenter's log.",
-    fix="As the message says: widen the NodePool, or mend its node class.",
+    fix="Follow the message: allow more in the NodePool's requirements, or fix its node class.",
 )
 def node_claim_failing(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
@@ -52,7 +52,9 @@ def node_claim_failing(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         node_claim_failing.id,
         f"Karpenter cannot launch {counted(len(failing) or pool.gap, 'NodeClaim')}{cause}",
         [],
-        fixes.show_activities(snapshot, pool, _ADVICE.get(kind, "Correct what the error names.")),
+        fixes.show_activities(
+            snapshot, pool, _ADVICE.get(kind, "Fix the problem in Karpenter's error message.")
+        ),
         explains=CausePriority.SYMPTOM,
     )
     yield replace(finding, confidence=Confidence.CONFIRMED)
@@ -65,8 +67,8 @@ def node_claim_failing(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     about_demand=True,
     title="Karpenter's instances do not join",
     meaning="The NodePool reports that its latest instances never registered as nodes, and none "
-    "has since. Karpenter replaces each after 15 minutes, so none grows old enough for "
-    "`nodes-not-joining`. An error while it launches more or is short, and otherwise a warning.",
+    "has since. Karpenter replaces each after 15 minutes, before `nodes-not-joining` would report "
+    "it. An error while the NodePool launches more or is short of nodes, and otherwise a warning.",
     evidence="The NodeRegistrationHealthy condition, and the claims that have yet to register.",
     fix="Read an instance's boot log. Check the node role's access, the route to the cluster and "
     "the user data.",
@@ -93,7 +95,8 @@ def not_registering(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
     advice = (
         "Read an instance's boot log. Check that the node role has an access entry or is in "
-        "aws-auth, that the subnets and security groups reach the cluster, and the user data."
+        "aws-auth, that the subnets and security groups reach the cluster, and that the user data "
+        "is right."
     )
     finding = pool_finding(
         snapshot,

@@ -51,8 +51,8 @@ _LASTING = {
     title="NodePool not ready",
     meaning="A NodePool or its node class is not Ready, so Karpenter launches nothing for it. An "
     "error while the pool is short or pods wait for it, and otherwise a warning.",
-    evidence="The conditions that do not hold.",
-    fix="Correct what the condition names.",
+    evidence="The status conditions that are not true.",
+    fix="Fix the problem that the condition reports.",
 )
 def node_pool_not_ready(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     node_pool = node_pools.node_pool_of(snapshot, pool)
@@ -60,7 +60,7 @@ def node_pool_not_ready(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         return
     faults = [f for f in (*node_pool.node_class.faults, *node_pool.faults) if _lasts(snapshot, f)]
     if not faults:
-        yield RuledOut(node_pool_not_ready.id, pool.name, "Its NodePool reports no fault.")
+        yield RuledOut(node_pool_not_ready.id, pool.name, "The NodePool reports no fault.")
         return
     first, node_class = faults[0], node_pool.node_class
     of_class = first in node_class.faults or "NodeClass" in first.type + first.message
@@ -72,7 +72,9 @@ def node_pool_not_ready(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         f"Karpenter launches nothing for the pool, since {subject} is not ready: "
         f"{(first.message or first.reason).rstrip('.')}.",
         [Evidence(fault.text, quoted=True, at=fault.since) for fault in faults[:4]],
-        fixes.show_template(snapshot, pool, f"Correct what the conditions of {subject} name."),
+        fixes.show_template(
+            snapshot, pool, f"Fix the problem that the status conditions of {subject} report."
+        ),
         explains=CausePriority.STOPPED,
     )
     shared = f"{node_pool_not_ready.id} {pool.cluster} {subject}"
@@ -104,7 +106,8 @@ def replicas_above_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
             snapshot,
             pool,
             replicas_above_limit.id,
-            f"The NodePool asks for {replicas} replicas, and its limits allow {limit} nodes.",
+            f"The NodePool asks for {counted(replicas, 'replica')}, but its limits.nodes is "
+            f"{limit}.",
             [],
             fixes.change_pool(pool, advice, limit=("nodes", str(replicas))),
             explains=CausePriority.STOPPED
@@ -122,7 +125,7 @@ def replicas_above_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
     meaning="A NodePool allows Spot, and runs On-Demand nodes whose pods did not rule Spot out. "
     "A warning where a quota or a missing service role stops Spot, and otherwise info.",
     evidence="The instances, and the Spot failure just before them, if one is recorded.",
-    fix="Remove what stops Spot, or allow more types and zones.",
+    fix="Fix what blocks Spot launches, or allow more types and zones.",
 )
 def spot_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     node_pool = node_pools.node_pool_of(snapshot, pool)

@@ -142,8 +142,8 @@ def _oversold(
         subject=subject,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"The {resource} quota of flavor {quota.flavor} is {promised}, and its pools "
-        f"hold {'' if likely == safe else 'about '}{likely} at their maximum size",
+        summary=f"The {resource} quota of flavor {quota.flavor} is {promised}, but its pools hold "
+        f"only {'' if likely == safe else 'about '}{likely} at their maximum size",
         evidence=(
             *(Evidence(f"nominalQuota is {q.written}", location=q.location) for q in quotas),
             *(Evidence(f"{pool} {how}", ref=pool) for pool, (_, how) in sorted(capacities.items())),
@@ -165,7 +165,7 @@ def _oversold(
     title="The job exceeds its queue's quota",
     meaning="A job needs more at once than its ClusterQueue can grant, borrowing included. An "
     "error while Kueue holds such a Workload, and a warning for a manifest.",
-    evidence="The sum of the job's requests, each flavor's quota, and Kueue's words.",
+    evidence="The sum of the job's requests, each flavor's quota, and Kueue's message.",
     fix="Run fewer or smaller pods at once, or raise the quota.",
 )
 def workload_over_quota(snapshot: Snapshot) -> Iterator[RuleResult]:
@@ -209,8 +209,8 @@ def _never_admitted(
         subject=workload.subject,
         severity=Severity.ERROR if workload.queued else Severity.WARNING,
         confidence=Confidence.CONFIRMED if workload.queued else Confidence.LIKELY,
-        summary=f"Kueue can never admit it: it needs {needed} {resource} at once, and queue "
-        f"{queue.name} grants at most {spell(resource, most, like)}",
+        summary=f"Kueue can never admit the job. The job needs {needed} {resource} at once, but "
+        f"queue {queue.name} grants at most {spell(resource, most, like)}",
         evidence=(
             *scheduler_message(workload),
             *(Evidence(f"Flavor {q.flavor} has {q.written}", location=q.location) for q in quotas),

@@ -105,10 +105,10 @@ def _may_be_elsewhere(
     uses=FIT_DATA,
     about_demand=True,
     title="The request fits no node",
-    meaning="A pod or job fits no node that any pool open to it can supply, after system "
-    "reservations and DaemonSets. Observed allocatable beats an estimate. "
-    "For a Batch job, the error is on the pool.",
-    evidence="The request and its line, what each pool offers, and the scheduler's words.",
+    meaning="A pod or job is too large for the nodes of every pool that it can use, after system "
+    "reservations and DaemonSets. A real node's allocatable is used where one was seen, and "
+    "otherwise an estimate. For a Batch job, the error is on the pool.",
+    evidence="The request and its line, what each pool offers, and the scheduler's message.",
     fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
 )
 def request_exceeds_node(snapshot: Snapshot) -> Iterator[RuleResult]:
@@ -121,9 +121,9 @@ def request_exceeds_node(snapshot: Snapshot) -> Iterator[RuleResult]:
     priority=170,
     uses=FIT_DATA,
     title="The request may not fit",
-    meaning="A request lies within the uncertainty of the estimated allocatable, or Karpenter "
-    "would refuse it by its own model of the node.",
-    evidence="The request and its line, and the estimate with its band.",
+    meaning="A request is so close to a node's estimated allocatable that it may not fit, or "
+    "Karpenter's own estimate of the node is too small for it.",
+    evidence="The request and its line, and the estimate with its range.",
     fix="Ask for no more than the largest safe request, or add a real node to the input.",
 )
 def request_near_limit(snapshot: Snapshot) -> Iterator[RuleResult]:

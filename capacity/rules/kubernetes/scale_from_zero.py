@@ -31,8 +31,9 @@ from capacity.wording import listed
     uses=(ResourceType.KUBERNETES,),
     about_demand=True,
     title="The group cannot scale from zero",
-    meaning="Pods wait for an empty group. cluster-autoscaler pictures its nodes from its "
-    "`node-template` tags, and by those the pods' labels, tolerations or resources do not fit.",
+    meaning="Pods wait for an empty group. cluster-autoscaler predicts a new node from the "
+    "group's `node-template` tags, and that node does not match the pods' selectors, tolerations "
+    "or requests.",
     evidence="What the pods ask for, and the tag that is missing or differs.",
     fix="Tag the group with the labels and resources that its nodes really have.",
 )
@@ -72,8 +73,8 @@ def _finding(snapshot: Snapshot, pool: Pool, pod: WaitingPod, found: TemplateMis
         snapshot,
         pool,
         node_template_mismatch.id,
-        f"The group is empty, so {NAME} goes by its tags, and by those the waiting pods do not "
-        f"fit: see {listed(needs, 3)}.",
+        f"The group is empty, so {NAME} predicts a new node from the group's tags. The waiting "
+        f"pods do not fit that node. Missing or wrong: {listed(needs, 3)}.",
         evidence,
         _fix(snapshot, pool, found),
         explains=CausePriority.STOPPED,
@@ -100,7 +101,9 @@ def _fix(snapshot: Snapshot, pool: Pool, found: TemplateMismatch) -> Fix:
     if found.labels:
         advice.append("If the group's nodes really carry these labels, tag the group with them.")
     if found.labels and pool.node and pool.node.labels:
-        advice.append(f"Or allow {NAME} eks:DescribeNodegroup, by which it learns them from EKS.")
+        advice.append(
+            f"Or allow {NAME} eks:DescribeNodegroup, so that it can read the labels from EKS."
+        )
     if found.taints:
         advice.append("Give the pods a toleration, or remove the tag if the nodes lack the taint.")
     if found.resources:

@@ -12,7 +12,7 @@ from capacity.core.parallelcluster import PROTECTED, SlurmCluster
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.rules.evidence import counts
-from capacity.wording import listed
+from capacity.wording import counted, listed
 
 RESTART = (
     "Once the cause is gone, run `pcluster update-compute-fleet --status START_REQUESTED`: "
@@ -43,7 +43,7 @@ def bootstrap_loop(snapshot: Snapshot, pool: Pool, rule: str) -> Finding:
     from_ec2 = last.instance_id in snapshot.instances  # or else from the launcher's log
     types = f" of {listed(pool.instance_types)}" if pool.instance_types else ""
     what = "shut themselves down soon after launch" if from_ec2 else "failed to bootstrap"
-    summary = f"{len(ended)} nodes{types} {what} within an hour."
+    summary = f"Within an hour, {counted(len(ended), 'node')}{types} {what}."
     advice = (
         "Read a failed node's console output and cloud-init log. Look at the image, the custom "
         "scripts, the shared storage, and the route to the head node and to AWS's APIs."
@@ -56,7 +56,7 @@ def bootstrap_loop(snapshot: Snapshot, pool: Pool, rule: str) -> Finding:
     cluster = snapshot.slurm_clusters.get(pool.cluster)
     protected = cluster is not None and pool.name in cluster.protected_pools
     if cluster and protected:
-        summary += " ParallelCluster is in protected mode, and starts no more."
+        summary += " ParallelCluster is in protected mode, and launches no more nodes."
         advice += f" {RESTART}"
         evidence += protection(cluster)
     command = aws(snapshot, "ec2", "get-console-output", "--instance-id", last.instance_id)

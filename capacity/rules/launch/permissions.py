@@ -21,13 +21,17 @@ from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 
 # What to do, by a word of AWS's message.
 _REMEDIES = {
-    "Free Tier": "Move the account to a paid plan, or use a type of the free tier.",
-    "Marketplace": "Subscribe to the image's product at the address that AWS gives.",
+    "Free Tier": "Move the account to a paid plan, or use an instance type that is eligible for "
+    "the Free Tier.",
+    "Marketplace": "Subscribe to the AMI's Marketplace product, at the URL in AWS's message.",
     "service-linked": "Create the role once: aws iam create-service-linked-role "
     "--aws-service-name spot.amazonaws.com",
 }
 
-_ALLOW = "Allow the launch in that principal's IAM policy, and check its conditions and boundary."
+_ALLOW = (
+    "Allow the launch in that principal's IAM policy, and check its conditions and permissions "
+    "boundary."
+)
 _DENIALS = {
     "service control policy": "No IAM policy overrides a service control policy: meet its "
     "conditions, or have the organization's administrator change it.",
@@ -43,7 +47,7 @@ _DENIALS = {
     title="Account restricted",
     meaning="The account is blocked, limited to the free tier, or lacks a subscription or a "
     "service role.",
-    evidence="AWS's words.",
+    evidence="AWS's error message.",
     fix="Lift the restriction that AWS names.",
 )
 def account_restricted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
@@ -54,8 +58,8 @@ def account_restricted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         )
         return
     remedies = (remedy for word, remedy in _REMEDIES.items() if word in errors[0].text)
-    fix = Fix(next(remedies, "Open an account case with AWS Support, quoting its message."))
-    summary = f"The account may not launch this: {gist(errors[0].text)}"
+    fix = Fix(next(remedies, "Open an account case with AWS Support, quoting the error message."))
+    summary = f"AWS does not let the account make this launch: {gist(errors[0].text)}"
     finding = pool_finding(snapshot, pool, account_restricted.id, summary, [], fix, errors=errors)
     yield replace(finding, shared_cause=f"{account_restricted.id} {snapshot.account}")
 
@@ -66,7 +70,7 @@ def account_restricted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     title="Launch denied",
     meaning="IAM, a service control policy or a tag policy refuses the launch. Dry runs do not "
     "count.",
-    evidence="The principal, and AWS's words without the encoded authorization message.",
+    evidence="The principal, and AWS's error message without the encoded authorization message.",
     fix="Allow the action that AWS names, or make the launch meet the policy's conditions.",
 )
 def launch_denied(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:

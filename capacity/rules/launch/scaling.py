@@ -28,7 +28,7 @@ from capacity.rules import fixes
 from capacity.rules.evidence import counts, quotes
 from capacity.rules.launch.bootstrap import bootstrap_loop, is_looping
 from capacity.rules.pool_findings import pool_finding
-from capacity.wording import listed, utc
+from capacity.wording import amount, listed, utc
 
 HOUR = timedelta(hours=1)
 YOUNG = timedelta(minutes=15)
@@ -55,7 +55,7 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
     "old, or three ParallelCluster or Ray nodes shut themselves down or failed while they booted. "
     "Spot reclaims, refreshes and scale-down do not count. Error.",
     evidence="The instances, and the check that failed them.",
-    fix="Make them pass the check, or give them longer.",
+    fix="Fix what fails the health check, or lengthen the grace period.",
 )
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if is_looping(pool):
@@ -94,8 +94,8 @@ def _health_check_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             Evidence(f"Replaced: {listed((t.instance_id for t in replaced), 4)}."),
         ),
         fix=Fix(
-            "Find out why they fail the check. If they only start slowly, lengthen the group's "
-            "health check grace period.",
+            "Find out why the instances fail the health check. If they only start slowly, "
+            "lengthen the group's health check grace period.",
             aws(snapshot, "ec2", "get-console-output", "--instance-id", last.instance_id),
         ),
         since=replaced[-1].at,
@@ -132,7 +132,9 @@ def _replaced_early(
 def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if "Launch" not in pool.suspended:
         if pool.group_name and pool.obtained is not None:
-            yield RuledOut(launch_suspended.id, pool.name, "Its Launch process is not suspended.")
+            yield RuledOut(
+                launch_suspended.id, pool.name, "The group's Launch process is not suspended."
+            )
         return
     reason = pool.suspended["Launch"]
     advice = "Resume the Launch process."
@@ -142,7 +144,7 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         snapshot,
         pool,
         launch_suspended.id,
-        "Its Launch process is suspended, so it starts no instances.",
+        "The Auto Scaling group's Launch process is suspended, so the group launches no instances.",
         [Evidence(reason, quoted=True, ref=pool.group_name or "")] if reason else [],
         fixes.change_pool(pool, advice, resume_launches=True),
         explains=CausePriority.STOPPED,
@@ -154,9 +156,10 @@ def launch_suspended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     priority=330,
     needs=(ResourceType.ACTIVITIES,),
     title="Request lowered, not met",
-    meaning="Within the last hour, failing launches ended because desired was lowered. Warning.",
+    meaning="Within the last hour, launches stopped failing only because the desired capacity was "
+    "lowered. Warning.",
     evidence="Both counts, and the last failure.",
-    fix="Remove the cause of that failure before asking again.",
+    fix="Fix the cause of that failure before raising the desired capacity again.",
 )
 def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if pool.requested is None or pool.gap or pool.requested_is_lower_bound:
@@ -171,14 +174,18 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         return
     last = abandoned[0]
     cause = last.error_type.replace("-", " ")
-    advice = "Remove the cause before asking again. The work may still be waiting for these nodes."
+    advice = (
+        "Fix the cause of those failures before raising the desired capacity again. The work may "
+        "still be waiting for these nodes."
+    )
     yield Finding(
         rule=request_lowered.id,
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
-        summary=f"It looks full because desired was lowered from {last.desired} to "
-        f"{pool.requested}. Launches were failing until {utc(last.at)} ({cause}).",
+        summary="The pool looks full only because its desired capacity was lowered from "
+        f"{last.desired} to {pool.requested}. Launches were failing until {utc(last.at)} "
+        f"({cause}).",
         evidence=(counts(pool), *quotes(Shortfall(failures=tuple(failures)), [last])),
         fix=fixes.show_activities(snapshot, pool, advice),
     )
@@ -190,11 +197,11 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     uses=(ResourceType.NODE_GROUPS,),
     about_demand=True,
     title="Below the intended count",
-    meaning="Desired is below the count that the team intends, set by the tag `nodegap:intended` "
-    "or in the dashboard. A pool with no desired capacity counts what runs, boots or "
-    "fails to launch. Error.",
+    meaning="The desired capacity is below the count that the team intends, set by the tag "
+    "`nodegap:intended` or in the dashboard. For a pool with no desired capacity, nodegap counts "
+    "the nodes that run, boot or fail to launch. Error.",
     evidence="Both counts.",
-    fix="Raise desired, or change the intended count.",
+    fix="Raise the desired capacity, or change the intended count.",
 )
 def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     requested = _requested(pool)
@@ -206,10 +213,17 @@ def below_intended(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         subject=pool.name,
         severity=Severity.ERROR if pool.live else Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"It {verb} {requested} {pool.unit}, and the team intends {pool.intended}.",
-        evidence=(counts(pool), Evidence(f"The intended count is {pool.intended}.")),
+        summary=f"The pool {verb} {amount(requested, pool.unit)}, but its intended count is "
+        f"{pool.intended}.",
+        evidence=(
+            counts(pool),
+            Evidence(
+                f"The intended count is {pool.intended}. It comes from the tag nodegap:intended "
+                "or from the dashboard."
+            ),
+        ),
         fix=_ask_for(snapshot, pool, pool.intended),
-        not_seen=("its launches, which may be failing (CloudTrail shows them)",)
+        not_seen=("the pool's launches, which may be failing (CloudTrail shows them)",)
         if pool.demand_unseen
         else (),
     )
@@ -226,8 +240,10 @@ def _requested(pool: Pool) -> int | None:
 def _ask_for(snapshot: Snapshot, pool: Pool, count: int) -> Fix:
     otherwise = "or change the intended count."
     if pool.requested_is_lower_bound:
-        return Fix(f"Have its launcher ask for {count}, {otherwise}", tool=pool.tool)
-    advice = f"Raise desired to {count}, {otherwise}"
+        return Fix(
+            f"Make the tool that launches these nodes ask for {count}, {otherwise}", tool=pool.tool
+        )
+    advice = f"Raise the desired capacity to {count}, {otherwise}"
     if pool.cluster and (pool.group_name or not pool.live):
         advice += " Terraform's EKS module ignores an edited desired_size."
     return fixes.set_desired(snapshot, pool, count, advice)

@@ -29,9 +29,9 @@ from capacity.wording import listed
     "launch-template-invalid",
     priority=370,
     title="Launch template invalid",
-    meaning="An image, security group, key, profile, volume or option makes launches fail. Only "
-    "possible when AWS says no more than that the configuration is not supported.",
-    evidence="AWS's words, and any template change just before.",
+    meaning="An image, security group, key, profile, volume or option makes launches fail. The "
+    "confidence is only `possible` when AWS just says that the configuration is not supported.",
+    evidence="AWS's error message, and any launch template change just before.",
     fix="Correct the setting in a new version.",
 )
 def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
@@ -46,38 +46,38 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     )
     if errors:
         summary, explains = (
-            f"AWS refuses its launch settings: {gist(errors[0].text)}",
+            f"AWS rejects the pool's launch settings: {gist(errors[0].text)}",
             CausePriority.MESSAGE,
         )
     elif unusable:
         summary, explains = (
-            f"Its image {unusable.id} is {unusable.state}.",
+            f"The pool's AMI {unusable.id} is {unusable.state}.",
             CausePriority.CIRCUMSTANCE,
         )
     elif unclear:
-        summary = "AWS does not support some combination of its type, image and options."
+        summary = (
+            "AWS does not support the pool's combination of instance type, AMI and launch options."
+        )
         explains = CausePriority.SYMPTOM
     else:
-        yield ruled_out_by_errors(
-            snapshot, template_invalid.id, pool, "a fault in its launch template"
-        )
+        yield ruled_out_by_errors(snapshot, template_invalid.id, pool, "an invalid launch template")
         return
     launch = next(iter(pool.launches), LaunchSpec(None))
     evidence = setting(
         pool,
         "types",
-        f"It launches {listed(pool.instance_types) or 'its type'} from "
-        f"{launch.image_id or 'its image'}.",
+        f"The pool launches {listed(pool.instance_types) or 'instances'} from "
+        f"{launch.image_id or 'an unknown AMI'}.",
     )
     # Without a group, the launcher writes the template, or sends the settings with each call.
-    where = "in a new template version"
+    where = "in a new launch template version"
     if (
         pool.launcher_ids
         or pool.traits.managed_by
         or pool.requested_is_lower_bound
         or pool.launch_of(None).configuration
     ):
-        where = "where its launcher sets it"
+        where = "in the config of the tool that launches these nodes"
     fix = fixes.show_template(snapshot, pool, f"Correct the setting {where}.")
     finding = pool_finding(
         snapshot,
@@ -112,7 +112,7 @@ def architecture_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     if wrong or errors:
         yield _wrong_architecture(snapshot, pool, wrong, errors)
     elif all(launch.architecture for launch in pool.launches):
-        yield RuledOut(rule, pool.name, "Its image suits its types.")
+        yield RuledOut(rule, pool.name, "The AMI's architecture matches the instance types.")
     elif pool.gap and (unread := lacking(snapshot, rule, pool.name, ResourceType.IMAGES)):
         yield unread
 
@@ -126,10 +126,12 @@ def _wrong_architecture(
     image = f"{launch.architecture or ''} image {launch.image_id or ''}".strip()
     suitable = [name for name in pool.instance_types if name not in names]
     if wrong and suitable:
-        advice = f"Remove {types}, or give it its own image."
+        advice = f"Remove {types}, or give that type its own AMI."
         fix = fixes.set_types(snapshot, pool, suitable, advice)
     else:
-        fix = fixes.show_template(snapshot, pool, "Use an image built for the type's architecture.")
+        fix = fixes.show_template(
+            snapshot, pool, "Use an AMI built for the instance type's architecture."
+        )
     evidence = [
         Evidence(f"{info.name} runs {listed(info.architectures)}.", location=pool.locate("types"))
         for info in filter(None, map(snapshot.type_info, names))

@@ -31,8 +31,8 @@ from capacity.wording import listed
     "kms-key-unusable",
     priority=360,
     title="Volume key unusable",
-    meaning="Instances die at boot on their volume's KMS key. A bare `Client.InternalError` makes "
-    "this only possible.",
+    meaning="Instances terminate at boot because their EBS volume's KMS key cannot be used. With "
+    "only `Client.InternalError` to go by, the confidence is `possible`.",
     evidence="The termination reason, and the template's key.",
     fix="Enable the key, and let the role that launches use it.",
 )
@@ -44,7 +44,7 @@ def kms_key(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     elif errors or (terminated and shortfall.short and not shortfall.latest):
         yield _key_unusable(snapshot, pool, errors, terminated)
     else:
-        yield ruled_out_by_errors(snapshot, kms_key.id, pool, "a volume key")
+        yield ruled_out_by_errors(snapshot, kms_key.id, pool, "an unusable KMS key on a volume")
 
 
 def _key_unusable(
@@ -57,10 +57,12 @@ def _key_unusable(
         for i in (for_key or terminated)[:1]
     ]
     evidence.append(
-        Evidence(f"Its volumes use {listed(keys) or 'the key of the image, or the default key'}.")
+        Evidence(
+            f"The pool's volumes use {listed(keys) or 'the key of the image, or the default key'}."
+        )
     )
     sure = for_key or any(failed.error_type is ErrorType.KMS_KEY for failed in errors)
-    summary = "Instances die at boot, " + (
+    summary = "Instances terminate at boot, " + (
         "because their volume's KMS key cannot be used."
         if sure
         else "with an error that usually means an unusable KMS key."
@@ -86,7 +88,7 @@ def _volume_keys(pool: Pool) -> list[str]:
 def _allow_key(snapshot: Snapshot, pool: Pool, keys: list[str]) -> Fix:
     callers = (attempt.caller for attempt in pool.attempts if attempt.caller)
     role = "the role AWSServiceRoleForAutoScaling" if pool.group_name else "the launcher's role"
-    advice = f"Enable the key, and let {next(callers, role)} use it and create grants."
+    advice = f"Enable the KMS key, and let {next(callers, role)} use it and create grants."
     if keys:
         return Fix(advice, aws(snapshot, "kms", "describe-key", "--key-id", keys[0]))
     return Fix(advice, aws(snapshot, "ec2", "get-ebs-default-kms-key-id"))

@@ -49,7 +49,9 @@ def hosts_not_registering(snapshot: Snapshot, rule: str, pool: Pool) -> Iterator
     if missing > 0 and wanted:
         yield _not_registered(snapshot, rule, pool, old, missing)
     else:
-        yield RuledOut(rule, pool.name, "Its hosts have registered with ECS, or are still new.")
+        yield RuledOut(
+            rule, pool.name, "The Batch hosts have registered with ECS, or are still new."
+        )
 
 
 def _not_registered(
@@ -90,7 +92,7 @@ def jobs_too_large(snapshot: Snapshot, rule: str) -> Iterator[Finding]:
     for pool, works in _blocked(snapshot, Obstacle.TOO_LARGE):
         advice = "Ask for less in the job definition, or allow a larger instance type."
         fix = fixes.show_template(snapshot, pool, advice)
-        summary = f"No instance type that Batch may launch holds {_jobs(works)}."
+        summary = f"No instance type that Batch may launch is large enough for {_jobs(works)}."
         yield _finding(snapshot, rule, pool, works, summary, fix)
 
 

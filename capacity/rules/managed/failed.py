@@ -16,7 +16,8 @@ from capacity.rules.evidence import gist
 from capacity.rules.pool_findings import pool_finding
 
 _ADVICE = {
-    "INVALID": "Remove the cause, then update the compute environment: Batch checks it only then.",
+    "INVALID": "Remove the cause, then update the compute environment: Batch checks it again only "
+    "after an update.",
     "DISABLED": "Enable the compute environment, or move the jobs to another queue.",
     "Expired": "Give the instance group another training plan, or scale it to zero.",
 }
@@ -29,9 +30,9 @@ _ADVICE = {
     title="The launcher reports a failure",
     meaning="A Batch compute environment is invalid, or disabled while jobs wait; or a HyperPod "
     "cluster, a PCS node group or a fleet has failed. An error while nodes are missing and no "
-    "other rule knows the message, else a warning. "
-    "A HyperPod update that was rolled back is a note.",
-    evidence="The service's status and its own words.",
+    "other rule knows the message, else a warning. A HyperPod update that was rolled back is only "
+    "info.",
+    evidence="The service's status and its message.",
     fix="Remove the cause that the service names, then update the resource.",
 )
 def launcher_failed(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:

@@ -35,7 +35,8 @@ from capacity.wording import listed
     priority=540,
     uses=LAUNCH_DATA,
     title="Cluster placement group over several zones",
-    meaning="A cluster placement group lives in one zone, and the pool has subnets in several.",
+    meaning="A cluster placement group is confined to one Availability Zone, but the pool has "
+    "subnets in several.",
     evidence="The group and the pool's zones.",
     fix="Keep only the subnets of the group's zone.",
 )
@@ -49,10 +50,12 @@ def spans_zones(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     elif len(zones) > 1 and any(group.strategy is None for group in groups):
         yield _no_strategy(snapshot, rule, pool)
     elif cluster and len(pool.places) > 1 and not zones:
-        unknown = NotChecked(rule, "the zones of its subnets are not known", pool.name)
+        unknown = NotChecked(
+            rule, "the Availability Zones of the pool's subnets are not known", pool.name
+        )
         yield lacking(snapshot, rule, pool.name, ResourceType.SUBNETS) or unknown
     else:
-        reason = "It has no cluster placement group over several zones."
+        reason = "The pool has no cluster placement group that spans Availability Zones."
         yield settings_unread(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)
 
 
@@ -71,9 +74,12 @@ def _in_one_zone(snapshot: Snapshot, pool: Pool, group: PlacementGroup) -> Findi
         snapshot,
         pool,
         spans_zones.id,
-        f"The cluster placement group {group.label} lives in one zone, and the pool has {has}.",
+        f"The cluster placement group {group.label} is confined to one Availability Zone, but the "
+        f"pool has {has}.",
         [launches_into(pool, group)],
-        fixes.set_subnets(snapshot, pool, keep, "Keep only subnets in the placement group's zone."),
+        fixes.set_subnets(
+            snapshot, pool, keep, "Keep only subnets in the placement group's Availability Zone."
+        ),
         errors=shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_IN_OTHER_ZONE),
         explains=cause_priority(snapshot, pool),
         breaks_config=True,
@@ -84,7 +90,7 @@ def _in_one_zone(snapshot: Snapshot, pool: Pool, group: PlacementGroup) -> Findi
 
 def _no_strategy(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked:
     return lacking(snapshot, rule, pool.name, ResourceType.PLACEMENT_GROUPS) or NotChecked(
-        rule, "the strategy of its placement group is not known", pool.name
+        rule, "the strategy of the pool's placement group is not known", pool.name
     )
 
 
@@ -93,17 +99,17 @@ def _no_strategy(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked:
     priority=530,
     uses=LAUNCH_DATA,
     title="Placement group limit",
-    meaning="A spread group holds seven instances in each zone, or a listed type does not support "
-    "the group's strategy.",
+    meaning="A spread group holds seven instances in each Availability Zone, or a listed type "
+    "does not support the group's strategy.",
     evidence="The room that is left, or the type's supported strategies.",
-    fix="Launch without the group, or use a partition group.",
+    fix="Launch without the group, or use a partition placement group.",
 )
 def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall_of(snapshot, pool).errors_of(ErrorType.GROUP_LIMIT)
     grouped = grouped_launches(pool)
     if not grouped and not errors:
         yield settings_unread(snapshot, group_limit.id, pool) or RuledOut(
-            group_limit.id, pool.name, "It uses no placement group."
+            group_limit.id, pool.name, "The pool uses no placement group."
         )
         return
     launch, group = grouped[0] if grouped else (LaunchSpec(None), PlacementGroup())
@@ -112,8 +118,8 @@ def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if room is not None and pool.requested is not None and pool.requested > room:
         stops = not pool.live or (pool.obtained or 0) >= room
         summary = (
-            f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in "
-            f"each zone, which leaves room for {room} of the {pool.requested} requested."
+            f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in each "
+            f"Availability Zone, which leaves room for {room} of the {pool.requested} requested."
         )
     elif refused:
         stops = len(refused) == len(pool.launches)
@@ -123,7 +129,7 @@ def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     elif errors:
         stops, summary = True, f"The placement group {group.label} refuses further instances."
     else:
-        reason = "Its types and its size suit its placement group."
+        reason = "The pool's instance types and size suit its placement group."
         yield (
             RuledOut(group_limit.id, pool.name, reason)
             if group.strategy
@@ -131,7 +137,8 @@ def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         )
         return
     advice = (
-        "Launch without the placement group, or use a partition group, which has no such limit."
+        "Launch without the placement group, or use a partition placement group, which has no such "
+        "limit."
     )
     yield pool_finding(
         snapshot,

@@ -55,17 +55,18 @@ def launches_into(pool: Pool, group: PlacementGroup) -> Evidence:
     needs=(ResourceType.RESERVATIONS,),
     uses=LAUNCH_DATA,
     title="Placement group blocks the reservation",
-    meaning="The pool launches into a placement group, and the reservation that serves it is in "
-    "none or in another. In none, this is an error while launches fail for capacity beside free "
-    "slots, and otherwise a warning. A Capacity Block counts as in none. In another, it cannot "
-    "work. eksctl and the Terraform EKS module add such a group for EFA without being asked.",
+    meaning="The pool launches into a placement group, but its reservation was not created in "
+    "that group. If the reservation has no placement group, as with any Capacity Block, this is "
+    "an error while launches fail for capacity despite free slots, and otherwise a warning. If "
+    "the reservation is in a different group, the pool cannot use it at all. eksctl and the "
+    "Terraform EKS module add such a group for EFA without being asked.",
     evidence="Both placement groups, the free slots, and the capacity failures in that zone.",
-    fix="Launch without the placement group, or reserve inside it.",
+    fix="Launch without the placement group, or create the reservation inside it.",
 )
 def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if not grouped_launches(pool):
         yield settings_unread(snapshot, blocks_reservation.id, pool) or RuledOut(
-            blocks_reservation.id, pool.name, "It uses no placement group."
+            blocks_reservation.id, pool.name, "The pool uses no placement group."
         )
         return
     found = []
@@ -86,7 +87,7 @@ def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     elif added := _in_config(snapshot, pool):
         yield added
     else:
-        reason = "No reservation that serves it lies outside its placement group."
+        reason = "None of the pool's reservations is outside its placement group."
         yield target_unread(snapshot, blocks_reservation.id, pool) or RuledOut(
             blocks_reservation.id, pool.name, reason
         )
@@ -120,9 +121,12 @@ def _not_held_inside(snapshot: Snapshot, match: ReservationMatch, group: Placeme
     ) + (
         f"launches fail despite its {counted(reservation.free, 'idle slot')}."
         if is_error
-        else "launches can fail while reserved slots stand idle."
+        else "launches can fail while reserved slots are idle."
     )
-    reason = "A reservation made outside a placement group holds no capacity inside it."
+    reason = (
+        "A reservation that was created outside a placement group guarantees no capacity inside "
+        "that group."
+    )
     if reservation.shared:
         reason += " The placement group of a shared reservation is hidden: ask its owner."
     finding = Finding(
@@ -211,12 +215,11 @@ def _outside_new_group(
         subject=pool.name,
         severity=_severity(group, is_error=False),
         confidence=Confidence.LIKELY if sure else Confidence.POSSIBLE,
-        summary=f"It {'may get' if group.unless else 'gets'} a placement group, and "
-        f"{target} is not in it: "
-        "launches can fail while reserved slots stand idle.",
+        summary=f"The pool {'may get' if group.unless else 'gets'} a placement group, and "
+        f"{target} is not in that group. Launches can fail while reserved slots are idle.",
         evidence=(
             launches_into(pool, group),
-            setting(pool, "reservation", f"It targets {target}."),
+            setting(pool, "reservation", f"The pool targets {target}."),
         ),
         fix=_drop(snapshot, pool, launch, group),
         location=pool.locate("placement_group"),
@@ -233,7 +236,8 @@ def _leave_group(snapshot: Snapshot, match: ReservationMatch, group: PlacementGr
 
 def _drop(snapshot: Snapshot, pool: Pool, launch: LaunchSpec, group: PlacementGroup) -> Fix:
     summary = (
-        f"Launch without the placement group {group.label}. If the nodes need one, "
-        "use a reservation that was created inside it: an existing one cannot be moved in."
+        f"Launch without the placement group {group.label}. If the nodes need one, use a "
+        "reservation that was created in that group. An existing reservation cannot be moved into "
+        "one."
     )
     return fixes.drop_placement_group(snapshot, pool, launch, summary)

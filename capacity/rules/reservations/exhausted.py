@@ -46,8 +46,8 @@ from capacity.wording import counted, listed
     needs=(ResourceType.RESERVATIONS,),
     uses=LAUNCH_DATA,
     title="Reservation exhausted",
-    meaning="A pool that must use an active, matching reservation asks for more than is left "
-    "after what other pools, instances and accounts hold.",
+    meaning="The pool must launch into a reservation, and asks for more slots than other pools, "
+    "instances and accounts have left free.",
     evidence="Who holds the slots.",
     fix="Enlarge the reservation, free slots, or ask for fewer nodes.",
 )
@@ -58,7 +58,7 @@ def reservation_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     elif pool.buys_on_demand and all(launch.policy.required for launch in pool.launches):
         yield _check_slots(snapshot, pool)
     else:
-        yield RuledOut(rule, pool.name, "It may buy outside a reservation.")
+        yield RuledOut(rule, pool.name, "The pool may launch outside a reservation.")
 
 
 def _check_slots(snapshot: Snapshot, pool: Pool) -> RuleResult:
@@ -72,7 +72,7 @@ def _check_slots(snapshot: Snapshot, pool: Pool) -> RuleResult:
         return finding
     if pool.gap and (unread := lacking(snapshot, rule, pool.name, pool.attempts_from)):
         return unread
-    return RuledOut(rule, pool.name, "No matching reservation has too few slots for it.")
+    return RuledOut(rule, pool.name, "No matching reservation is too small for the pool.")
 
 
 def _not_fully_compared(
@@ -89,7 +89,9 @@ def _none_open(snapshot: Snapshot, pool: Pool) -> Finding | None:
     has_target = any(launch.policy.has_target for launch in pool.launches)
     if has_target or not has_capacity_errors(snapshot, pool):
         return None
-    summary = "It may launch only into reservations, and no open one matches it."
+    summary = (
+        "The pool may launch only into reservations, and no open reservation matches its launches."
+    )
     advice = "Create a matching reservation, or let the pool fall back to On-Demand."
     fix = fixes.show_template(snapshot, pool, advice)
     return pool_finding(
@@ -145,9 +147,9 @@ def _too_few_slots(
         snapshot,
         pool,
         reservation_exhausted.id,
-        f"It must use reservation {listed(r.id for r in reservations)}, "
-        f"which is {counted(more, 'slot')} too small for it"
-        + (f" while {listed(others)} holds slots." if others else "."),
+        f"The pool must use reservation {listed(r.id for r in reservations)}, and needs "
+        f"{counted(more, 'more slot')} there"
+        + (f". Slots are also in use by {listed(others)}." if others else "."),
         [*map(about, reservations), *filter(None, (_holders(snapshot, r) for r in reservations))],
         _enlarge(first, more, others),
         explains=CausePriority.SYMPTOM if is_cause else CausePriority.NOTHING,
@@ -164,7 +166,9 @@ def _with_confidence(
 ) -> Finding:
     held = snapshot.derived(ReservationMatches).holders[reservation.id].total()
     if reservation.is_block and not reservation.shared and reservation.used > held:
-        note = Evidence(f"A freed slot of a {reservation.noun} returns only after several minutes.")
+        note = Evidence(
+            f"A freed slot of a {reservation.noun} takes several minutes to become available again."
+        )
         return replace(finding, confidence=Confidence.POSSIBLE, evidence=(*finding.evidence, note))
     if shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_FULL):
         return replace(finding, confidence=Confidence.CONFIRMED)
@@ -182,9 +186,11 @@ def _holders(snapshot: Snapshot, reservation: Reservation) -> Evidence | None:
     shares += (f"account {account} holds {slots}" for account, slots in sorted(accounts.items()))
     if (unseen_slots := reservation.used - by_pool.total() - sum(accounts.values())) > 0:
         shares.append(f"other accounts, or instances that were not read, hold {unseen_slots}")
-    return Evidence(f"Of {reservation.id}: {'; '.join(shares)}.") if shares else None
+    return Evidence(f"Slots in use in {reservation.id}: {'; '.join(shares)}.") if shares else None
 
 
 def _enlarge(reservation: Reservation, more: int, others: list[str]) -> Fix:
-    rest = (f"free slots from {listed(others)}, or " if others else "") + "ask for fewer nodes"
+    rest = (
+        f"release the slots used by {listed(others)}, or " if others else ""
+    ) + "ask for fewer nodes"
     return reservation_fixes.enlarge(reservation, more, rest)

@@ -40,11 +40,13 @@ SETTLING_IN = timedelta(minutes=10)  # a reservation this new has hardly had tim
     priority=240,
     needs=(ResourceType.RESERVATIONS,),
     title="Reserved slots idle",
-    meaning="Slots that this account pays for are free, and no pool is taking them. Warning. It is "
-    "only possible while CloudTrail, or the demand of a pool of that type, is unread.",
+    meaning="Slots that this account pays for are free, and no pool is taking them. Warning. The "
+    "confidence is only `possible` if CloudTrail, or the demand of a pool of that type, was not "
+    "read.",
     evidence="The slots, their cost, and pools that buy the same type On-Demand.",
-    fix="Use them, or mark the reservation as standby. Giving them back is advised only when all "
-    "demand was seen, and no pool names the reservation or is failing to launch its type.",
+    fix="Use the slots, or mark the reservation as standby. nodegap advises giving slots back "
+    "only when it has seen all demand, and no pool names the reservation or is failing to launch "
+    "its type.",
 )
 def reservation_idle(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[RuleResult]:
     if not any(reservation.free for reservation in snapshot.reservations.values()):
@@ -59,7 +61,7 @@ def reservation_idle(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[
         if slots <= 0 or not _should_be_in_use(snapshot, reservation):
             continue
         if {None, reservation.instance_type} & unread_types:
-            reason = "a short pool's launch template was not read"
+            reason = "the launch template of a pool that is short of nodes was not read"
             yield NotChecked(reservation_idle.id, reason, reservation.id)
         else:
             yield charged(snapshot, _finding(snapshot, reservation, slots), reservation, slots)
@@ -99,13 +101,16 @@ def _finding(snapshot: Snapshot, reservation: Reservation, slots: int) -> Findin
     wanted_by = listed(pool.name for pool in _wanting(snapshot, reservation))
     advice = "Point a pool at it."
     if wanted_by:
-        state = f"though it is wanted by {wanted_by}"
-        advice = f"Keep it, and check why {wanted_by} leaves these slots free."
+        state = f"though the reservation is wanted by {wanted_by}"
+        advice = f"Keep the reservation, and check why {wanted_by} leaves these slots free."
     elif not_seen:
-        state = "and no pool that was seen asks for them"
-        advice = "Keep it until you have supplied what was not seen, or point a pool at it."
+        state = "and no pool that nodegap can see asks for that capacity"
+        advice = (
+            "Keep the reservation until you have supplied the data listed as not seen, or point a "
+            "pool at it."
+        )
     else:
-        state = "and no pool asks for them"
+        state = "and no pool asks for that capacity"
         if not reservation.is_block and not reservation.shared:
             advice = "Point a pool at it, or shrink or cancel it."
     # Giving scarce slots back may not be undoable, so the command only sets the tag.
@@ -116,10 +121,11 @@ def _finding(snapshot: Snapshot, reservation: Reservation, slots: int) -> Findin
         subject=reservation.id,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
-        summary=f"{slots} of {total} in {reservation.place.zone_label} idle, {state}.",
+        summary=f"{slots} of {total} in {reservation.place.zone_label} "
+        f"{'is' if slots == 1 else 'are'} idle, {state}.",
         evidence=(about(reservation), *_could_use(snapshot, reservation)),
         fix=Fix(
-            f"{advice} If it is idle on purpose, mark it as standby.",
+            f"{advice} If the reservation is idle on purpose, mark it as standby.",
             "" if reservation.is_training_plan else aws(snapshot, "ec2", "create-tags", *tag),
         ),
         not_seen=() if wanted_by else not_seen,

@@ -45,11 +45,13 @@ from capacity.rules.pool_findings import cause_priority, pool_finding
     needs=(ResourceType.RESERVATIONS,),
     uses=LAUNCH_DATA,
     title="Launch and reservation differ",
-    meaning="The pool targets a reservation that differs in type, platform, tenancy, or the zone "
-    "id of a subnet in which it cannot fall back. Or it buys On-Demand beside an idle open "
-    "reservation of its type and zone, and only platform or tenancy differs. Error.",
+    meaning="The pool targets a reservation that has a different instance type, platform or "
+    "tenancy. Or the pool must use the reservation, and has a subnet with a different zone id. Or "
+    "the pool pays On-Demand while an open reservation of its type and zone is idle, and only the "
+    "platform or tenancy differs. Error.",
     evidence="The attribute, with both values.",
-    fix="Change the launch, or reserve what it launches. For a zone, a subnet in the right one.",
+    fix="Change the launch to match, or reserve what the pool launches. If the zone differs, use "
+    "a subnet in the reservation's zone.",
 )
 def reservation_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     rule = reservation_mismatch.id
@@ -57,13 +59,15 @@ def reservation_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
     if finding := _difference(snapshot, matches):
         yield finding
     elif errors := shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_MISMATCH):
-        summary = "AWS says that the launch and its reservation differ."
+        summary = "AWS says that the launch does not match its reservation."
         fix = fixes.show_template(snapshot, pool, "Correct the attribute that AWS names.")
         yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=errors)
     elif unsure := _not_fully_compared(matches):
         yield not_comparable(rule, unsure[0])
     else:
-        reason = "No reservation that it should use differs in type, zone, platform or tenancy."
+        reason = (
+            "No reservation that the pool should use differs in type, zone, platform or tenancy."
+        )
         yield (
             target_unread(snapshot, rule, pool)
             or failures_unread(snapshot, rule, pool)
@@ -152,7 +156,8 @@ def _wrong_target(
         other.by_id and other.usable for other in matches
     )
     summary = (
-        f"It targets reservation {match.reservation.id}, which differs in {_differences(rows)}."
+        f"The pool targets reservation {match.reservation.id}, which differs in "
+        f"{_differences(rows)}."
     )
     explains = cause_priority(snapshot, match.pool, stops=stops)
     return _finding(snapshot, match, summary, rows, explains)
@@ -161,8 +166,8 @@ def _wrong_target(
 def _unreserved_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
     row = match.explained(snapshot).row(matching.ZONE)
     summary = (
-        f"It must use reservation {match.reservation.id} in {row.reserved}, and also has subnets "
-        f"in other zones, where every launch fails: {row.wanted}."
+        f"The pool must use reservation {match.reservation.id} in {row.reserved}, and also has "
+        f"subnets in other zones, where every launch fails: {row.wanted}."
     )
     # With no slot free, the right zone would not help either.
     explains = CausePriority.CIRCUMSTANCE if match.reservation.free else CausePriority.NOTHING
@@ -172,7 +177,8 @@ def _unreserved_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
 def _wrong_platform_or_tenancy(snapshot: Snapshot, match: ReservationMatch) -> Finding:
     rows, idle = match.comparison.blockers, match.reservation
     summary = (
-        f"It cannot use the idle reservation {idle.id}, which differs in {_differences(rows)}."
+        f"The pool cannot use the idle reservation {idle.id}, which differs in "
+        f"{_differences(rows)}."
     )
     explains = cause_priority(snapshot, match.pool)
     return _finding(snapshot, match, summary, rows, explains, fixes.standby_hint(idle))
@@ -216,7 +222,7 @@ def _finding(
 def _fix(snapshot: Snapshot, match: ReservationMatch, rows: list[Attribute], hint: str) -> Fix:
     pool, reservation = match.pool, match.reservation
     summary = " ".join(
-        [*(row.change for row in rows), "Or reserve what the pool launches.", hint]
+        [*(row.change for row in rows), "Or create a reservation that matches the pool.", hint]
     ).strip()
     settings: dict[str, tuple[str | None]] = {}
     for row in rows:

@@ -91,7 +91,7 @@ def _not_selected(
     elif others:
         obstacle, buying = Obstacle.TYPE_NOT_FIRST, others
         types = listed(i.instance_type for i in others)
-        because = f"Karpenter takes the cheapest type that fits, here {types}, since {because}"
+        because = f"Karpenter picks the cheapest type that fits ({types}), because {because}"
         certain = node_pools.names_type(node_pool.requirements, str(reservation.instance_type))
     else:
         return None
@@ -113,9 +113,11 @@ def what_is_missing(snapshot: Snapshot, node_pool: NodePool, reservation_id: str
     refuses = not node_pools.allows(node_pool.requirements, RESERVED)
     no_reserved = "the NodePool does not allow the capacity type reserved"
     if reservation_id in selected:
-        return f"{node_class.label} selects it, but {no_reserved}."
+        return f"{node_class.label} selects the reservation, but {no_reserved}."
     if not node_class.was_read:
-        missing = f"no node shows that {node_class.label}, which was not read, selects it"
+        missing = (
+            f"{node_class.label} was not read, and no node shows that it selects the reservation"
+        )
     elif not node_class.terms:
         missing = f"{node_class.label} selects no reservation"
     elif selected:
@@ -137,16 +139,19 @@ def _passed_over(
         return None
     began = reservation.starts_at
     since_start = [i for i in buying if not began or (i.launched_at or began) > began + SETTLING]
-    because = f"{node_class.label} selects it and the NodePool allows reserved"
+    because = (
+        f"{node_class.label} selects the reservation and the NodePool allows the capacity type "
+        "reserved"
+    )
     gate = "Karpenter's ReservedCapacity feature gate is on (it is off by default before 1.6)"
     if node_class.resolved is not None and reservation.id not in node_class.resolved:
-        because += ", but the status of the class does not list it."
+        because += ", but the node class's status does not list the reservation."
         advice = "Check that Karpenter's role may call ec2:DescribeCapacityReservations."
     elif not node_class.auto_mode and any(not i.policy.opted_out for i in since_start):
         because += ", but these nodes were launched as if reservations were turned off."
         advice = f"Check that {gate}."
     else:
-        because += ", yet these nodes have not been moved into it."
+        because += ", yet these nodes have not been moved into the reservation."
         advice = (
             "Check whether their pods require another zone or capacity type, and whether a "
             "consolidation policy, a disruption budget or do-not-disrupt keeps the nodes."

@@ -128,9 +128,9 @@ def _use(pool: Pool, reservation: Reservation, advice: str) -> Fix:
     title="Selected reservation goes unused",
     meaning="A node class selects a reservation with free slots and the NodePool allows "
     "`reserved`, yet launches fail, or nodes that a slot could replace have run On-Demand for 15 "
-    "minutes. Those nodes are an error if they were bought beside a reservation that is wholly "
+    "minutes. The latter is an error if the nodes were launched while the whole reservation was "
     "idle, and otherwise a warning.",
-    evidence="The idle slots, and Karpenter's errors or the instances that pay.",
+    evidence="The idle slots, and Karpenter's errors or the instances billed On-Demand.",
     fix="Check the feature gate, the pods' requirements and what blocks consolidation.",
 )
 def selected_unused(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
@@ -165,7 +165,7 @@ def _launches_fail(
         snapshot,
         pool,
         selected_unused.id,
-        f"Launches fail beside {slots} of {listed(r.id for r in reservations)}, which {label} "
+        f"Launches fail despite {slots} of {listed(r.id for r in reservations)}, which {label} "
         "selects.",
         [*map(about, reservations), Evidence("The NodePool allows the capacity type reserved.")],
         fixes.show_activities(snapshot, pool, advice),

@@ -34,7 +34,7 @@ from capacity.wording import listed, utc
     meaning="The targeted reservation is expired, cancelled, failed, unpaid, delayed or no longer "
     "listed.",
     evidence="The target, its state and its end.",
-    fix="Target a live reservation, or remove the target.",
+    fix="Target an active reservation, or remove the target.",
 )
 def reservation_inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if unread := target_unread(snapshot, reservation_inactive.id, pool):
@@ -50,7 +50,11 @@ def reservation_inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
         target for target in targets if _is_inactive(snapshot, snapshot.reservations.get(target))
     ]
     if not inactive:
-        reason = "Its reservation has not ended." if targets else "It targets no reservation."
+        reason = (
+            "The pool's reservation has not ended."
+            if targets
+            else "The pool targets no reservation."
+        )
         yield RuledOut(reservation_inactive.id, pool.name, reason)
         return
     launch, reservation = targets[inactive[0]], snapshot.reservations.get(inactive[0])
@@ -60,19 +64,19 @@ def reservation_inactive(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
     state = reservation.state if reservation else "no longer listed"
     if reservation and reservation.upcoming:
         state = f"still {state} after its start at {utc(reservation.starts_at)}"
-    outcome = "its launches fail" if launch.policy.required else "it buys On-Demand instead"
-    evidence = [setting(pool, "reservation", f"It targets {listed(inactive)}.")]
+    outcome = "launches fail" if launch.policy.required else "the pool pays On-Demand instead"
+    evidence = [setting(pool, "reservation", f"The pool targets {listed(inactive)}.")]
     if reservation:
         evidence.append(about(reservation))
         if reservation.ends_at and reservation.ends_at <= snapshot.at:
-            evidence.append(Evidence(f"It ended at {utc(reservation.ends_at)}."))
+            evidence.append(Evidence(f"The reservation ended at {utc(reservation.ends_at)}."))
     else:
         evidence.append(Evidence(f"The account's reservations do not include {inactive[0]}."))
     finding = pool_finding(
         snapshot,
         pool,
         reservation_inactive.id,
-        f"It targets reservation {inactive[0]}, which is {state}, so {outcome}.",
+        f"The pool targets reservation {inactive[0]}, which is {state}, so {outcome}.",
         evidence,
         _replacement(snapshot, pool, launch, reservation),
         errors=shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_GONE),
@@ -121,7 +125,7 @@ def _replacement(
     title="Capacity Block without its market type",
     meaning="A Capacity Block or an interruptible reservation is targeted without its market "
     "type, or that market type is set without such a target.",
-    evidence="The launch's market type beside the reservation's kind.",
+    evidence="The launch's market type, and the kind of reservation.",
     fix="Set both the target and the market type.",
 )
 def market_type_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
@@ -130,11 +134,11 @@ def market_type_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
     if finding := next(filter(None, (_wrong_market(snapshot, pool, x) for x in launches)), None):
         yield finding
     elif errors := shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE):
-        summary = "AWS refuses its market type."
+        summary = "AWS rejects the market type of the launch."
         fix = fixes.show_template(snapshot, pool, "Make the market type suit the reservation.")
         yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=errors)
     else:
-        reason = "Its market type suits what it targets."
+        reason = "The pool's market type suits the reservation that it targets."
         yield target_unread(snapshot, rule, pool) or RuledOut(rule, pool.name, reason)
 
 
@@ -149,17 +153,17 @@ def _wrong_market(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Finding
     ):
         kind = "the Capacity Block" if wrong.is_block else "reservation"
         summary = (
-            f"It targets {kind} {wrong.id} with the market type {launch.market}, "
-            f"and that takes {wrong.market}."
+            f"The pool targets {kind} {wrong.id}, which needs the market type {wrong.market}, but "
+            f"launches with {launch.market}."
         )
         advice = f"Launch with the market type {wrong.market}."
         fix = fixes.set_market(snapshot, pool, launch, wrong.market, advice)
     elif needs_target and not launch.policy.has_target and len(launch.markets) == 1:
-        summary = f"Its market type is {launch.market}, and it targets no reservation."
+        summary = f"The pool's market type is {launch.market}, but the pool targets no reservation."
         fix = fixes.show_template(snapshot, pool, "Target the reservation by its id.")
     else:
         return None
-    evidence = [setting(pool, "market", f"Its market type is {launch.market}.")]
+    evidence = [setting(pool, "market", f"The pool's market type is {launch.market}.")]
     finding = pool_finding(
         snapshot,
         pool,

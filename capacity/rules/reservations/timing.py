@@ -36,8 +36,8 @@ ENDS_SOON = timedelta(hours=24)
     priority=440,
     title="Reservation not started",
     meaning="The targeted reservation is scheduled, so failed launches are expected. Info.",
-    evidence="Its start time.",
-    fix="Wait, with desired at zero.",
+    evidence="The reservation's start time.",
+    fix="Wait, with the desired capacity at zero.",
 )
 def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)
@@ -47,21 +47,23 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if waiting is None and (named or not errors):
         return
     when = f"{waiting.id} starts at {utc(waiting.starts_at)}" if waiting else "has not started"
-    advice = "Wait for the start."
+    advice = "Wait for the reservation to start."
     if pool.group_name or (not pool.live and not pool.requested_is_lower_bound):
         advice += (
-            " Keep desired at zero until then, if you can: "
-            "AWS suspends a group whose launches have failed for a day."
+            " Keep the desired capacity at zero until then, if you can: AWS suspends a group whose "
+            "launches have failed for a day."
         )
     meanwhile = "Launches into it are expected to fail until then."
     if any(launch.policy.by_selector for launch in pool.launches):
-        meanwhile = "Until then the pool launches only what else its NodePool allows."
+        meanwhile = (
+            "Until then the pool launches only the other capacity types that its NodePool allows."
+        )
     yield Finding(
         rule=not_started.id,
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.CONFIRMED,
-        summary=f"Its reservation {when}. {meanwhile}",
+        summary=f"The pool's reservation {when}. {meanwhile}",
         evidence=(counts(pool), *([about(waiting)] if waiting else []), *quotes(shortfall, errors)),
         fix=Fix(advice),
         reservation_id=waiting.id if waiting else None,
@@ -74,9 +76,9 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     priority=430,
     needs=(ResourceType.RESERVATIONS, ResourceType.GROUPS),
     title="Reservation starts unclaimed",
-    meaning="A targeted reservation starts within 48 hours, and no pool names it. Warning.",
-    evidence="Its start, and the pool that comes nearest.",
-    fix="Make a pool target it.",
+    meaning="A targeted reservation starts within 48 hours, and no pool targets it. Warning.",
+    evidence="The start time, and the pool that matches best.",
+    fix="Make a pool target the reservation.",
 )
 def reservation_unclaimed(snapshot: Snapshot) -> Iterator[RuleResult]:
     for reservation in snapshot.reservations.values():
@@ -132,7 +134,7 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY,
         summary=f"{reservation.id} ({reservation.total} × {reservation.instance_type}) starts at "
-        f"{utc(reservation.starts_at)}, and no pool names it.",
+        f"{utc(reservation.starts_at)}, and no pool targets it.",
         evidence=tuple(evidence),
         fix=fix,
         reservation_id=reservation.id,
@@ -144,11 +146,11 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
     priority=420,
     needs=(ResourceType.RESERVATIONS,),
     title="Reservation ending",
-    meaning="An occupied reservation ends within 24 hours. Warning. A Capacity Block drains 30 "
-    "minutes early, 40 under EKS or Karpenter and 60 for UltraServers, and that drain is no "
-    "shortfall.",
-    evidence="Its end, the time of the drain, and who uses it.",
-    fix="Checkpoint, or extend it.",
+    meaning="A reservation in use ends within 24 hours. Warning. A Capacity Block's instances are "
+    "terminated 30 minutes before its end: 40 under EKS or Karpenter, and 60 for UltraServers. "
+    "Those lost nodes do not count as a shortfall.",
+    evidence="The end time, when terminations begin, and the pools that use the reservation.",
+    fix="Checkpoint the work, or extend the reservation.",
 )
 def reservation_ending(snapshot: Snapshot) -> Iterator[RuleResult]:
     for reservation in snapshot.reservations.values():
@@ -172,13 +174,19 @@ def _ends_soon(reservation: Reservation, users: list[str], pools: list[Pool]) ->
     ends = f"{reservation.id} ends at {utc(reservation.ends_at)}"
     if reservation.is_block:
         drain = drain_start(reservation, pools)
-        summary = f"{ends}, and its nodes are terminated from {utc(drain)}."
-        advice = f"Checkpoint before the drain, or extend the {reservation.noun}."
+        summary = f"{ends}, and termination of its instances begins at {utc(drain)}."
+        advice = f"Checkpoint the work before then, or extend the {reservation.noun}."
     else:
-        summary = f"{ends}. Its instances run on at the On-Demand price, with no capacity held."
-        advice = "Move its end date, or remove the target: launches that name it will fail."
+        summary = (
+            f"{ends}. The instances then keep running at the On-Demand price, with no reserved "
+            "capacity."
+        )
+        advice = (
+            "Extend the reservation's end date, or remove the target: launches that target an "
+            "ended reservation fail."
+        )
         if pools and all(_falls_back(pool) for pool in pools):
-            advice = "Move its end date, or let new nodes fall back to On-Demand."
+            advice = "Extend the reservation's end date, or let new nodes fall back to On-Demand."
     return Finding(
         rule=reservation_ending.id,
         subject=reservation.id,

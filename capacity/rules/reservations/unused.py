@@ -73,12 +73,12 @@ def _finding(snapshot: Snapshot, rule: str, match: ReservationMatch, reason: Rea
     short = has_capacity_errors(snapshot, pool)
     slots = counted(reservation.free, f"idle {reservation.instance_type} slot")
     if short:
-        happens = "Its launches fail"
+        happens = "Launches fail"
     else:
         happens = (
-            f"It buys {len(reason.on_demand_instances)} On-Demand"
+            f"The pool pays for {counted(len(reason.on_demand_instances), 'On-Demand instance')}"
             if pool.live
-            else "It would buy On-Demand"
+            else "The pool would pay On-Demand"
         )
     cause = short and reason.obstacle is not Obstacle.TYPE_NOT_FIRST
     finding = Finding(
@@ -86,7 +86,7 @@ def _finding(snapshot: Snapshot, rule: str, match: ReservationMatch, reason: Rea
         subject=pool.name,
         severity=Severity.ERROR if reason.is_error else Severity.WARNING,
         confidence=Confidence.LIKELY if short or not reason.is_error else Confidence.CONFIRMED,
-        summary=f"{happens} beside {slots} of {reservation.id}: {reason.because}",
+        summary=f"{happens} while {reservation.id} has {slots}: {reason.because}",
         evidence=(
             counts(pool),
             about(reservation),
@@ -113,15 +113,20 @@ _USES = (*LAUNCH_DATA, ResourceType.RESERVATION_GROUPS)
     needs=_NEEDS,
     uses=LAUNCH_DATA,
     title="Opted out of reservations",
-    meaning="The preference `none` buys On-Demand beside free slots that would match, even where "
-    "the template names a target. Karpenter sets it unless the node class selects the reservation "
-    "and the NodePool allows `reserved`. Error.",
-    evidence="Where the preference is set, the idle slots and the instances that pay.",
+    meaning="With the Capacity Reservation preference `none`, instances are billed On-Demand "
+    "although matching slots are free, even if the launch template names a target. Karpenter sets "
+    "`none` unless the node class selects the reservation and the NodePool allows `reserved`. "
+    "Error.",
+    evidence="Where the preference is set, the idle slots and the instances billed On-Demand.",
     fix="Remove the preference, and replace the instances.",
 )
 def opted_out(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     return _check(
-        opted_out.id, Obstacle.OPTED_OUT, "It does not refuse any idle reservation.", snapshot, pool
+        opted_out.id,
+        Obstacle.OPTED_OUT,
+        "The pool has not opted out of an idle reservation.",
+        snapshot,
+        pool,
     )
 
 
@@ -131,17 +136,17 @@ def opted_out(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     needs=_NEEDS,
     uses=_USES,
     title="Reservation not targeted",
-    meaning="A matching targeted reservation has free slots that no pool claims, and a pool that "
-    "is short or buys On-Demand does not name it. Only a warning for a full pool when another "
-    "pool names the reservation, or another account pays for it.",
-    evidence="The idle slots, and the failures or the instances that pay.",
+    meaning="A matching targeted reservation has free slots and the pool does not target it, so "
+    "the pool is short of nodes or pays On-Demand. Only a warning if the pool has all its nodes, "
+    "and another pool targets the reservation or another account pays for it.",
+    evidence="The idle slots, and the failures or the instances billed On-Demand.",
     fix="Target the reservation.",
 )
 def not_targeted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     return _check(
         not_targeted.id,
         Obstacle.NOT_TARGETED,
-        "No matching targeted reservation waits to be named.",
+        "No matching targeted reservation is idle for lack of a target.",
         snapshot,
         pool,
     )
@@ -153,16 +158,17 @@ def not_targeted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     needs=_NEEDS,
     uses=LAUNCH_DATA,
     title="Zone balance outranks the reservation",
-    meaning="A pool that a reservation serves buys On-Demand in other zones while slots idle. "
-    "Error.",
+    meaning="The pool spreads over Availability Zones, and so pays On-Demand in other zones while "
+    "its reservation has idle slots. Error.",
     evidence="The idle slots, and the instances in other zones.",
-    fix="Launch in the reservation's zone, or put reservations before balance.",
+    fix="Launch in the reservation's zone, or use the distribution strategy "
+    "`reservations-then-balanced`.",
 )
 def zone_balance(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     return _check(
         zone_balance.id,
         Obstacle.ZONE_BALANCE,
-        "It buys in no other zone beside idle slots.",
+        "The pool does not pay On-Demand in other zones while its reserved slots are idle.",
         snapshot,
         pool,
     )
@@ -174,16 +180,16 @@ def zone_balance(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     needs=_NEEDS,
     uses=LAUNCH_DATA,
     title="Reserved type is not first",
-    meaning="Order or strategy buys one type On-Demand while a reservation for another listed "
-    "type idles. Error.",
-    evidence="The list, the idle slots and the instances that pay.",
-    fix="List the reserved type first, under the prioritized strategy.",
+    meaning="The order of instance types, or the allocation strategy, makes the pool pay "
+    "On-Demand for one type while a reservation for another of its types is idle. Error.",
+    evidence="The list, the idle slots and the instances billed On-Demand.",
+    fix="List the reserved type first, with the allocation strategy `prioritized`.",
 )
 def type_not_first(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     return _check(
         type_not_first.id,
         Obstacle.TYPE_NOT_FIRST,
-        "It prefers no other type to an idle reserved one.",
+        "The pool does not prefer another instance type to one with idle reserved slots.",
         snapshot,
         pool,
     )

@@ -70,15 +70,18 @@ def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     buying = _bought_by_launch(match)
     if not buying and not has_capacity_errors(snapshot, pool) and pool.live:
         return None
-    where = "the group" if match.launch.policy.set_on_group else "its launches"
-    overridden = " That overrides its target." if match.named else ""
-    advice = f"Replace the preference none with a target on {reservation.id}."
+    where = "the Auto Scaling group" if match.launch.policy.set_on_group else "the pool's launches"
+    overridden = " That preference overrides the reservation target." if match.named else ""
+    advice = f"Target {reservation.id}, in place of the Capacity Reservation preference `none`."
     fix = reservation_fixes.target(snapshot, pool, match.launch, reservation, advice)
     if not (reservation.targeted or match.named or pool.traits.hides_settings):
-        advice = f"Remove the preference none. {reservation.id} is open, and needs no target."
+        advice = (
+            f"Remove the Capacity Reservation preference `none`. {reservation.id} is open, and "
+            "needs no target."
+        )
         any_open = {"of_type": match.launch.instance_type, "reservation_id": ""}
         fix = fixes.first_safe(fixes.change_pool(pool, advice, **any_open), fix)
-    because = f"the reservation preference is none on {where}.{overridden}"
+    because = f"the Capacity Reservation preference is `none` on {where}.{overridden}"
     return Reason(Obstacle.OPTED_OUT, because, buying, fix, is_error=pool.live)
 
 
@@ -96,7 +99,9 @@ def _not_targeted(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     ours = reservation.billed_to_us and not any(
         other.live for other in snapshot.derived(ReservationMatches).naming.get(reservation.id, ())
     )
-    because = "the reservation is targeted, and the pool does not name it."
+    because = (
+        "the reservation accepts only launches that target it, and the pool does not target it."
+    )
     return Reason(
         Obstacle.NOT_TARGETED, because, buying, fix, is_error=short or (pool.live and ours)
     )
@@ -120,17 +125,21 @@ def _would_prefer_another(match: ReservationMatch) -> bool:
 def _type_not_first(snapshot: Snapshot, match: ReservationMatch, buying: list[Instance]) -> Reason:
     pool, reserved = match.pool, str(match.reservation.instance_type)
     order = [reserved, *(name for name in pool.instance_types if name != reserved)]
-    advice = f"List {reserved} first, under the prioritized strategy, and replace the other nodes."
+    advice = (
+        f"List {reserved} first, with the allocation strategy prioritized, and replace the nodes "
+        "of other types."
+    )
     fix = fixes.set_types(snapshot, pool, order, advice, in_order=True)
     if not match.serves and isinstance(fix.change, PoolChange):
-        advice += f" Its launches must also target {match.reservation.id}."
+        advice += f" The launches must also target {match.reservation.id}."
         both = replace(fix.change, of_type=reserved, reservation_id=match.reservation.id)
         fix = replace(fix, summary=advice, change=both)
     second = reservation_fixes.second_pool(snapshot, pool, match.launch, match.reservation)
     because = (
-        f"{listed(_preferred_types(match))} stands before {reserved} in its list."
+        f"{listed(_preferred_types(match))} comes before {reserved} in the pool's instance types."
         if pool.on_demand_strategy == "prioritized"
-        else f"the {pool.on_demand_strategy} strategy prefers another type to {reserved}."
+        else f"the {pool.on_demand_strategy} allocation strategy prefers another type to "
+        f"{reserved}."
     )
     fix = fixes.first_safe(fix, second)
     return Reason(Obstacle.TYPE_NOT_FIRST, because, buying, fix, is_error=pool.live)
@@ -155,15 +164,20 @@ def _zone_balance(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
         return None
     subnet = matching.subnet_in_zone(reservation, pool.places, ())
     advice = (
-        f"Launch only in {reservation.place.zone_label}, or split the reservation over the zones."
+        f"Launch only in {reservation.place.zone_label}, or reserve capacity in each of the pool's "
+        "zones."
     )
     if pool.traits.has_group_strategies:
-        advice += " Or target it, with the zone strategy reservations-then-balanced."
+        advice += (
+            " Or target the reservation, with the Availability Zone distribution strategy "
+            "reservations-then-balanced."
+        )
     fix = fixes.first_safe(
         fixes.set_subnets(snapshot, pool, [subnet] if subnet else [], advice),
         reservation_fixes.second_pool(snapshot, pool, match.launch, reservation),
     )
     because = (
-        f"the pool spreads over zones, and the slots are all in {reservation.place.zone_label}."
+        "the pool spreads over Availability Zones, and the slots are all in "
+        f"{reservation.place.zone_label}."
     )
     return Reason(Obstacle.ZONE_BALANCE, because, elsewhere, fix)

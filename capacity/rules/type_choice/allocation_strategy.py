@@ -32,17 +32,17 @@ def _strategies_in_use(pool: Pool) -> list[str]:
 
 
 def _order(pool: Pool) -> Evidence:
-    text = f"Its types, in order: {', '.join(pool.instance_types)}."
+    text = f"The pool's instance types, in order: {', '.join(pool.instance_types)}."
     return Evidence(text, location=pool.locate("types"))
 
 
 @pool_rule(
     "type-order-costly",
     priority=280,
-    title="Dearer type listed first",
-    meaning="Under a prioritized strategy that buys the pool's capacity, an earlier type costs at "
-    "least 1.5 times a later one for each unit of weight. Without prices, sizes are compared. A "
-    "reserved type may stand first. Warning.",
+    title="Costlier type listed first",
+    meaning="The allocation strategy follows the order of instance types, and an earlier type "
+    "costs at least 1.5 times as much as a later one, per unit of weight. Without prices, sizes "
+    "are compared. A reserved type may come first. Warning.",
     evidence="The order, and both prices or sizes.",
     fix="List the cheaper type first.",
 )
@@ -91,8 +91,8 @@ def _listed_first(
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED if ratio.rates else Confidence.LIKELY,
-        summary=f"{earlier.instance_type} is listed before {later.instance_type} and "
-        f"{measure.format(ratio.times)}, so it is bought first.",
+        summary=f"{earlier.instance_type} is listed before {later.instance_type}, so it is "
+        f"launched first, but it {measure.format(ratio.times)}.",
         evidence=(_order(pool), Evidence(ratio.basis), *([paying(running)] if running else [])),
         fix=fixes.set_types(snapshot, pool, _cheapest_first(snapshot, pool, later), advice),
         usd_per_hour=_extra_cost(ratio, running),
@@ -132,8 +132,8 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             subject=pool.name,
             severity=Severity.WARNING if ratio and ratio.large else Severity.INFO,
             confidence=Confidence.CONFIRMED,
-            summary=f"It runs {counted(len(running), 'instance')} of {later.instance_type} in "
-            f"place of its first choice {first.instance_type}{dearer}.",
+            summary=f"The pool runs {counted(len(running), 'instance')} of {later.instance_type} "
+            f"in place of its first choice {first.instance_type}{dearer}.",
             evidence=(
                 _order(pool),
                 paying(running),
@@ -141,7 +141,7 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
                 *([Evidence(ratio.basis)] if ratio else []),
             ),
             fix=Fix(
-                f"Replace these nodes once {first.instance_type} can be had, or list a cheaper "
+                f"Replace these nodes once {first.instance_type} is available, or list a cheaper "
                 "second choice.",
                 replaces_nodes=True,
                 tool=pool.tool,
@@ -193,7 +193,8 @@ def priority_ignored(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         subject=pool.name,
         severity=Severity.INFO,
         confidence=Confidence.CONFIRMED,
-        summary=f"Under {listed(unordered)}, the order of its {what} means nothing.",
+        summary=f"With the allocation strategy {listed(unordered)}, AWS ignores the order of the "
+        f"pool's {what}.",
         evidence=(_order(pool),),
         fix=Fix(
             "If the order matters, use prioritized for On-Demand, or "

@@ -33,7 +33,7 @@ from capacity.core.snapshot import Snapshot
     "allocation-strategy-invalid",
     priority=230,
     title="Allocation strategy is invalid",
-    meaning="The strategy does not go with the capacity type, or with a single-zone option.",
+    meaning="The strategy is not valid with the capacity type, or with a single-zone option.",
     evidence="The strategy's line, and the strategies that the capacity type allows.",
     fix="Choose one of the listed strategies; a Capacity Block takes none.",
 )
@@ -50,7 +50,9 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
     pool, kind, strategy = resource.pool, queue.capacity_type, queue.strategy
     where = pool.locate("strategy")
     if kind is None or not queue.strategy_known:
-        reason = "CapacityType or AllocationStrategy is not written out: check the rendered file"
+        reason = (
+            "CapacityType or AllocationStrategy is not a literal value: check the rendered file"
+        )
         yield NotChecked(strategy_invalid.id, reason, pool.name, location=where)
         return
     valid = STRATEGIES[kind]
@@ -60,7 +62,7 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
     wrong = strategy is not None and strategy not in valid
     severity = Severity.ERROR
     if wrong and (resource.flexible or strategy not in ALL_STRATEGIES):
-        summary = f"AllocationStrategy {strategy} does not go with CapacityType {kind}: {allowed}"
+        summary = f"AllocationStrategy {strategy} is not valid with CapacityType {kind}: {allowed}"
     elif queue.single_zone and not queue.prioritized:
         summary = (
             f"EnableSingleAvailabilityZone needs {' or '.join(PRIORITIZED.values())}, "
@@ -71,7 +73,7 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
     elif wrong:
         severity = Severity.INFO
         summary = (
-            f"{strategy} does not go with {kind}, but a single InstanceType makes no use of it"
+            f"{strategy} is not valid with {kind}, but has no effect with a single InstanceType"
         )
     else:
         return
@@ -115,7 +117,8 @@ def _check_group_strategy(pool: Pool) -> Iterator[Finding]:
                 pool.name,
                 Severity.ERROR,
                 Confidence.CONFIRMED,
-                f"{strategy} is no {market} allocation strategy: Auto Scaling allows {choices}",
+                f"{strategy} is not a valid {market} allocation strategy: Auto Scaling allows "
+                f"{choices}",
                 (Evidence(f"The {market} allocation strategy is {strategy}", location=where),),
                 Fix(f"Set the {market} allocation strategy to one of {choices}.", tool=pool.tool),
                 location=where,
@@ -156,7 +159,7 @@ def _check_resource_subnets(
     if fallen_back:
         yield _fallback(snapshot, queue, resource, fallen_back)
     elif not pool.places:
-        yield NotChecked(subnet_fallback.id, "SubnetIds are not written out", pool.name)
+        yield NotChecked(subnet_fallback.id, "SubnetIds are not literal values", pool.name)
     elif queue.rival_clusters:
         reason = (
             f"cannot tell whether this file describes {' or '.join(queue.rival_clusters)}: "
@@ -185,7 +188,9 @@ def _fallback(
     ).items():
         text = f"{count} × {instance_type} in {place.subnet_id}, {place.zone_label}"
         rank = subnets.index(place.subnet_id) + 1
-        evidence.append(Evidence(f"{text}, choice {rank} of subnet", ref=place.subnet_id or ""))
+        evidence.append(
+            Evidence(f"{text}, which is number {rank} in SubnetIds", ref=place.subnet_id or "")
+        )
     evidence.append(Evidence(_why_not_first(snapshot, pool, fallen_back)))
     landed = ", ".join(sorted({str(node.place.subnet_id) for node in fallen_back}))
     return Finding(
@@ -197,8 +202,8 @@ def _fallback(
         f"not in the first choice {first.subnet_id}",
         tuple(evidence),
         Fix(
-            "If jobs need one zone, list only that subnet, and reserve capacity there: "
-            "launches will then fail where they now fall back.",
+            "If jobs need one zone, list only that subnet, and reserve capacity there. Launches "
+            "will then fail instead of falling back to another subnet.",
             f"Networking:\n  SubnetIds:\n    - {first.subnet_id}",
             "yaml",
             Tool.PARALLELCLUSTER,

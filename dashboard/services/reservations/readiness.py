@@ -86,15 +86,26 @@ def _just_started(reservation: resources.Reservation, now: datetime) -> bool:
     return reservation.state != "cancelled" and start is not None and now - start < COUNT_IS_NEWS
 
 
+# A failing check is stored by its title. These are the titles that 0.1.0 stored.
+_RETITLED = {
+    "It is paid and confirmed": core.PAID,
+    "A pool targets it": "A pool targets the reservation",
+    "The maximum size suffices": "The maximum size is large enough",
+    "Free addresses suffice": "Enough IP addresses are free",
+    "Something will raise desired": "The pool will ask for the nodes in time",
+}
+
+
 def _keep(row: Readiness, checklist: Checklist, at: datetime) -> None:
     """A check that goes from no-go to unknown and back does not count as newly failing."""
     if (detail := to_json(checklist)) == row.detail:
         return
     no_go = {check.title for check in checklist.having(Verdict.NO_GO)}
     passed = {check.title for check in checklist.having(Verdict.GO)}
-    if no_go - {*row.failing}:
+    failing = {_RETITLED.get(title, title) for title in row.failing}
+    if no_go - failing:
         row.turned_at = at
-    row.failing, row.detail = sorted(({*row.failing} - passed) | no_go), detail
+    row.failing, row.detail = sorted((failing - passed) | no_go), detail
     row.save()
 
 

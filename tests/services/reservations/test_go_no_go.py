@@ -77,8 +77,12 @@ def test_a_ready_pool_is_go_on_every_line():
         ({"launch": {"policy": ReservationPolicy(True, ("cr-1",))}}, "targets", "no-go"),
         ({"places": [HERE, ELSEWHERE]}, "zone", "no-go"),
         ({"launch": {"architecture": "arm64"}}, "Nothing else", "no-go"),
-        ({"scheduled": [up(desired=4), up(START + HOUR, desired=0)]}, "desired", "no-go"),
-        ({"scheduled": [up(desired=4), up(START + HOUR, max_size=2)]}, "desired", "no-go"),
+        ({"scheduled": [up(desired=4), up(START + HOUR, desired=0)]}, "ask for the nodes", "no-go"),
+        (
+            {"scheduled": [up(desired=4), up(START + HOUR, max_size=2)]},
+            "ask for the nodes",
+            "no-go",
+        ),
         (
             {
                 "scheduled": [
@@ -86,26 +90,30 @@ def test_a_ready_pool_is_go_on_every_line():
                     up(START + 9 * HOUR, desired=0, recurrence="0 21 * * *"),
                 ]
             },
-            "desired",
+            "ask for the nodes",
             "no-go",
         ),
         (
             {"scheduled": [up(START + n * HOUR, desired=d) for n, d in enumerate((4, 0, 4))]},
-            "desired",
+            "ask for the nodes",
             "unknown",
         ),
         ({"suspended": {"Launch": "by a person"}}, "suspended", "no-go"),
-        ({"suspended": {"ScheduledActions": "by a person"}}, "desired", "no-go"),
-        ({"scheduled": []}, "desired", "no-go"),
-        ({"scheduled": [], "tags": AUTOSCALED}, "desired", "unknown"),
-        ({"scheduled": [up(desired=3)]}, "desired", "no-go"),
-        ({"scheduled": [up(START + HOUR, desired=4)]}, "desired", "no-go"),
+        ({"suspended": {"ScheduledActions": "by a person"}}, "ask for the nodes", "no-go"),
+        ({"scheduled": []}, "ask for the nodes", "no-go"),
+        ({"scheduled": [], "tags": AUTOSCALED}, "ask for the nodes", "unknown"),
+        ({"scheduled": [up(desired=3)]}, "ask for the nodes", "no-go"),
+        ({"scheduled": [up(START + HOUR, desired=4)]}, "ask for the nodes", "no-go"),
         (
             {"scheduled": [up(AT + HOUR, desired=4), up(AT + 2 * HOUR, desired=0)]},
-            "desired",
+            "ask for the nodes",
             "no-go",
         ),
-        ({"scheduled": [up(AT + HOUR, desired=4, recurrence="0 * * * *")]}, "desired", "unknown"),
+        (
+            {"scheduled": [up(AT + HOUR, desired=4, recurrence="0 * * * *")]},
+            "ask for the nodes",
+            "unknown",
+        ),
     ],
 )
 def test_one_fault_fails_one_line(change, word, verdict):
@@ -159,7 +167,9 @@ def test_addresses(change, addresses, verdicts):
     [("payment-pending", "unknown"), ("payment-failed", "no-go"), ("delayed", "no-go")],
 )
 def test_payment(state, verdict):
-    assert faults(group(), reservation=block(state=state)) == {"It is paid and confirmed": verdict}
+    assert faults(group(), reservation=block(state=state)) == {
+        "The reservation is paid and confirmed": verdict
+    }
 
 
 @pytest.mark.parametrize(
@@ -174,7 +184,7 @@ def test_payment(state, verdict):
 )
 def test_without_a_pool_its_lines_are_not_checked(pools, verdict):
     found = faults(*pools)
-    assert found.pop("A pool targets it") == verdict
+    assert found.pop("A pool targets the reservation") == verdict
     assert list(found.values()) == ["unknown"] * 9
 
 
@@ -202,8 +212,8 @@ def test_the_usable_time_ends_at_the_drain(kind, until):
 
 def test_a_small_maximum_also_holds_desired_down():
     assert [*faults(group(max_size=3))] == [
-        "The maximum size suffices",
-        "Something will raise desired",
+        "The maximum size is large enough",
+        "The pool will ask for the nodes in time",
     ]
 
 
@@ -211,7 +221,7 @@ def test_an_image_that_is_gone_is_no_go_with_the_rule():
     snapshot = account(AT, block(), group(launch={"image_id": "ami-1", "architecture": "x86_64"}))
     snapshot.images["ami-1"] = Image("ami-1", "x86_64", state="deregistered")
     (line,) = (c for c in checklist(RULES, snapshot, block()).checks if c.verdict != "go")
-    assert "(launch-template-invalid): Its image ami-1 is deregistered" in line.detail
+    assert "(launch-template-invalid): The pool's AMI ami-1 is deregistered" in line.detail
 
 
 def test_an_open_reservation_takes_in_running_nodes():
@@ -232,14 +242,14 @@ def karpenter_faults(change=lambda snapshot: None):
 
 def test_a_node_pool_that_selects_the_block_lacks_only_its_demand():
     (line,) = karpenter_faults().values()
-    assert (line.title, line.verdict) == ("Something will raise desired", "unknown")
+    assert (line.title, line.verdict) == ("The pool will ask for the nodes in time", "unknown")
 
 
 def test_a_node_pools_limit_is_its_maximum():
     def limit(snapshot):
         snapshot.kubernetes.node_pools[0].limits["nodes"] = 1
 
-    assert karpenter_faults(limit)["The maximum size suffices"].verdict == "no-go"
+    assert karpenter_faults(limit)["The maximum size is large enough"].verdict == "no-go"
 
 
 def test_an_ordinary_reservation_that_is_pending_gets_no_list():

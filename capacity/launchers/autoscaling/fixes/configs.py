@@ -28,7 +28,7 @@ def in_terraform(edit: Edit, plan: Plan) -> Wording:
 
 def in_module(edit: Edit, plan: Plan) -> Wording:
     if edit.change.spot_price_cap is not None and plan.mixed_policy:
-        return Wording(note="The cap is spot_max_price, in mixed_instances_policy.")
+        return Wording(note="The maximum Spot price is spot_max_price, in mixed_instances_policy.")
     own = {key: value for key, value in (plan.template | plan.group).items() if key in _MODULE_OWN}
     if plan.mixed_policy:
         own |= {"use_mixed_instances_policy": True} | _terraform_policy(plan)

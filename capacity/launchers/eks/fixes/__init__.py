@@ -32,7 +32,7 @@ def word(edit: Edit) -> Wording:
     notes = [wording.note, launch_templates.TARGET_BY_ID if change.reservation_id else ""]
     if plan.node_group and pool.live and not second:
         what = listed(_NAMES[key] for key in plan.node_group)
-        notes.append(f"A node group's {what} cannot be changed, so this takes a new node group.")
+        notes.append(f"A node group's {what} cannot be changed, so you need a new node group.")
     reached = _reached(edit, plan)
     shared = [f"Groups that follow the template's $Latest get the new version: {few(reached)}."]
     return replace(
@@ -116,7 +116,10 @@ def inspect(snapshot: Snapshot, pool: Pool, topic: Topic) -> Wording:
         return wording
     note = ""
     if pool.source_template:
-        note = f"EKS runs a copy, so change {pool.source_template} and update the node group."
+        note = (
+            f"EKS launches from a copy of your launch template, so change {pool.source_template} "
+            "and update the node group."
+        )
     if pool.source_template and pool.release_version and not pool.custom_image:
         note += (
             f" Pass Kubernetes version {pool.kubernetes_version} and release version "

@@ -12,6 +12,7 @@ from capacity.launchers.config_text import jq_program
 from capacity.launchers.eks.fixes.plan import Plan
 from capacity.launchers.launch_templates import new_version
 from capacity.launchers.wording import PLAIN_WORD, Edit, Wording, in_order
+from capacity.wording import counted
 
 # All that CreateNodegroup takes and DescribeNodegroup returns, but the name and the sizes.
 COPIED = (
@@ -91,13 +92,13 @@ def _copy(edit: Edit, plan: Plan, steps: list[str]) -> Wording:
         f"copy=$({read} | jq {version}{join([' | '.join(program)])})",
         f'{aws(edit.snapshot, "eks", "create-nodegroup")} --cli-input-json "$copy"',
     ]
-    cost = f"{name} starts with {desired} nodes."
+    cost = f"{name} starts with {counted(desired, 'node')}."
     if handed_over := min(desired, pool.gap):
         left = (pool.requested or 0) - handed_over
         steps.append(_scale(edit, minSize=min(left, pool.min_size or 0), desiredSize=left))
-        cost += f" The old node group is lowered to {left}, and loses no node."
+        cost += f" The old node group gets a desired size of {left}, and loses no running node."
     if second is None and pool.has_nodes:
-        cost += " Raise the new group as you drain the old one, then delete the old one."
+        cost += " Scale up the new group as you drain the old one, then delete the old one."
     elif second and second > handed_over:
         cost += f" Once they are Ready, drain {second - handed_over} of the old group's nodes."
     return Wording(in_order(*steps), consequences=(cost,))
