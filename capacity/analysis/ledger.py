@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 
-from capacity.core.resources import Rate, Reservation
+from capacity.core.resources import UPCOMING_STATES, Rate, Reservation
 from capacity.wording import money
 
 GONE = "gone"  # the state of a reservation that AWS no longer lists
 LAUNCHING = "launching"  # the cause while a pool asks for slots and no rule has found a fault
 CANCELLING = "cancelling"  # AWS holds no capacity in this state, and still charges
+DAY_SECONDS = 86400
 
 
 class Part(StrEnum):
@@ -34,6 +35,16 @@ Shares = Mapping[str, int]
 def part_and_cause(key: str) -> tuple[str, str]:
     part, _, cause = key.partition(":")
     return part, cause
+
+
+def pool_key(key: str, pool: str) -> str:
+    """The key of one pool's share in a part."""
+    return f"{key} {pool}"
+
+
+def key_and_pool(entry: str) -> tuple[str, str]:
+    key, _, pool = entry.partition(" ")
+    return key, pool
 
 
 def split(
@@ -92,6 +103,13 @@ class Stretch:
                 yield month, {key: slots * seconds for key, slots in self.shares.items()}
             start = end
 
+    def by_day(self) -> Iterator[tuple[date, int]]:
+        """Its seconds on each day of UTC."""
+        start, end = int(self.start.timestamp()), int(self.end.timestamp())
+        for midnight in range(start - start % DAY_SECONDS, end, DAY_SECONDS):
+            if seconds := min(end, midnight + DAY_SECONDS) - max(start, midnight):
+                yield datetime.fromtimestamp(midnight, UTC).date(), seconds
+
 
 def month_span(month: date) -> tuple[datetime, datetime]:
     start = datetime(month.year, month.month, 1, tzinfo=UTC)
@@ -112,7 +130,16 @@ def between(before: Sample, after: Sample, observed: bool) -> Stretch:
         return Stretch(start, end, after.shares if observed else _unobserved(after))
     if before.state == "scheduled" and after.state in ("expired", GONE):  # it ran unseen
         return Stretch(within(before.starts_at, after.at), end, _unobserved(before))
+    if before.state in (GONE, *UPCOMING_STATES) and _ran_between(before.at, after):
+        return Stretch(within(after.starts_at, after.at), end, _unobserved(after))
     return Stretch(before.at, after.at, {})
+
+
+def _ran_between(since: datetime, after: Sample) -> bool:
+    """Whether it began and ended since then, at times that AWS gives."""
+    if after.state not in ("expired", "cancelled") or not (after.starts_at and after.ends_at):
+        return False
+    return since <= after.starts_at < after.ends_at <= after.at
 
 
 def since_last(sample: Sample, now: datetime) -> Stretch:
@@ -157,6 +184,9 @@ class Amount:
     def total(cls, amounts: Iterable[Amount]) -> Amount:
         columns = ((a.hours, a.gpu_hours, a.priced_usd, a.unpriced_hours) for a in amounts)
         return cls(*map(sum, zip(*columns, strict=True)))
+
+    def size(self, unit: str) -> float:
+        return {"usd": self.priced_usd, "hours": self.hours, "gpu": self.gpu_hours}[unit]
 
     @property
     def usd(self) -> float | None:

@@ -13,9 +13,16 @@ from dashboard.models.alerts import (
     Thread,
 )
 from dashboard.models.changes import LastSettings, SettingChange
-from dashboard.models.history import ObservedSpan, PoolStep, ReservationStep
+from dashboard.models.history import FleetDay, LaunchCount, ObservedSpan, PoolStep, ReservationStep
 from dashboard.models.incidents import Incident, IncidentEvent, IncidentStep
-from dashboard.models.ledger import Booking, LedgerMonth, OwnRate, Readiness, RecentLaunch
+from dashboard.models.ledger import (
+    Booking,
+    LedgerMonth,
+    LedgerStretch,
+    OwnRate,
+    Readiness,
+    RecentLaunch,
+)
 from dashboard.models.resources import Activity, Finding, Pool, Reservation
 from dashboard.models.sources import PollRun, Scope, ScopeData, Source
 
@@ -29,11 +36,14 @@ __all__ = [
     "Channel",
     "Delivery",
     "Finding",
+    "FleetDay",
     "Incident",
     "IncidentEvent",
     "IncidentStep",
     "LastSettings",
+    "LaunchCount",
     "LedgerMonth",
+    "LedgerStretch",
     "NotificationLog",
     "ObservedSpan",
     "Outage",

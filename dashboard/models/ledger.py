@@ -31,6 +31,10 @@ class Booking(models.Model):
     state = models.TextField()
     size = models.IntegerField(default=0)  # the latest size above zero
     shares = models.JSONField(default=dict)
+    pool_shares = models.JSONField(default=dict)  # the same slots by pool; see ledger.pool_key
+    tags = models.JSONField(default=dict)
+    pool_tags = models.JSONField(default=dict)  # of each pool that ever used, wanted or named it
+    tag_keys = models.TextField(blank=True, default="")  # of all those tags, one to a line
     starts_at = models.DateTimeField(null=True)
     ends_at = models.DateTimeField(null=True)
     opened_at = models.DateTimeField()
@@ -55,11 +59,24 @@ class LedgerMonth(models.Model):
     month = models.DateField()
     list_price = models.FloatField(default=0)  # at the time; 0: none
     slot_seconds = models.JSONField(default=dict)  # by part, and by cause where blocked
+    # These two split the same time further. They lack what version 0.1.0 booked.
+    days = models.JSONField(default=dict)  # part -> slot-seconds on each day of the month
+    pool_seconds = models.JSONField(default=dict)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["booking", "month", "list_price"], name="one_month")
         ]
+
+
+class LedgerStretch(models.Model):
+    """Booked time in which a reservation's split did not change, for a chart by the hour."""
+
+    booking = models.ForeignKey(Booking, models.CASCADE, related_name="stretches")
+    start = models.DateTimeField()
+    end = models.DateTimeField(db_index=True)
+    list_price = models.FloatField(default=0)
+    shares = models.JSONField()
 
 
 class OwnRate(models.Model):

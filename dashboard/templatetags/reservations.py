@@ -65,8 +65,11 @@ def measured(amount: Amount, unit: str) -> str:
 
 
 @register.simple_tag
-def ledger_parts(tally: Tally, complete: bool = True, unit: str = "hours") -> list[dict[str, Any]]:
-    """Unobserved hours may belong to any other part, which makes those lower bounds."""
+def ledger_parts(
+    tally: Tally, complete: bool = True, unit: str = "hours", gaps: bool = False
+) -> list[dict[str, Any]]:
+    """Unobserved hours may belong to any other part, and a gap in the polls may hide more."""
+    complete = complete and not gaps
     reserved, doubt = tally.reserved, bool(tally.of(Part.UNOBSERVED).hours)
     parts = [{"key": "reserved", "name": "Reserved", "amount": reserved, "least": not complete}]
     for part in Part:
@@ -78,17 +81,20 @@ def ledger_parts(tally: Tally, complete: bool = True, unit: str = "hours") -> li
 
 
 def _share(amount: Amount, whole: Amount, unit: str) -> str:
-    if unit == "gpu" and whole.gpu_hours:
-        return f"{amount.gpu_hours / whole.gpu_hours:.0%} of the GPU-hours"
-    return f"{amount.hours / whole.hours:.0%} of the hours" if whole.hours else ""
+    """In the unit of the figure that it stands beside."""
+    if not whole.size(unit) or (unit == "usd" and amount.usd is None):
+        return ""
+    dollars = "known dollars" if whole.unpriced_hours else "dollars"
+    noun = {"usd": dollars, "hours": "hours", "gpu": "GPU-hours"}[unit]
+    return f"{amount.size(unit) / whole.size(unit):.0%} of the {noun}"
 
 
 @register.simple_tag
-def ledger_bar(tally: Tally) -> SafeString:
-    """The parts by hours, side by side. The numbers always stand beside it."""
-    whole, left, boxes = tally.reserved.hours or 1, 0.0, []
+def ledger_bar(tally: Tally, unit: str = "hours") -> SafeString:
+    """The parts side by side. The numbers always stand beside it."""
+    whole, left, boxes = tally.reserved.size(unit) or 1, 0.0, []
     for part in Part:
-        if width := 100 * tally.of(part).hours / whole:
+        if width := 100 * tally.of(part).size(unit) / whole:
             boxes.append((part, f"{left:.2f}", f"{width:.2f}"))
             left += width
     rects = format_html_join("", '<rect class="{}" x="{}%" width="{}%" height="100%"/>', boxes)
@@ -104,4 +110,4 @@ def ledger_cells(tally: Tally, unit: str) -> SafeString:
         '<td class="num {}">{}</td>',
         (("" if a.hours else "muted", measured(a, unit) if a.hours else "–") for a in amounts),
     )
-    return format_html('<td class="wide-only">{}</td>{}', ledger_bar(tally), cells)
+    return format_html('<td class="wide-only">{}</td>{}', ledger_bar(tally, unit), cells)

@@ -20,6 +20,7 @@ register = template.Library()
 SECTIONS = (  # label, route, and the other routes that belong to the section
     ("Overview", "overview", ("pool", "pool-preflight", "findings")),
     ("Incidents", "incidents", ("incident",)),
+    ("Launches", "launches", ()),
     ("Reservations", "reservations", ("reservation", "explain")),
     ("Ledger", "ledger", ()),
     ("Check", "check", ("upload",)),

@@ -22,6 +22,7 @@ from dashboard.services.reservations import alternative_capacity
 from dashboard.services.sources import freshness
 from dashboard.views.alerts.forms import IncidentSilenceForm
 from dashboard.views.listing import Filter, Table, source_filter
+from dashboard.views.ranges import chosen_zoom
 from dashboard.wording import unit_name
 
 EVENTS_SHOWN = 50
@@ -77,6 +78,7 @@ def page(request: HttpRequest, pk: int, **refused: Form) -> HttpResponse:
     unit, until = unit_name(row.unit), freshness.horizon(row.scope, now)
     # An ended incident shows the counts that it had, which today's pool would contradict.
     live = row.pool.core if row.pool and row.shows_error else None
+    history = series.incident_series(row, until, chosen_zoom(request))
     context = {
         "incident": row,
         "finding": row.finding,
@@ -84,7 +86,7 @@ def page(request: HttpRequest, pk: int, **refused: Form) -> HttpResponse:
         "freshness": freshness.Freshness([row.scope], now),
         "unit": unit,
         "impact": impact.of(row, until),
-        "figure": charts.step_chart(series.incident_series(row, until), charts.POOL_LINES, unit),
+        "figure": charts.step_chart(history, charts.POOL_LINES, unit),
         "funnel": pool_facts.funnel(row, live),
         "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),
         "events": _timeline(row),

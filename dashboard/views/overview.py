@@ -16,6 +16,7 @@ from dashboard.models import Incident
 from dashboard.services import fleet, sources
 from dashboard.services.access import audit
 from dashboard.services.sources import freshness
+from dashboard.views import fleet_history
 from dashboard.views.listing import Filter, Table, source_filter
 from dashboard.views.permissions import is_operator, operator_required
 
@@ -55,6 +56,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         .order_by(fleet.IMPORTS_LAST, *fleet.BY_COST)
     )
     totals = fleet.totals(fresh.counted)
+    listing = table.read(request, fleet.pools(fresh))
     context = {
         "freshness": fresh.counted,
         "offer": sources.detect_default() if is_operator(request) and not fresh.scopes else None,
@@ -64,7 +66,8 @@ def overview(request: HttpRequest) -> HttpResponse:
         "incidents": list(incidents[:INCIDENTS_SHOWN]),
         "incident_count": incidents.count(),
         "findings": list(fleet.findings_beyond_pools()[:FINDINGS_SHOWN]),
-        "listing": table.read(request, fleet.pools(fresh)),
+        "listing": listing,
+        **fleet_history.context(request, fresh, listing),
     }
     return render(request, "overview/page.html", context)
 

@@ -64,8 +64,10 @@ async function fetchPage() {
 async function refresh() {
   if (refreshing || document.hidden) return;
   refreshing = true;
+  const asked = location.href;
   const { page, problem } = await fetchPage().catch(() => ({ problem: "The server cannot be reached. Still trying." }));
   refreshing = false;
+  if (asked !== location.href) return refresh(); // the reader has zoomed meanwhile
   if (!page?.body.dataset.now) return showProblem(problem ?? "Something other than nodegap answered.");
   lastAnswer = new Date();
   serverClock.set(page);

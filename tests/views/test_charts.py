@@ -2,13 +2,14 @@ from datetime import timedelta
 
 import plotly.graph_objects as go
 import pytest
+from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard import charts
-from dashboard.models import Pool, Reservation
+from dashboard.models import Incident, Pool, PoolStep, Reservation
 from dashboard.services.fleet import series
-from dashboard.services.fleet.series import Sample, Series
+from dashboard.services.fleet.samples import BUCKETS, Sample, Series, thin, within_spans
 from tests.support.cases import AT
 from tests.support.store import store_case
 
@@ -61,7 +62,8 @@ def test_zero_ready_nodes_are_drawn():
 def test_names_are_escaped():
     history = Series(minute(0), minute(9), [Sample(minute(0), (2, 1))])
     lines = [charts.Line("<a href='x'>one</a>", "red"), charts.Line("<b>two", "blue")]
-    assert "<" not in str(charts.step_chart(history, lines, "<i>unit", "<br>"))
+    text = str(charts.step_chart(history, lines, "<i>unit", "<u>"))
+    assert "<" not in text.replace("<br>", "")
 
 
 @given(
@@ -73,7 +75,7 @@ def test_a_value_shows_only_where_it_was_observed_or_reconstructed(steps, edges)
     ends = [minute(edge) for edge in sorted(edges)]
     spans = list(zip(ends[::2], ends[1::2], strict=False))
 
-    samples = series.within_spans(rows, spans, minute(0), minute(100))
+    samples = within_spans(rows, spans, minute(0), minute(100))
 
     for moment in (minute(n + 0.5) for n in range(100)):
         step = next((row for row in reversed(rows) if row.at <= moment), None)
@@ -87,11 +89,13 @@ def test_thinning_keeps_a_dip_a_spike_or_a_gap_of_one_minute(odd_one, where):
     samples = [Sample(minute(n), (50 + n % 2, 50 + n % 2)) for n in range(20_000)]
     samples[where] = Sample(minute(where), odd_one)
 
-    thinned = series.thin(samples, minute(0), minute(20_000))
+    thinned = thin(samples, minute(0), minute(20_000))
 
     assert samples[where] in thinned
+    assert value_at(thinned, minute(where + 1)) != odd_one
+    assert value_at(thinned, minute(where - 1)) != odd_one
     assert thinned[-1] == samples[-1]
-    assert len(thinned) <= 5 * series.BUCKETS
+    assert len(thinned) <= 5 * BUCKETS
 
 
 @pytest.mark.django_db
@@ -113,3 +117,57 @@ def test_a_reservation_is_charted_as_used_against_reserved():
     drawn = traces(charts.step_chart(history, charts.RESERVATION_LINES, "slots", "Idle"))
     assert (drawn["Reserved"]["y"][0], drawn["Used"]["y"][0]) == (16, 11)
     assert drawn["Idle"]["y"] == [11, 11, 16, 16, None]
+
+
+@given(st.lists(st.sampled_from([(9, 9)] * 6 + [(9, 2), (9, 7), (None, 9), None]), min_size=30))
+def test_after_thinning_a_sample_is_true_for_its_whole_time_or_says_that_it_is_typical(values):
+    samples = [Sample(minute(n), counts) for n, counts in enumerate(values)]
+    thinned = thin(samples, minute(0), minute(len(values)), buckets=2)
+    for n, counts in enumerate(values):
+        shown = next(sample for sample in reversed(thinned) if sample.at <= minute(n))
+        assert shown.typical or shown.values == counts
+    assert {sample.values for sample in thinned} >= {(9, 2), (None, 9), None} & set(values)
+
+
+@pytest.mark.django_db
+def test_a_dip_of_one_minute_on_a_busy_pool_is_one_minute_wide_over_90_days():
+    scope = store_case("placement-group-11-of-16")
+    pool, start = Pool.objects.get(), AT - timedelta(days=90)
+    pool.steps.all().delete()
+    scope.spans.update(start=start)
+    counts = {n: (40 + n // 20 % 5,) * 2 for n in range(-129_600, 0, 20)} | {-7009: (40, 3)}
+    counts[-7008] = counts[-7020]
+    PoolStep.objects.bulk_create(
+        PoolStep(pool=pool, at=minute(n), requested=wanted, obtained=had)
+        for n, (wanted, had) in counts.items()
+    )
+    figure = charts.step_chart(series.pool_series(pool, start, AT), charts.POOL_LINES, "nodes")
+    left, right, *rest = traces(figure)["Shortfall"]["x"]
+    assert (left, right, len(rest)) == (*(minute(n).isoformat()[:19] for n in (-7009, -7008)), 3)
+    assert (left, "Requested: 40<br>Obtained: 3<br>Shortfall: 37", 37) in figure["layout"]["meta"][
+        "periods"
+    ]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("page", ["overview", "pool", "reservation", "incident"])
+def test_a_zoom_in_the_url_narrows_the_chart(page, settings, clock, admin_client):
+    settings.PENDING_SECONDS, clock.now = 0, minute(60)
+    for at in (AT, clock.now):
+        store_case("placement-group-11-of-16", at, continuous=True)
+    model = {"pool": Pool, "reservation": Reservation, "incident": Incident}.get(page)
+    url = reverse(page, args=[model.objects.get().pk] if model else [])
+
+    def axis(start, end):
+        figure = admin_client.get(url, {"from": start, "to": end}).context["figure"]
+        return [x[11:16] for x in figure["layout"]["xaxis"]["range"]]
+
+    assert axis(minute(10).isoformat(), minute(20).isoformat()) == ["12:10", "12:20"]
+    assert axis(minute(10).isoformat(), minute(999).isoformat()) == ["12:10", "13:00"]
+    for nonsense in (
+        ("x", "y"),
+        (minute(20).isoformat(), minute(10).isoformat()),
+        ("0001-01-01T00:00+05:00", "9999-12-31T23:59-05:00"),
+        (minute(100).isoformat(), minute(200).isoformat()),
+    ):
+        assert axis(*nonsense) == axis("", "")

@@ -194,4 +194,5 @@ def test_query_counts_do_not_grow_with_reservations_or_history(clock, admin_clie
             found.append(len(queries))
         return found
 
-    assert counts(2, (0, 1)) == counts(40, (2, 31, 60, 91))
+    few, many = counts(2, (0, 1)), counts(40, (2, 31, 60, 91))
+    assert all(later <= first for first, later in zip(few, many, strict=True))

@@ -1,15 +1,15 @@
-"""Step series for charts: cut to a range, blank where unobserved, and downsampled."""
+"""Reads the step series of pools, reservations and incidents, for a range of time."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from capacity.core.setting_changes import Setting
 from dashboard.models import (
@@ -18,51 +18,61 @@ from dashboard.models import (
     IncidentEvent,
     ObservedSpan,
     Pool,
+    PoolStep,
     Reservation,
+    ReservationStep,
     Scope,
+)
+from dashboard.services.fleet.samples import (
+    BUCKETS,
+    Sample,
+    Series,
+    Spans,
+    crowd,
+    thin,
+    within_spans,
 )
 
 POOL_COUNTS = ("requested", "obtained", "reserved", "ready")
-BUCKETS = 300
-Spans = Sequence[tuple[datetime, datetime]]
-
-
-class Sample(NamedTuple):
-    """Holds until the next sample. The first value is the demand, the second the supply."""
-
-    at: datetime
-    values: tuple[int | None, ...] | None  # None: not observed
-    reconstructed: bool = False
-
-
-class Series(NamedTuple):
-    start: datetime
-    end: datetime
-    samples: Sequence[Sample]
-    failures: Sequence[tuple[datetime, int]] = ()  # failed launches; close ones are merged
-    changes: Sequence[tuple[datetime, str]] = ()  # to settings, each with a sentence
+RECENT, RECENT_BUCKETS = timedelta(hours=24), 12
 
 
 def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
     """Its values are those of POOL_COUNTS."""
-    rows = _steps_in(pool.steps.all(), start, end, "reconstructed", *POOL_COUNTS)
+    rows = steps_of(Pool.objects.filter(pk=pool.pk), start, end, "reconstructed", *POOL_COUNTS)
     steps = [Sample(row[0], row[2:], row[1]) for row in rows]
-    spans = _spans(pool.scope, ObservedSpan.Of.POOLS, start, end)
+    spans = spans_of([pool.scope_id], ObservedSpan.Of.POOLS, start, end)[pool.scope_id]
     samples = _observed(steps, spans, start, end)
     changes = _changes(pool.scope, [pool.name, *pool.reservation_ids], start, end)
     return Series(start, end, samples, _failures(pool.activities, start, end), changes)
 
 
+def recent_series(pools: Sequence[Pool], end: datetime) -> list[Series]:
+    """Requested and obtained of each pool, coarsely, for the rows of a table."""
+    start, chosen = end - RECENT, Pool.objects.filter(pk__in=[pool.pk for pool in pools])
+    steps = defaultdict(list)
+    for row in steps_of(chosen, start, end, "pool", "reconstructed", *POOL_COUNTS[:2]):
+        steps[row[1]].append(Sample(row[0], row[3:], row[2]))
+    spans = spans_of({pool.scope_id for pool in pools}, ObservedSpan.Of.POOLS, start, end)
+    return [
+        Series(start, end, _observed(steps[p.pk], spans[p.scope_id], start, end, RECENT_BUCKETS))
+        for p in pools
+    ]
+
+
 def reservation_series(reservation: Reservation, start: datetime, end: datetime) -> Series:
     """Its values are the slots reserved and the slots used."""
-    rows = _steps_in(reservation.steps.all(), start, end, "state", "total", "used")
+    chosen, scope = Reservation.objects.filter(pk=reservation.pk), reservation.scope
+    rows = steps_of(chosen, start, end, "state", "total", "used")
     steps = [Sample(row[0], row[2:] if row[1] == "active" else (0, 0)) for row in rows]
-    spans = _spans(reservation.scope, ObservedSpan.Of.RESERVATIONS, start, end)
-    changes = _changes(reservation.scope, [reservation.aws_id], start, end)
+    spans = spans_of([scope.pk], ObservedSpan.Of.RESERVATIONS, start, end)[scope.pk]
+    changes = _changes(scope, [reservation.aws_id], start, end)
     return Series(start, end, _observed(steps, spans, start, end), changes=changes)
 
 
-def incident_series(incident: Incident, now: datetime) -> Series:
+def incident_series(
+    incident: Incident, now: datetime, zoom: tuple[datetime, datetime] | None = None
+) -> Series:
     """From the incident's own steps, which outlive its pool and the pruning of history."""
     rows = incident.steps.values_list("at", "observed", "reconstructed", *POOL_COUNTS)
     samples = [Sample(row[0], row[3:] if row[1] else None, row[2]) for row in rows]
@@ -72,6 +82,10 @@ def incident_series(incident: Incident, now: datetime) -> Series:
         samples.append(Sample(incident.checked_at, None))
     start = samples[0].at if samples else incident.started_at
     end = max(end, samples[-1].at) if samples else end
+    if zoom and zoom[0] < end and zoom[1] > start:
+        start, end = max(start, zoom[0]), min(end, zoom[1])
+        in_force = [sample._replace(at=start) for sample in samples if sample.at <= start][-1:]
+        samples = [*in_force, *(sample for sample in samples if start < sample.at <= end)]
     failures = _failures(incident.pool.activities, start, end) if incident.pool else []
     kept = sorted(launch.at for launch in incident.failed_launches if launch.at)
     failures = failures or crowd([at for at in kept if start <= at <= end], start, end)
@@ -89,27 +103,43 @@ def _changes(
     return [(row.at, row.text) for row in reversed(latest)]
 
 
-def _steps_in(steps: QuerySet[Any], start: datetime, end: datetime, *columns: str) -> list[Any]:
-    """The steps in the range, preceded by the step in force at its start."""
-    rows = steps.values_list("at", *columns)
-    within = rows.filter(at__gt=start, at__lte=end).order_by("at", "pk")
-    # For a busy pool, Django's conversion of each value takes longer than the rest of the page.
+def steps_of(owners: QuerySet[Any], start: datetime, end: datetime, *columns: str) -> list[Any]:
+    """The step in force at the start for each pool or reservation, then the later ones in order."""
+    model, owner = (PoolStep, "pool") if owners.model is Pool else (ReservationStep, "reservation")
+    steps: QuerySet[Any] = model.objects.order_by("at", "pk")
+    earlier = steps.filter(at__lte=start, **{owner: OuterRef("pk")}).reverse()
+    in_force = owners.order_by().annotate(step=Subquery(earlier.values("pk")[:1])).values("step")
+    first = _fetched(steps.filter(pk__in=in_force).order_by().values_list(*columns))
+    later = steps.filter(at__gt=start, at__lte=end, **{f"{owner}__in": owners.values("pk")})
+    rows = _fetched(later.values_list("at", *columns))
+    return [
+        *((start, *row) for row in first),
+        *((row[0].replace(tzinfo=UTC), *row[1:]) for row in rows),
+    ]
+
+
+def _fetched(rows: QuerySet[Any]) -> list[Any]:
+    """For a busy pool, Django's conversion of each value takes longer than the rest of the page."""
+    try:
+        statement = rows.query.sql_with_params()
+    except EmptyResultSet:
+        return []
     with connection.cursor() as cursor:
-        cursor.execute(*within.query.sql_with_params())
-        fetched = [(row[0].replace(tzinfo=UTC), *row[1:]) for row in cursor.fetchall()]
-    return [*rows.filter(at__lte=start).order_by("-at", "-pk")[:1], *fetched]
+        cursor.execute(*statement)
+        return list(cursor.fetchall())
 
 
-def _spans(
-    scope: Scope, of: str, start: datetime, end: datetime
-) -> list[tuple[datetime, datetime]]:
-    """The latest span runs on until the next poll is overdue."""
+def spans_of(scopes: Collection[int], of: str, start: datetime, end: datetime) -> dict[int, Spans]:
+    """By scope. The latest span runs on until the next poll is overdue."""
     reach = Scope.longest_silence()
-    rows = ObservedSpan.objects.filter(scope=scope, of=of, end__gte=start - reach, start__lte=end)
-    spans = list(rows.order_by("start").values_list("start", "end"))
-    if spans and end - spans[-1][1] <= reach:
-        spans[-1] = (spans[-1][0], end)
-    return spans
+    rows = ObservedSpan.objects.filter(scope__in=scopes, of=of, end__gte=start - reach)
+    found: dict[int, list[tuple[datetime, datetime]]] = {scope: [] for scope in scopes}
+    for scope, first, last in rows.order_by("start").values_list("scope", "start", "end"):
+        found[scope].append((first, last))
+    for spans in found.values():
+        if spans and spans[-1][1] < end <= spans[-1][1] + reach:
+            spans[-1] = (spans[-1][0], end)
+    return dict(found)
 
 
 def _failures(
@@ -120,76 +150,10 @@ def _failures(
     return crowd(list(moments), start, end)
 
 
-def _observed(steps: list[Sample], spans: Spans, start: datetime, end: datetime) -> list[Sample]:
-    """Thinned first for speed, and again since each gap adds samples."""
-    return thin(within_spans(thin(steps, start, end), spans, start, end), start, end)
-
-
-def within_spans(
-    steps: Sequence[Sample],
-    spans: Spans,
-    start: datetime,
-    end: datetime,
+def _observed(
+    steps: list[Sample], spans: Spans, start: datetime, end: datetime, buckets: int = BUCKETS
 ) -> list[Sample]:
-    """Blank out what lies outside the spans, unless it was reconstructed. Both come in order."""
-    edges = [edge for span in spans for edge in span]
-    moments = {start, *(step.at for step in steps), *edges}
-    samples: list[Sample] = []
-    steps_passed = edges_passed = 0
-    for moment in sorted(at for at in moments if start <= at <= end):
-        while steps_passed < len(steps) and steps[steps_passed].at <= moment:
-            steps_passed += 1
-        while edges_passed < len(edges) and edges[edges_passed] < moment:
-            edges_passed += 1
-        seen = edges_passed % 2 == 1 or edges[edges_passed : edges_passed + 1] == [moment]
-        while edges_passed < len(edges) and edges[edges_passed] == moment:
-            edges_passed += 1
-        step = steps[steps_passed - 1] if steps_passed else None
-        if step and (seen or step.reconstructed):
-            samples.append(step._replace(at=moment))
-        if not step or not (edges_passed % 2 or step.reconstructed or (seen and moment == end)):
-            samples.append(Sample(moment, None))
-    return samples
-
-
-def _slices(moments: Sequence[datetime], start: datetime, end: datetime, count: int) -> list[slice]:
-    """Cuts moments, given in order, into equal lengths of time, and drops the empty ones."""
-    width = (end - start) / count
-    cuts = {0, len(moments), *(bisect_left(moments, start + n * width) for n in range(count))}
-    return [slice(*pair) for pair in pairwise(sorted(cuts))]
-
-
-def thin(samples: list[Sample], start: datetime, end: datetime) -> list[Sample]:
-    """Keep the extremes of each narrow slice of time, so that a short dip stays visible."""
-    if len(samples) <= 2 * BUCKETS:
-        return samples
-    slices = _slices([sample.at for sample in samples], start, end, BUCKETS)
-    return [kept for part in slices for kept in _extremes(samples[part])]
-
-
-def _extremes(members: list[Sample]) -> list[Sample]:
-    if len(members) <= 6:
-        return members
-    first_with: dict[tuple[int | None, ...] | None, int] = {}
-    for index, sample in enumerate(members):
-        first_with.setdefault(sample.values, index)
-    keep = {0, len(members) - 1, first_with.pop(None, 0)}
-    seen = [(*values, _gap(values)) for values in first_with if values]
-    indexes = list(first_with.values())
-    for column in zip(*seen, strict=True):
-        if known := [value for value in column if value is not None]:
-            keep.update(indexes[column.index(pick(known))] for pick in (min, max))
-    return [members[index] for index in sorted(keep)]
-
-
-def _gap(values: tuple[int | None, ...]) -> int | None:
-    wanted, had = values[:2]
-    return None if wanted is None or had is None else wanted - had
-
-
-def crowd(
-    moments: Sequence[datetime], start: datetime, end: datetime
-) -> list[tuple[datetime, int]]:
-    """Merge moments, given in order, whose marks would overlap."""
-    slices = _slices(moments, start, end, BUCKETS // 5)
-    return [(moments[part.start], part.stop - part.start) for part in slices]
+    """Thinned first for speed, and again if the gaps have added many samples."""
+    thinned = thin(steps, start, end, buckets)
+    samples = within_spans(thinned, spans, start, end)
+    return thin(samples, start, end, buckets) if len(spans) > buckets else samples

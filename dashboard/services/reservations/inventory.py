@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from django.db import transaction
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce, NullIf
 
 from capacity.analysis import explanation, matching
 from capacity.core.findings import Comparison
 from capacity.core.resources import UPCOMING_STATES
-from dashboard.models import Booking, Pool, Reservation, ReservationStep, Source
+from dashboard.models import Booking, Pool, Reservation, ReservationStep, Scope, Source
 from dashboard.services.reservations import explaining
+from dashboard.services.sources import importing
 
 POOLS_COMPARED = 12
 ENDED = ("expired", "cancelled", "gone")
@@ -69,8 +71,17 @@ def keys_of(aws_ids: list[str]) -> dict[str, int]:
     return dict(Reservation.objects.filter(aws_id__in=aws_ids).values_list("aws_id", "pk"))
 
 
-def set_standby(aws_id: str, standby: bool) -> None:
+@transaction.atomic
+def set_standby(aws_id: str, standby: bool) -> list[Scope]:
+    """Returns the imports whose findings do not follow until their files are imported again."""
+    imports = Scope.objects.filter(
+        source__kind=Source.Kind.IMPORT, reservations__aws_id=aws_id, reservations__gone_at=None
+    )
+    repeatable = {scope: importing.can_diagnose_again(scope) for scope in imports}
     Reservation.objects.filter(aws_id=aws_id).update(standby=standby)
+    for scope in filter(repeatable.get, repeatable):
+        importing.diagnose_again(scope)
+    return [scope for scope, possible in repeatable.items() if not possible]
 
 
 def _by_account(views: list[Reservation]) -> list[Reservation]:

@@ -17,6 +17,10 @@ class Freshness:
     now: datetime
 
     @cached_property
+    def ids(self) -> set[int]:
+        return {scope.pk for scope in self.scopes}
+
+    @cached_property
     def stale_ids(self) -> set[int]:
         return {scope.pk for scope in self.scopes if scope.is_stale(self.now)}
 
@@ -45,6 +49,15 @@ class Freshness:
         by_trust = sorted(polled or self.scopes, key=lambda scope: scope not in self.troubled)
         once = {(s.source.account_id or s.source.name, s.region): s for s in by_trust}
         return Freshness([scope for scope in self.scopes if scope in once.values()], self.now)
+
+    def counted_in(self, source: str | None) -> Freshness:
+        """As `counted`, for one source, which may be an import. An unknown name means all."""
+        chosen = [scope for scope in self.scopes if scope.source.name == source]
+        return Freshness(chosen or self.scopes, self.now).counted
+
+    @property
+    def horizon(self) -> datetime:
+        return max((horizon(scope, self.now) for scope in self.scopes), default=self.now)
 
     @property
     def sources(self) -> list[Source]:

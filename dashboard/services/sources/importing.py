@@ -44,6 +44,24 @@ def store_files(
     return scopes
 
 
+@transaction.atomic
+def diagnose_again(scope: Scope) -> None:
+    """Apply changed settings to an import, for which no poll will come."""
+    if snapshot := snapshots.latest(scope):
+        storing.store_snapshot(scope, snapshot)
+
+
+def can_diagnose_again(scope: Scope) -> bool:
+    """Only AWS's answers were kept. Whatever else is stored would be lost."""
+    snapshot = snapshots.latest(scope)
+    if snapshot is None or scope.polled_at != snapshot.at:
+        return False
+    found = {(f.subject, f.rule) for f in storing.examine(scope, snapshot).findings}
+    pools = {(p.name, p.requested, p.obtained, p.ready) for p in snapshot.pools if p.live}
+    stored = scope.pools.filter(gone_at=None).values_list("name", "requested", "obtained", "ready")
+    return pools == set(stored) and found == set(scope.findings.values_list("subject", "rule"))
+
+
 def _packed(snapshot: Snapshot, documents: list[Document]) -> bytes:
     """Only AWS's answers are kept, because configs and pods may hold secrets anywhere."""
     kept = [

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.db.models import Q
@@ -13,14 +15,20 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from capacity.analysis.ledger import Amount, Part, month_span
+from dashboard import charts
 from dashboard.models import Booking
 from dashboard.services.reservations import inventory, ledger
 from dashboard.services.reservations.ledger import Tally
 from dashboard.services.sources import freshness
 from dashboard.views.listing import MAX_SEARCH_WORDS, Filter, Listing
+from dashboard.views.ranges import chosen_zoom
 
 PER_PAGE = 20
 RATES_SHOWN = 12
+TAG_VALUES_SHOWN = 50
+LONGEST_TAG_KEY = 128
+MONTH, ACCOUNT = re.compile("2[0-9]{3}-(0[1-9]|1[0-2])"), re.compile("[0-9]{12}")
+EPOCH = datetime.fromtimestamp(0, UTC)
 UNITS = {"usd": "Dollars", "hours": "Hours", "gpu": "GPU-hours"}
 SORTS: dict[str, tuple[Part, ...]] = {"reserved": tuple(Part), **{part: (part,) for part in Part}}
 WASTED = (Part.BLOCKED, Part.NEVER_REQUESTED)
@@ -36,16 +44,22 @@ class Selection:
     accounts: dict[str, str]
     month: str
     account: str
+    tags: list[str]
+    tag: str
 
     @classmethod
     def of(cls, request: HttpRequest, seen: freshness.Freshness) -> Selection:
-        everything, names = ledger.read(seen), ledger.account_names()
-        months = {
-            f"{m:%Y-%m}": m for m in sorted({x.month for x in everything.lines}, reverse=True)
-        }
-        owners = sorted({line.booking.account_id for line in everything.lines})
-        accounts = {owner: names.get(owner, owner or "Unknown account") for owner in owners}
+        tags = ledger.tag_keys()
+        tag = request.GET.get("tag", "").replace("\0", "")[:LONGEST_TAG_KEY]
+        everything, names = ledger.read(seen, tag=tag), ledger.account_names()
         month, account = request.GET.get("month", ""), request.GET.get("account", "")
+        # A month or an account without hours is still a choice, which selects nothing.
+        listed = {line.month for line in everything.lines}
+        listed |= {date.fromisoformat(f"{month}-01")} if MONTH.fullmatch(month) else set()
+        months = {f"{m:%Y-%m}": m for m in sorted(listed, reverse=True)}
+        owners = {line.booking.account_id for line in everything.lines}
+        owners |= {account} if ACCOUNT.fullmatch(account) else set()
+        accounts = {o: names.get(o, o or "Unknown account") for o in sorted(owners)}
         month, account = month * (month in months), account * (account in accounts)
         query = request.GET.get("q", "").replace("\0", "").strip()
         words = query.lower().split()[:MAX_SEARCH_WORDS]
@@ -56,7 +70,20 @@ class Selection:
             and (not account or line.booking.account_id == account)
             and (not words or _holds(line.booking, words))
         ]
-        return cls(Tally(lines), query, months, accounts, month, account)
+        return cls(Tally(lines), query, months, accounts, month, account, tags, tag)
+
+    def span(self, now: datetime) -> tuple[datetime, datetime]:
+        """The time that its hours lie in."""
+        start = min((line.booking.opened_at for line in self.tally.lines), default=now)
+        if not self.month:
+            return start, now
+        first, last = month_span(self.months[self.month])
+        return max(start, first), min(now, last)
+
+    def has_gaps(self, seen: freshness.Freshness) -> bool:
+        scopes = [s for s in seen.scopes if self.account in ("", s.source.account_id)]
+        start, end = month_span(self.months[self.month]) if self.month else (EPOCH, seen.now)
+        return ledger.has_gaps(scopes, start, end)
 
     @property
     def filters(self) -> list[tuple[Filter, str]]:
@@ -84,8 +111,33 @@ def _holds(booking: Booking, words: list[str]) -> bool:
 
 
 def _size(amount: Amount, unit: str) -> tuple[float, float]:
-    sizes = {"usd": amount.priced_usd, "hours": amount.hours, "gpu": amount.gpu_hours}
-    return sizes[unit], amount.hours
+    return amount.size(unit), amount.hours
+
+
+def _by_tag(chosen: Selection, unit: str) -> list[tuple[str, Tally]]:
+    groups = chosen.tally.by(lambda line: line.tag_value) if chosen.tag else {}
+    return sorted(sorted(groups.items()), key=lambda x: _size(x[1].of(*WASTED), unit), reverse=True)
+
+
+def _chart(
+    request: HttpRequest, chosen: Selection, seen: freshness.Freshness, unit: str
+) -> dict[str, Any]:
+    if not chosen.tally.lines:
+        return {}
+    start, end = chosen.span(seen.now)
+    zoom, zoomed = chosen_zoom(request), False
+    if zoom and zoom[0] < end and zoom[1] > start:
+        start, end, zoomed = max(start, zoom[0]), min(end, zoom[1]), True
+    bars = ledger.over_time(chosen.tally, seen, unit, (start, end), zoomed=zoomed)
+    notes = []
+    if bars.undated_hours:
+        notes.append(
+            f"Leaves out {bars.undated_hours:,.0f} hours that version 0.1.0 booked by month only."
+        )
+    if unit == "usd" and None in chosen.tally.rates:
+        notes.append("Leaves out hours without a price.")
+    figure = charts.ledger_chart(bars, UNITS[unit], dollars=unit == "usd")
+    return {"figure": figure, "note": " ".join(notes)}
 
 
 def _by_reservation(request: HttpRequest, chosen: Selection, unit: str) -> Listing:
@@ -115,7 +167,14 @@ def page(request: HttpRequest) -> HttpResponse:
     by_rate = sorted(
         tally.by(lambda x: x.rate).items(), key=lambda x: (bool(x[0]), -x[1].reserved.priced_usd)
     )
+    by_tag = _by_tag(chosen, unit)
     context = {
+        **_chart(request, chosen, seen, unit),
+        "gaps": chosen.has_gaps(seen),
+        "tag": chosen.tag,
+        "tags": list(dict.fromkeys(filter(None, [*chosen.tags, chosen.tag]))),
+        "by_tag": by_tag[:TAG_VALUES_SHOWN],
+        "values_left_out": max(0, len(by_tag) - TAG_VALUES_SHOWN),
         "freshness": seen,
         "tally": tally,
         "unit": unit,
@@ -137,5 +196,5 @@ def export(request: HttpRequest) -> HttpResponse:
     chosen = Selection.of(request, ledger.data_freshness(timezone.now()))
     name = f"nodegap-ledger-{chosen.month or 'all'}.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    text = ledger.as_csv(chosen.tally)
+    text = ledger.as_csv(chosen.tally, chosen.tag)
     return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)

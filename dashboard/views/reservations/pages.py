@@ -9,11 +9,13 @@ from django.contrib import messages
 from django.db.models import Count, F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from capacity.core.resources import UPCOMING_STATES
+from capacity.wording import listed
 from dashboard import charts
-from dashboard.models import Booking, OwnRate, Reservation
+from dashboard.models import Booking, OwnRate, Reservation, Source
 from dashboard.services import fleet
 from dashboard.services.access import audit
 from dashboard.services.fleet import series
@@ -68,8 +70,9 @@ def _bar(row: Reservation, start: datetime, end: datetime) -> tuple[str, str] | 
 
 @require_safe
 def reservation_list(request: HttpRequest) -> HttpResponse:
-    past = chosen_range(request, "7d")
-    now, ahead = past.end, past.end + (past.end - past.start)
+    now = timezone.now()
+    past = chosen_range(request, "7d", now)
+    ahead = now + (now - past.start)
     fresh = freshness.everywhere(now)
     table = Table(
         search=(*SEARCH, "detail__tags__Name"),
@@ -100,13 +103,14 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
 def reservation(request: HttpRequest, pk: int) -> HttpResponse:
     """Any account's row leads to the same page, in the view that counts."""
     views = inventory.views_of(get_object_or_404(Reservation, pk=pk).aws_id)
-    row, span = views[0], chosen_range(request, "7d")
+    now = timezone.now()
+    row, span = views[0], chosen_range(request, "7d", freshness.horizon(views[0].scope, now))
     history = series.reservation_series(row, span.start, span.end)
     booking = Booking.objects.filter(aws_id=row.aws_id).first()
     upcoming = not row.gone_at and row.state in UPCOMING_STATES
     live = upcoming or (not row.gone_at and row.state == "active")
     candidates, pools_in_all = inventory.candidates(views) if live else ([], 0)
-    standings = readiness.standings([] if row.state == "active" else [row.aws_id], span.end)
+    standings = readiness.standings([] if row.state == "active" else [row.aws_id], now)
     about_it = fleet.findings().filter(reservation_aws_id=row.aws_id)
     context = {
         "reservation": row,
@@ -115,7 +119,7 @@ def reservation(request: HttpRequest, pk: int) -> HttpResponse:
         "upcoming": upcoming,
         "live": live,
         "also_seen_by": [view.scope.source.name for view in views[1:] if not view.gone_at],
-        "freshness": freshness.Freshness([row.scope], span.end),
+        "freshness": freshness.Freshness([row.scope], now),
         "range": span,
         "figure": charts.step_chart(history, charts.RESERVATION_LINES, "slots", shortfall="Idle"),
         "standing": standings.get(row.aws_id),
@@ -123,7 +127,7 @@ def reservation(request: HttpRequest, pk: int) -> HttpResponse:
         "candidates": candidates,
         "pools_left_out": pools_in_all - len(candidates),
         "findings": about_it.order_by("weight", "pk"),  # type: ignore[misc]
-        "tally": ledger.read(ledger.data_freshness(span.end), Q(aws_id=row.aws_id)),
+        "tally": ledger.read(ledger.data_freshness(now), Q(aws_id=row.aws_id)),
         "rate": rates.Book().rate_of(booking, booking.list_price) if booking else row.rate,
         "own_rate": OwnRate.objects.filter(subject=row.aws_id).first(),
         "marked": any(view.standby for view in views),
@@ -135,8 +139,13 @@ def reservation(request: HttpRequest, pk: int) -> HttpResponse:
 @operator_required
 def set_standby(request: HttpRequest, pk: int) -> HttpResponse:
     row, standby = get_object_or_404(Reservation, pk=pk), request.POST.get("standby") == "yes"
-    inventory.set_standby(row.aws_id, standby)
+    behind = inventory.set_standby(row.aws_id, standby)
     audit.record(request.user, "marked as standby" if standby else "ended standby", row.aws_id)
     change = "is marked as standby" if standby else "is no longer marked as standby"
-    messages.success(request, f"{row.aws_id} {change}. That counts from the next poll.")
+    polled = any(v.scope.source.kind != Source.Kind.IMPORT for v in inventory.views_of(row.aws_id))
+    text = f"{row.aws_id} {change}.{' That counts from the next poll.' * polled}"
+    if behind:
+        names = listed(scope.source.name for scope in behind)
+        text += f" The findings of {names} change only when you import its files again."
+    messages.success(request, text)
     return redirect("reservation", pk)

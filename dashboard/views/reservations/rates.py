@@ -60,6 +60,8 @@ def _render(request: HttpRequest, form: RateForm, status: int = 200) -> HttpResp
 @require_safe
 def rate_list(request: HttpRequest) -> HttpResponse:
     given = {name: request.GET.get(name, "").replace("\0", "") for name in ("subject", "kind")}
+    if rate := OwnRate.objects.filter(subject=given["subject"]).first():
+        given |= {"kind": rate.kind, "usd": f"{rate.usd.normalize():f}"}
     return _render(request, RateForm(initial=given))
 
 

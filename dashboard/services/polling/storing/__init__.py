@@ -22,6 +22,7 @@ from dashboard.services.polling.storing import (
     causes,
     changes,
     findings,
+    launch_counts,
     past,
     pools,
     readings,
@@ -82,6 +83,7 @@ def store_diagnosis(
     pool_rows, new_pools = pools.store(scope, diagnosis)
     reservation_rows = reservations.store(scope, snapshot)
     activities.store(scope, snapshot)
+    launch_counts.store(scope, snapshot)
     past.reconstruct(scope, snapshot, pool_rows, new_pools)
     findings.store(scope, diagnosis)
     Tracker(scope, diagnosis, timing, pool_rows, reservation_rows).run(troubles)

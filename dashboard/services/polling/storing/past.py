@@ -13,6 +13,7 @@ from capacity.core.resources import Activity
 from capacity.core.snapshot import Snapshot
 from capacity.launchers.autoscaling import history
 from dashboard.models import Pool, PoolStep, Scope
+from dashboard.services.fleet import sums
 from dashboard.services.polling.storing import activities, rows
 from dashboard.services.polling.storing.pools import UNSEEN
 
@@ -34,6 +35,8 @@ def reconstruct(scope: Scope, snapshot: Snapshot, known: Mapping[str, Pool], new
     if not scope.reconstructed:
         steps += _deleted_groups(scope, snapshot.at, by_group, known)
     PoolStep.objects.bulk_create(steps, batch_size=rows.BATCH)
+    if steps:
+        sums.forget_days(scope, min(step.at for step in steps))
     scope.reconstructed = True
 
 

@@ -1,5 +1,6 @@
 """Accounts for every reserved hour."""
 
+from dashboard.services.reservations.ledger.bars import Bars, over_time
 from dashboard.services.reservations.ledger.booking import record_poll
 from dashboard.services.reservations.ledger.export import as_csv
 from dashboard.services.reservations.ledger.incidents import costliest
@@ -7,7 +8,21 @@ from dashboard.services.reservations.ledger.reading import (
     Tally,
     account_names,
     data_freshness,
+    has_gaps,
     read,
 )
+from dashboard.services.reservations.ledger.tags import tag_keys
 
-__all__ = ["Tally", "account_names", "as_csv", "costliest", "data_freshness", "read", "record_poll"]
+__all__ = [
+    "Bars",
+    "Tally",
+    "account_names",
+    "as_csv",
+    "costliest",
+    "data_freshness",
+    "has_gaps",
+    "over_time",
+    "read",
+    "record_poll",
+    "tag_keys",
+]

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from capacity.analysis import ledger
-from capacity.analysis.ledger import GONE, Stretch
+from capacity.analysis.ledger import GONE
 from capacity.analysis.reservation_matches import ReservationMatches
 from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.resources import Reservation, listing_of
 from capacity.core.snapshot import Snapshot
 from dashboard import models
-from dashboard.models import Booking, LedgerMonth, ObservedSpan, PollRun, Scope, Source
+from dashboard.models import Booking, ObservedSpan, PollRun, Scope, Source
+from dashboard.services.reservations.ledger.closing import BATCH, Closed, upsert
+from dashboard.services.reservations.ledger.pools import PoolShares
 
 IDLE = "reservation-idle"
 
-BATCH = 500
 Fields = dict[str, Any]
+ENDED: Fields = {"state": GONE, "shares": {}, "pool_shares": {}}
 
 
 def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | None) -> None:
@@ -31,7 +33,7 @@ def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | N
     if scope.source.kind == Source.Kind.IMPORT or not snapshot.has(ResourceType.RESERVATIONS):
         return  # imported files describe a moment, which has no hours
     listed = {i: r for i, r in snapshot.reservations.items() if r.location is None}
-    view, closed, changed = _View(scope, diagnosis), _Closed(), []
+    view, closed, changed = _View(scope, diagnosis), Closed(), []
     unread = []  # training plans, which have a call of their own
     for booking in _locked(scope, listed, observed_since or _last_read(scope, at)):
         reservation = listed.get(booking.aws_id)
@@ -44,16 +46,18 @@ def record_poll(scope: Scope, diagnosis: Diagnosis, observed_since: datetime | N
             observed = booking.seen_at == observed_since
         else:
             observed = at - booking.seen_at <= Scope.longest_silence()
-        fields = view.fields(booking, reservation) if reservation else {"state": GONE, "shares": {}}
+        fields = view.fields(booking, reservation) if reservation else ENDED
         if observed and all(getattr(booking, name) == value for name, value in fields.items()):
             continue
-        before, price = booking.sample, booking.list_price
-        closed.add(booking, price, booking.open_stretch)
+        before, price, by_pool = booking.sample, booking.list_price, booking.pool_shares
+        closed.add(booking, price, booking.open_stretch, by_pool)
         for name, value in (fields | {"since": at, "seen_at": at}).items():
             setattr(booking, name, value)
-        closed.add(booking, price, ledger.between(before, booking.sample, observed))
+        by_pool = by_pool if before.shares else booking.pool_shares
+        stretch = ledger.between(before, booking.sample, observed)
+        closed.add(booking, price, stretch, by_pool if observed else {})
         changed.append(booking)
-    _upsert(Booking, changed, ["id"])
+    upsert(Booking, changed, ["id"])
     closed.save()
     scope.bookings.exclude(Q(state=GONE) | Q(pk__in=unread)).filter(seen_at__lt=at).update(
         seen_at=at
@@ -100,13 +104,14 @@ class _View:
         self._doubted = {e.subject for e in diagnosis.not_checked if e.rule == IDLE}
         if IDLE in diagnosis.blind_rules:
             self._doubted.add(None)
-        if any(reservation.free for reservation in self._snapshot.reservations.values()):
-            self._hear_other_accounts()
-
-    def _hear_other_accounts(self) -> None:
-        others = Scope.objects.filter(region=self._scope.region).exclude(
+        others = Scope.objects.filter(region=scope.region).exclude(
             Q(source__kind=Source.Kind.IMPORT) | Q(source__account_id=self._snapshot.account or "")
         )
+        self._pools = PoolShares(scope, diagnosis, others)
+        if any(reservation.free for reservation in self._snapshot.reservations.values()):
+            self._hear_other_accounts(others)
+
+    def _hear_other_accounts(self, others: QuerySet[Scope]) -> None:
         recently = self._snapshot.at - Scope.longest_silence()
         seeing = others.filter(outcome=PollRun.Outcome.WHOLE, observed_at__gte=recently)
         claims = models.Finding.objects.filter(scope__in=seeing, idle_slots__gt=0)
@@ -125,7 +130,9 @@ class _View:
         rate = self._list_prices.reservation_rate(reservation)
         known = not self._doubted & {None, reservation.id}
         claims = self._claims.get(reservation.id, ())
+        shares = ledger.split(reservation, claims, _wanted(snapshot, reservation), known)
         return {
+            **self._pools.fields(booking, reservation, shares),
             "keeper_id": self._scope.pk,
             "shared": reservation.shared,
             "account_id": reservation.owner or snapshot.account or "",
@@ -137,7 +144,7 @@ class _View:
             "list_source": rate.source if rate else booking.list_source,
             "state": reservation.state,
             "size": reservation.total or booking.size,
-            "shares": ledger.split(reservation, claims, _wanted(snapshot, reservation), known),
+            "shares": shares,
             "starts_at": reservation.starts_at,
             "ends_at": reservation.ends_at,
         }
@@ -146,35 +153,4 @@ class _View:
 def _wanted(snapshot: Snapshot, reservation: Reservation) -> int:
     return reservation.free and reservation.free - snapshot.derived(ReservationMatches).spare(
         reservation
-    )
-
-
-class _Closed:
-    """Collects ended stretches, and adds them to their months' sums."""
-
-    def __init__(self) -> None:
-        self._sums: dict[tuple[int, date, float], Counter[str]] = defaultdict(Counter)
-
-    def add(self, booking: Booking, list_price: float, stretch: Stretch) -> None:
-        for month, slot_seconds in stretch.by_month():
-            self._sums[booking.pk, month, list_price].update(slot_seconds)
-
-    def save(self) -> None:
-        if not self._sums:
-            return
-        bookings, months, _ = (set(column) for column in zip(*self._sums, strict=True))
-        for row in LedgerMonth.objects.filter(booking__in=bookings, month__in=months):
-            if (key := (row.booking_id, row.month, row.list_price)) in self._sums:
-                self._sums[key].update(row.slot_seconds)
-        rows = [
-            LedgerMonth(booking_id=pk, month=month, list_price=price, slot_seconds=dict(sums))
-            for (pk, month, price), sums in self._sums.items()
-        ]
-        _upsert(LedgerMonth, rows, ["booking", "month", "list_price"])
-
-
-def _upsert(model: type[Booking | LedgerMonth], rows: list[Any], key: list[str]) -> None:
-    columns = [f.name for f in model._meta.fields if f.name not in (*key, "id")]
-    model.objects.bulk_create(
-        rows, batch_size=BATCH, update_conflicts=True, unique_fields=key, update_fields=columns
     )

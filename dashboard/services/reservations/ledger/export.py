@@ -15,12 +15,13 @@ COLUMNS = (
 )
 
 
-def as_csv(tally: Tally) -> str:
+def as_csv(tally: Tally, tag: str = "") -> str:
+    """Grouping by a tag splits the rows, and adds two columns at the end."""
     names, file = account_names(), io.StringIO()
     writer = csv.writer(file)
-    writer.writerow(COLUMNS)
+    writer.writerow((*COLUMNS, "tag_key", "tag_value") if tag else COLUMNS)
     for line in sorted(
-        tally.lines, key=lambda x: (x.month, x.booking.account_id, x.booking.aws_id)
+        tally.lines, key=lambda x: (x.month, x.booking.account_id, x.booking.aws_id, x.tag_value)
     ):
         booking, rate = line.booking, line.rate
         account = (booking.account_id, names.get(booking.account_id, ""))
@@ -34,5 +35,5 @@ def as_csv(tally: Tally) -> str:
                 usd = (f"{amount.priced_usd:.2f}", f"{rate.usd_per_hour:.5f}")
                 money = (*usd, rate.source, "yes" if rate.estimate else "no")
             cells = (*about, booking.instance_type, *part_and_cause(key), *hours, *money)
-            writer.writerow(map(inert, cells))
+            writer.writerow(map(inert, (*cells, tag, line.tag_value) if tag else cells))
     return file.getvalue()

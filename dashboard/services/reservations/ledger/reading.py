@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from django.db.models import F, Q
+from django.db.models import F, OuterRef, Q, Subquery
 
 from capacity.analysis import ledger
 from capacity.analysis.ledger import Amount, Shares
 from capacity.core.resources import Rate
-from dashboard.models import Booking, LedgerMonth, Scope, Source
+from dashboard.models import Booking, LedgerMonth, ObservedSpan, Scope, Source
 from dashboard.services.reservations import rates
+from dashboard.services.reservations.ledger import tags
 from dashboard.services.sources import freshness
 
 K = TypeVar("K", bound=Hashable)
@@ -29,6 +30,7 @@ class Line(NamedTuple):
     month: date
     rate: Rate | None
     slot_seconds: Shares
+    tag_value: str = ""
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Tally:
     @cached_property
     def by_key(self) -> dict[str, Amount]:
         sums: dict[str, Amount] = defaultdict(Amount)
-        for booking, _, rate, slot_seconds in self.lines:
+        for booking, _, rate, slot_seconds, _ in self.lines:
             for key, seconds in slot_seconds.items():
                 sums[key].add(seconds, booking.gpus_per_node, rate)
         return sums
@@ -51,7 +53,7 @@ class Tally:
     def once(self, *parts: str) -> Amount:
         """As `of`, but it keeps nothing, which matters when sorting hundreds of tallies."""
         amount = Amount()
-        for booking, _, rate, slot_seconds in self.lines:
+        for booking, _, rate, slot_seconds, _ in self.lines:
             seconds = sum([n for key, n in slot_seconds.items() if key.startswith(parts)])
             amount.add(seconds, booking.gpus_per_node, rate)
         return amount
@@ -87,40 +89,61 @@ def data_freshness(now: datetime) -> freshness.Freshness:
     return freshness.Freshness([s for s in scopes if s.source.kind != Source.Kind.IMPORT], now)
 
 
-def read(seen: freshness.Freshness, which: Q | None = None) -> Tally:
-    """It runs to each reservation's latest poll, and on to now where polls have stopped."""
+def read(seen: freshness.Freshness, which: Q | None = None, tag: str = "") -> Tally:
+    """It runs to each reservation's latest poll, and on to now where polls have stopped.
+
+    With a tag, each line belongs to one value of that tag.
+    """
     chosen = Booking.objects.filter(which or Q())
     # Months first: a poll between the two queries can then hide hours briefly, but not double them.
     months = LedgerMonth.objects.filter(booking__in=chosen)
-    stored = list(months.values_list("booking", "month", "list_price", "slot_seconds"))
-    bookings = {booking.pk: booking for booking in chosen}
-    watched = {scope.pk for scope in seen.scopes}
+    columns = ("booking", "month", "list_price", "slot_seconds", *(["pool_seconds"] * bool(tag)))
+    stored = list(months.values_list(*columns))
+    unused = ("tag_keys",) if tag else ("tag_keys", "tags", "pool_tags", "pool_shares")
+    bookings = {booking.pk: booking for booking in chosen.defer(*unused)}
     own = rates.Book()
     rate_of = cache(lambda pk, price: own.rate_of(bookings[pk], price))
-    lines: dict[tuple[int, date, float], Line] = {}
-    for pk, month, price, slot_seconds in chain(
-        stored, _open(bookings.values(), watched, seen.now)
-    ):
+    lines: dict[tuple[int, date, float, str], Line] = {}
+    for pk, month, price, seconds, *by_pool in chain(stored, _open(bookings.values(), seen, tag)):
         if booking := bookings.get(pk):
-            key = (pk, month, price or booking.list_price)
-            if earlier := lines.get(key):
-                for part, seconds in earlier.slot_seconds.items():
-                    slot_seconds[part] = slot_seconds.get(part, 0) + seconds
-            lines[key] = Line(booking, month, rate_of(pk, key[2]), slot_seconds)
+            price = price or booking.list_price
+            groups = tags.split(booking, tag, seconds, *by_pool) if tag else {"": seconds}
+            for value, shares in groups.items():
+                if earlier := lines.get((pk, month, price, value)):
+                    before = earlier.slot_seconds
+                    shares = {**before, **{k: n + before.get(k, 0) for k, n in shares.items()}}
+                lines[pk, month, price, value] = Line(
+                    booking, month, rate_of(pk, price), shares, value
+                )
     return Tally(list(lines.values()))
 
 
+def open_stretches(booking: Booking, seen: freshness.Freshness) -> list[ledger.Stretch]:
+    """The time that its months do not hold yet."""
+    overdue = seen.now - booking.seen_at > Scope.longest_silence()
+    if overdue and booking.keeper_id in seen.ids:
+        return [booking.open_stretch, ledger.since_last(booking.sample, seen.now)]
+    return [booking.open_stretch]
+
+
 def _open(
-    bookings: Iterable[Booking], watched: set[int], now: datetime
-) -> Iterator[tuple[int, date, float, dict[str, int]]]:
-    overdue = now - Scope.longest_silence()
+    bookings: Iterable[Booking], seen: freshness.Freshness, tag: str
+) -> Iterator[tuple[int, date, float, Shares, Shares]]:
     for booking in bookings:
-        stretches = [booking.open_stretch]
-        if booking.keeper_id in watched and booking.seen_at < overdue:
-            stretches.append(ledger.since_last(booking.sample, now))
-        for stretch in stretches:
-            for month, slot_seconds in stretch.by_month():
-                yield booking.pk, month, booking.list_price, slot_seconds
+        by_pool = {}
+        if tag:
+            by_pool = dict(replace(booking.open_stretch, shares=booking.pool_shares).by_month())
+        for stretch in open_stretches(booking, seen):
+            for month, seconds in stretch.by_month():  # the stretch with pools comes first
+                yield booking.pk, month, booking.list_price, seconds, by_pool.pop(month, {})
+
+
+def has_gaps(scopes: Collection[Scope], start: datetime, end: datetime) -> bool:
+    """In a gap between polls, a reservation may have been resized, or have come and gone."""
+    spans = ObservedSpan.objects.filter(scope__in=scopes, of=ObservedSpan.Of.RESERVATIONS)
+    earlier = spans.filter(scope=OuterRef("scope"), start__lt=OuterRef("start"))
+    before = Subquery(earlier.order_by("-start").values("end")[:1])
+    return spans.filter(start__gt=start).alias(before=before).filter(before__lt=end).exists()
 
 
 def account_names() -> dict[str, str]:
