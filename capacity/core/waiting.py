@@ -10,6 +10,7 @@ from enum import StrEnum
 class Obstacle(StrEnum):
     TOO_LARGE = "too-large"
     AT_MAXIMUM = "at-maximum"
+    HOSTS_TOO_SMALL = "hosts-too-small"  # those that run only to keep a minimum
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from capacity.core.findings import (
     RuleResult,
     Severity,
 )
+from capacity.core.kubernetes.state import same_cluster
 from capacity.core.pools import Pool
 from capacity.core.rule import concluding_rule
 from capacity.core.snapshot import Snapshot
@@ -48,7 +49,7 @@ def work_waiting(snapshot: Snapshot, results: list[RuleResult]) -> Iterator[Rule
                 severity=Severity.ERROR,
                 confidence=Confidence.POSSIBLE,
                 summary=f"{how_long(snapshot, shortfall.waiting)}, and no node is coming. "
-                "The cause is unexplained.",
+                + _conclusion(snapshot, pool),
                 evidence=(counts(pool), *_observations(snapshot, pool)),
                 fix=_fix(snapshot, pool),
                 explains=CausePriority.SYMPTOM,
@@ -60,10 +61,26 @@ def _lacks_autoscaler(snapshot: Snapshot, pool: Pool) -> bool:
     return bool(pool.node and pool.group_name) and not autoscaler.is_present(snapshot, pool.cluster)
 
 
+def _conclusion(snapshot: Snapshot, pool: Pool) -> str:
+    """Any autoscaler would have left an Event on a pod that has waited this long."""
+    silent = snapshot.kubernetes.was_read("Event", pool.cluster) and not any(
+        work.autoscaler_message for work in shortfall_of(snapshot, pool).waiting
+    )
+    karpenter = any(same_cluster(p.cluster, pool.cluster) for p in snapshot.kubernetes.node_pools)
+    if silent and _lacks_autoscaler(snapshot, pool) and not karpenter:
+        return "No autoscaler shows in the cluster, and a group does not grow for pods by itself."
+    return "The cause is unexplained."
+
+
 def _observations(snapshot: Snapshot, pool: Pool) -> Iterator[Evidence]:
     if not snapshot.has(pool.attempts_from):
         yield Evidence("The pool's failed launches, if it has any, were not read.")
-    if pool.max_size is not None and (pool.obtained or 0) >= pool.max_size:
+    moves_its_maximum = pool.group_name and pool.traits.managed_by  # as Batch does with its groups
+    if (
+        pool.max_size is not None
+        and (pool.obtained or 0) >= pool.max_size
+        and not moves_its_maximum
+    ):
         yield Evidence(f"The pool is at its maximum size of {amount(pool.max_size, pool.unit)}.")
     if _lacks_autoscaler(snapshot, pool):
         yield Evidence("nodegap saw no sign of cluster-autoscaler in the cluster.")

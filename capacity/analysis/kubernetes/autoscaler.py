@@ -6,10 +6,12 @@ This follows cloudprovider/aws/aws_manager.go in kubernetes/autoscaler.
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from capacity.analysis.arrivals import LONGEST_BACKOFF
 from capacity.analysis.kubernetes import node_labels
 from capacity.analysis.kubernetes.allocatable import NVIDIA_GPU
 from capacity.core.kubernetes.autoscaler import (
@@ -25,7 +27,7 @@ from capacity.core.kubernetes.autoscaler import (
 )
 from capacity.core.kubernetes.quantities import CPU, MEMORY, MIB, Resources, amount
 from capacity.core.kubernetes.scheduling import Labels, Match, Requirement
-from capacity.core.kubernetes.state import PodShape, same_cluster
+from capacity.core.kubernetes.state import Event, PodShape, same_cluster
 from capacity.core.pools import Pool, PoolKind, Taint
 from capacity.core.snapshot import Snapshot
 
@@ -38,6 +40,7 @@ STALE = timedelta(minutes=10)  # it rewrites its status every ten seconds
 # An autoscaler's words for a pool that would hold the pod, and may not grow.
 HELD_BACK = re.compile(r"backoff|size reached|not ready for scale-up|limits?\b")
 
+_REFUSED = re.compile(r"Scale-up failed for group ([^:]+):")
 _TAINT_VALUE = re.compile(r"(.*):(NoSchedule|NoExecute|PreferNoSchedule)")
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _BUILT_IN = (  # labels that it works out from the group itself
@@ -64,6 +67,24 @@ def fresh_statuses(snapshot: Snapshot, cluster: str | None) -> list[AutoscalerSt
 def group_status(snapshot: Snapshot, pool: Pool) -> GroupStatus | None:
     listed = (s.groups.get(pool.group_name or "") for s in fresh_statuses(snapshot, pool.cluster))
     return next(filter(None, listed), None)
+
+
+def refused_scale_up(snapshot: Snapshot, pool: Pool) -> Event | None:
+    """Its latest failed call to raise the desired size, which leaves no scaling activity."""
+    for event in snapshot.derived(_refusals).get(pool.group_name, ()):
+        if same_cluster(event.cluster, pool.cluster) and event.last_at:
+            overcome = pool.scaled_at and pool.scaled_at > event.last_at
+            recent = snapshot.at - event.last_at <= LONGEST_BACKOFF + STALE
+            return event if recent and not overcome else None
+    return None
+
+
+def _refusals(snapshot: Snapshot) -> dict[str | None, list[Event]]:
+    by_group: dict[str | None, list[Event]] = defaultdict(list)
+    for event in snapshot.kubernetes.events:
+        if event.reason == "FailedToScaleUpGroup" and (named := _REFUSED.match(event.message)):
+            by_group[named[1]].append(event)
+    return by_group
 
 
 def is_present(snapshot: Snapshot, cluster: str | None) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from capacity.analysis.arrivals import JOIN_PATIENCE
 from capacity.analysis.kubernetes import autoscaler, node_labels
@@ -24,6 +24,7 @@ _NOT_ABOUT_ROOM = re.compile(
 _NOT_ON_A_NEW_NODE = re.compile(r"topology (spread )?constraint|pod anti-affinity")
 _REFUSALS = ("NotTriggerScaleUp", "FailedScheduling")
 _PROMISES = ("TriggeredScaleUp", "Nominated")
+NOMINATED_CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
 
 
 def wants_a_node(snapshot: Snapshot, workload: Workload) -> bool:
@@ -84,4 +85,11 @@ def is_promised(snapshot: Snapshot, workload: Workload) -> bool:
         for other in snapshot.derived(_events_by_pod).get((workload.namespace, workload.pod), ())
         if other.reason in _PROMISES
     ]
+    # Karpenter goes on naming a claim whose node is of no use, and its Events expire.
+    named = NOMINATED_CLAIM.findall(event.message) if event else []
+    made += filter(None, map(snapshot.derived(_claim_times).get, named))
     return bool(first) and snapshot.at - min(made) < JOIN_PATIENCE
+
+
+def _claim_times(snapshot: Snapshot) -> dict[str, datetime | None]:
+    return {claim.name: claim.created_at for claim in snapshot.kubernetes.node_claims}

@@ -136,7 +136,9 @@ class _Trial:
         own = {finding.subject, *after.allocations}
         if isinstance(self._change, PoolChange):
             own.add(self._change.pool)
-        if left := next((f for f in after.errors if f.subject in own), None):
+        # A config file beside the live pool has the same fault, which the same change mends.
+        others = (f for f in after.errors if not (f.location and f.rule == finding.rule))
+        if left := next((f for f in others if f.subject in own), None):
             yield f"Still to fix on {left.subject}: {_sentence(left)}"
         warnings = (
             f for f in after.findings if f.severity is Severity.WARNING and f.subject in own

@@ -22,6 +22,7 @@ POLLED = "kubernetes:"  # and starts the origin of such a document with this
 # Of the Events about pods, a poll keeps these only: the messages of others can hold secrets.
 EVENT_REASONS = (
     "FailedScheduling",
+    "FailedToScaleUpGroup",
     "InsufficientCapacityError",
     "Nominated",
     "NotTriggerScaleUp",

@@ -27,6 +27,7 @@ class Environment:
     pool: Pool  # the one that its jobs wait on
     instance_types: tuple[str, ...]  # types, families, or words such as "optimal"
     desired_vcpus: int
+    min_vcpus: int
     max_vcpus: int
     usable: bool  # enabled, and not invalid
 
@@ -69,6 +70,7 @@ class Environments:
             pool=pool,
             instance_types=tuple(map(str, resources.get("instanceTypes") or ())),
             desired_vcpus=int(resources.get("desiredvCpus") or 0),
+            min_vcpus=int(resources.get("minvCpus") or 0),
             max_vcpus=int(resources["maxvCpus"]),
             usable=not invalid and record.get("state") != "DISABLED",
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -99,7 +99,7 @@ def _placed(
 ) -> tuple[Environment, WaitingWork]:
     """Batch takes the first environment of the queue that can run the job."""
     work = WaitingWork("", "job", message=job.reason, nodes=job.nodes)
-    misfits = {x.name: _too_large(snapshot, job, x) for x in offered}
+    misfits = {x.name: _too_large(snapshot, job, x.instance_types) for x in offered}
     fitting = [x for x in offered if not misfits[x.name]]
     if not fitting or "JOB_RESOURCE_REQUIREMENT" in job.reason:
         why = misfits[offered[0].name] or f"Each job asks for {_size(job.size) or 'more'}."
@@ -108,16 +108,25 @@ def _placed(
     vcpus = max(1, round(job.size.get("VCPU", 1)))
     growing = [x for x in usable if x.desired_vcpus + vcpus <= x.max_vcpus or x.pool.gap]
     if not usable or (growing and "COMPUTE_ENVIRONMENT_MAX_RESOURCE" not in job.reason):
-        return (growing or fitting)[0], work
+        chosen = (growing or fitting)[0]
+        why = _hosts_too_small(snapshot, job, chosen)
+        return chosen, replace(work, obstacle=Obstacle.HOSTS_TOO_SMALL, detail=why) if why else work
     full = usable[0]
     why = f"Environment {full.name} has {full.desired_vcpus} of at most {full.max_vcpus} vCPUs."
     needed = max(full.max_vcpus + 1, full.desired_vcpus + vcpus)
     return full, replace(work, obstacle=Obstacle.AT_MAXIMUM, detail=why, needs_maximum=needed)
 
 
-def _too_large(snapshot: Snapshot, job: _Job, environment: Environment) -> str:
-    """Why no allowed type holds the job. Empty if one does, or if a family or a type is unknown."""
-    size, types = job.size, environment.instance_types
+def _hosts_too_small(snapshot: Snapshot, job: _Job, environment: Environment) -> str:
+    if environment.desired_vcpus > environment.min_vcpus:
+        return ""
+    types = sorted({host.instance_type for host in environment.pool.instances if host.alive})
+    return _too_large(snapshot, job, types, "running")
+
+
+def _too_large(snapshot: Snapshot, job: _Job, types: Sequence[str], which: str = "allowed") -> str:
+    """Why no such type holds the job. Empty if one does, or if a family or a type is unknown."""
+    size = job.size
     if size.get("GPU") and types and {*types} <= _WITHOUT_GPUS:
         return f"Each job asks for {_size(size)}, and {listed(types)} has no GPU type."
     known = [info for name in types if (info := snapshot.type_info(name))]
@@ -133,7 +142,7 @@ def _too_large(snapshot: Snapshot, job: _Job, environment: Environment) -> str:
     best = max(known, key=lambda info: (bool(info.gpus and size.get("GPU")), info.memory_mib or 0))
     has = _size({"VCPU": best.vcpus or 0, "MEMORY": best.memory_mib or 0, "GPU": best.gpus})
     return (
-        f"Each job asks for {_size(size)}. The largest allowed type, {best.name}, has {has}, and "
+        f"Each job asks for {_size(size)}. The largest {which} type, {best.name}, has {has}, and "
         "the host keeps some of that memory."
     )
 

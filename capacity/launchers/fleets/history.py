@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from capacity.analysis.failed_launches import SAME_ATTEMPT
 from capacity.analysis.launch_errors import classified
 from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outcome
 from capacity.core.launcher_reports import LauncherReport
@@ -27,6 +28,7 @@ _FAILURES = {
 }
 # These only sum up the failures before them.
 _SUMMARIES = ("allLaunchSpecsTemporarilyBlacklisted", "fleetProgressHalted")
+_CUT = "spotFleetRequestConfigurationInvalid"
 _CHANGES = ("active", "modify_in_progress", "modify_succeeded", "modify_successful", "terminated")
 # "c5.large, ami-0123, Linux/UNIX, us-east-1a"
 _LAUNCH_SPECIFICATION = re.compile(
@@ -63,6 +65,13 @@ def read_history(pool: Pool, request: FleetRequest, events: Collection[FleetEven
     specific = [a for a in attempts if a.code not in _SUMMARIES or _is_understood(a)]
     if any(attempt.failed for attempt in specific):
         attempts = specific
+    # EC2 cuts this record short, and gives the whole reason in the one that suspends the launch.
+    whole = [a.at for a in attempts if a.code != _CUT and a.error_type is _FAILURES[_CUT] and a.at]
+    attempts = [
+        a
+        for a in attempts
+        if a.code != _CUT or not any(a.at and abs(a.at - at) <= SAME_ATTEMPT for at in whole)
+    ]
     pool.attempts = judged(pool, attempts, failing=request.failing)
     pool.scaled_at = max((e.at for e in ordered if e.subtype in _CHANGES), default=None)
     if request.state == "failed":
@@ -85,7 +94,7 @@ def _attempt(pool: Pool, event: FleetEvent) -> LaunchAttempt | None:
         attempt,
         outcome=Outcome.FAILED,
         code=event.subtype,
-        message=event.description,
+        message=event.description.rpartition("Error message: ")[2],
         instance_type=named[1] if named else None,
         zone=named[2] if named else None,
     )

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from capacity.analysis.failed_launches import SAME_ATTEMPT
 from capacity.analysis.kubernetes.node_pools import accepts, claims_of, node_pool_of, waiting_for
+from capacity.analysis.kubernetes.pending_pods import NOMINATED_CLAIM
 from capacity.core.attempts import AttemptSource, LaunchAttempt, Outcome
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.kubernetes.state import NodePool, same_cluster
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.launchers.demand import settle_demand, unfilled_at
-
-_NOMINATED_CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
 
 
 def settle(snapshot: Snapshot, pool: Pool) -> None:
@@ -126,7 +124,7 @@ def _all_nominated(snapshot: Snapshot, cluster: str | None) -> bool:
         for event in state.events
         if event.reason == "Nominated"
         and same_cluster(event.cluster, cluster)
-        and not coming.isdisjoint(_NOMINATED_CLAIM.findall(event.message))
+        and not coming.isdisjoint(NOMINATED_CLAIM.findall(event.message))
     }
     waiting = (w for w in state.workloads if w.unschedulable and same_cluster(w.cluster, cluster))
     return len(nominated) >= sum(1 for _ in waiting)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from capacity.analysis.failed_launches import SAME_ATTEMPT
 from capacity.analysis.launch_errors import classified
 from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outcome
 from capacity.core.coverage import ResourceType
@@ -144,11 +145,22 @@ class _Running:
         """Ray lists a failure long after the demand was met, or withdrawn."""
         attempts = [self._attempt(pool, failure, missing) for failure in failures if missing]
         own_reports.add_unreported(pool, attempts, VAGUE_CODES)
+        if failures and not missing and not self.status.gangs:
+            self._close_failures(pool, min(failure.age for failure in failures))
         understood = all(attempt.error_type is not ErrorType.UNKNOWN for attempt in attempts)
         # The status does not show a launch that got fewer nodes than it asked for.
         tells_all = self.status.nodes and understood and (attempts or not missing)
         if tells_all and not self.snapshot.has(ResourceType.LAUNCH_EVENTS):
             pool.attempts_from = ResourceType.RAY
+
+    def _close_failures(self, pool: Pool, age: timedelta) -> None:
+        """Nothing waits and Ray has stopped trying, as when another node type took the work."""
+        failed = [a for a in pool.attempts if a.failed]
+        last_listed = self.now - age + SAME_ATTEMPT
+        if age > STILL_TRYING and all(a.at and a.at <= last_listed for a in failed):
+            pool.attempts = [
+                replace(a, outcome=Outcome.OVERCOME) if a.failed else a for a in pool.attempts
+            ]
 
     def _attempt(self, pool: Pool, failure: LaunchFailure, missing: int) -> LaunchAttempt:
         at = self.now - failure.age

@@ -21,6 +21,7 @@ from capacity.rules.kubernetes.group_tags import add_tags
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import duration, listed
 
+_DENIED = re.compile(r"not authorized to perform:? (\w+:\w+)")
 _CLUSTER_LIMIT = re.compile(r"max (cluster [\w, ./-]*limits?|total nodes in cluster) reached")
 
 
@@ -104,6 +105,39 @@ def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
                 "Raise --max-nodes-total, --cores-total, --memory-total or --gpu-total.",
             )
     return None
+
+
+@pool_rule(
+    "autoscaler-call-fails",
+    priority=348,
+    uses=(ResourceType.KUBERNETES,),
+    about_demand=True,
+    title="cluster-autoscaler cannot raise the desired size",
+    meaning="Pods wait, and cluster-autoscaler's call to grow the group fails, most often for "
+    "lack of permission. The group's activities show nothing of this.",
+    evidence="Its Event `FailedToScaleUpGroup`, or the error in its status ConfigMap.",
+    fix="Allow the action in its IAM policy, or correct what the error names.",
+)
+def autoscaler_call_fails(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
+    if not _is_unasked(snapshot, pool):
+        return
+    status = autoscaler.group_status(snapshot, pool)
+    if event := autoscaler.refused_scale_up(snapshot, pool):
+        error = Evidence(event.message, quoted=True, at=event.last_at, ref=event.ref)
+    elif status and _DENIED.search(status.error):
+        error = Evidence(status.error, quoted=True, ref=STATUS_CONFIG_MAP)
+    else:
+        return
+    summary = f"{NAME} tries to grow the group, and the call fails."
+    fix = _read_log(snapshot, pool, "Correct what the error names.")
+    if denied := _DENIED.search(error.text):
+        summary = f"{NAME} cannot grow the group: AWS does not allow its role to call {denied[1]}."
+        fix = Fix(
+            f"Allow {denied[1]} to the role of {NAME}. If its policy has conditions on tags, "
+            "compare their keys and values with the group's tags."
+        )
+    rule = autoscaler_call_fails.id
+    yield pool_finding(snapshot, pool, rule, summary, [error], fix, explains=CausePriority.STOPPED)
 
 
 @pool_rule(

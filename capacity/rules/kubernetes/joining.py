@@ -24,6 +24,7 @@ from capacity.core.resources import Rate
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules.kubernetes.node_roles import role_problem
+from capacity.rules.launch.public_addresses import with_address_fault
 from capacity.rules.managed.batch import hosts_not_registering
 from capacity.wording import counted, few
 
@@ -67,7 +68,9 @@ def nodes_not_joining(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     issue, reported = _reported_by_eks(snapshot, pool, unready)
     overdue = [i for i in unready if nodes_known and _overdue(snapshot, pool, i)]
     if stuck := sorted({*reported, *overdue}):
-        yield _finding(snapshot, pool, stuck, len(running), issue)
+        finding = _finding(snapshot, pool, stuck, len(running), issue)
+        has_other_lead = pool.ready or role_problem(snapshot, pool)
+        yield finding if has_other_lead else with_address_fault(snapshot, pool, finding)
     elif running and not nodes_known:
         yield _not_checked(snapshot, pool)
     elif unread := unready and lacking(snapshot, rule, pool.name, ResourceType.INSTANCES):

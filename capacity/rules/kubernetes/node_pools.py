@@ -123,13 +123,15 @@ def replicas_above_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
     uses=(ResourceType.KUBERNETES,),
     title="On-Demand in place of Spot",
     meaning="A NodePool allows Spot, and runs On-Demand nodes whose pods did not rule Spot out. "
-    "A warning where a quota or a missing service role stops Spot, and otherwise info.",
+    "A warning where a quota or a missing service role stops Spot, and otherwise info. Other "
+    "launchers get only the warning, from their calls in CloudTrail.",
     evidence="The instances, and the Spot failure just before them, if one is recorded.",
     fix="Fix what blocks Spot launches, or allow more types and zones.",
 )
 def spot_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     node_pool = node_pools.node_pool_of(snapshot, pool)
-    if node_pool is None or not (bought := _could_be_spot(snapshot, pool, node_pool)):
+    bought = _could_be_spot(snapshot, pool, node_pool) if node_pool else _after_spot_failed(pool)
+    if not bought:
         return
     errors = _spot_failures(pool, bought)
     lasting = next((failed for failed in errors if _still_stops_spot(pool, failed)), None)
@@ -155,6 +157,20 @@ def _could_be_spot(snapshot: Snapshot, pool: Pool, node_pool: NodePool) -> list[
     claims = node_pools.claims_of(snapshot, pool)
     pinned = {c.instance_id for c in claims if not node_pools.allows(c.requirements, SPOT)}
     return [instance for instance in on_demand_instances(pool) if instance.id not in pinned]
+
+
+def _after_spot_failed(pool: Pool) -> list[Instance]:
+    """Only its calls show that a script wants Spot. A group never falls back to On-Demand."""
+    refusals = [a for a in pool.attempts if a.market == SPOT and a.error_type in _LASTING]
+    if pool.group_name or not refusals:
+        return []
+    times = [failed.at for failed in refusals if failed.at and _still_stops_spot(pool, failed)]
+    return [
+        instance
+        for instance in on_demand_instances(pool)
+        if (launched := instance.launched_at)
+        and any(timedelta() <= launched - time <= BEFORE_FALLBACK for time in times)
+    ]
 
 
 def _spot_failures(pool: Pool, bought: list[Instance]) -> list[LaunchAttempt]:

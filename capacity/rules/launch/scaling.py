@@ -27,6 +27,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import counts, quotes
 from capacity.rules.launch.bootstrap import bootstrap_loop, is_looping
+from capacity.rules.launch.public_addresses import with_address_fault
 from capacity.rules.pool_findings import pool_finding
 from capacity.wording import amount, listed, utc
 
@@ -59,7 +60,7 @@ def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
 )
 def launch_loop(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if is_looping(pool):
-        yield bootstrap_loop(snapshot, pool, launch_loop.id)
+        yield with_address_fault(snapshot, pool, bootstrap_loop(snapshot, pool, launch_loop.id))
     elif pool.live and pool.group_name:
         unread = lacking(snapshot, launch_loop.id, None, ResourceType.ACTIVITIES)
         yield from [unread] if unread else _health_check_loop(snapshot, pool)

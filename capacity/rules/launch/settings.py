@@ -76,6 +76,7 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         or pool.traits.managed_by
         or pool.requested_is_lower_bound
         or pool.launch_of(None).configuration
+        or not (pool.group_name or launch.template)
     ):
         where = "in the config of the tool that launches these nodes"
     fix = fixes.show_template(snapshot, pool, f"Correct the setting {where}.")

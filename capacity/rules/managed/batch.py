@@ -94,6 +94,21 @@ def jobs_too_large(snapshot: Snapshot, rule: str) -> Iterator[Finding]:
         fix = fixes.show_template(snapshot, pool, advice)
         summary = f"No instance type that Batch may launch is large enough for {_jobs(works)}."
         yield _finding(snapshot, rule, pool, works, summary, fix)
+    for pool, works in _blocked(snapshot, Obstacle.HOSTS_TOO_SMALL):
+        if shortfall_of(snapshot, pool).unasked:
+            advice = (
+                "Ask for less in the job definition, or set minvCpus to 0, so that Batch picks "
+                "hosts for the jobs."
+            )
+            fix = fixes.show_template(snapshot, pool, advice)
+            summary = (
+                f"The hosts kept for minvCpus are too small for {_jobs(works)}, and Batch adds "
+                "no larger one."
+            )
+            finding = _finding(snapshot, rule, pool, works, summary, fix)
+            yield replace(
+                finding, confidence=Confidence.LIKELY, explains=CausePriority.CIRCUMSTANCE
+            )
 
 
 def jobs_at_maximum(snapshot: Snapshot, rule: str) -> Iterator[Finding]:

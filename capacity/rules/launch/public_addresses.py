@@ -1,0 +1,35 @@
+"""Nodes in a public subnet that get no public address, and so cannot reach AWS's APIs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from capacity.core.findings import Evidence, Finding
+from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
+from capacity.wording import listed
+
+
+def with_address_fault(snapshot: Snapshot, pool: Pool, finding: Finding) -> Finding:
+    """For a finding that no node comes up. Route tables are not read, so this is only a lead."""
+    subnets = [snapshot.subnets.get(place.subnet_id or "") for place in pool.places]
+    public = [subnet.id for subnet in subnets if subnet and "public-ip" in subnet.purpose]
+    several = all(
+        launch.template
+        and any(p.startswith("NetworkInterfaces[1].") for p in launch.template.settings)
+        for launch in pool.launches
+    )
+    if not (pool.launches and several and public and len(public) == len(subnets)):
+        return finding
+    evidence = Evidence(
+        f"The launch template has several network interfaces. EC2 gives such an instance no "
+        f"public IP address, even in {listed(public)}, where others get one."
+    )
+    advice = "Unless the subnet has a NAT route or VPC endpoints, launch in a private one that has."
+    return replace(
+        finding,
+        summary=f"{finding.summary.rstrip('.')}. The nodes get no public IP address in their "
+        "public subnet.",
+        evidence=(*finding.evidence, evidence),
+        fix=replace(finding.fix, summary=f"{advice} {finding.fix.summary}"),
+    )
