@@ -137,7 +137,7 @@ class _Trial:
         if isinstance(self._change, PoolChange):
             own.add(self._change.pool)
         # A config file beside the live pool has the same fault, which the same change mends.
-        others = (f for f in after.errors if not (f.location and f.rule == finding.rule))
+        others = (f for f in after.errors if (f.subject, f.rule) != (finding.subject, finding.rule))
         if left := next((f for f in others if f.subject in own), None):
             yield f"Still to fix on {left.subject}: {_sentence(left)}"
         warnings = (
