@@ -20,6 +20,7 @@ from capacity.readers.aws.cloudtrail import launch_calls
 from capacity.readers.aws.cloudtrail.calls import LaunchCall, Override
 
 FALLBACK_WINDOW = timedelta(seconds=30)
+SAME_TAGS_WINDOW = timedelta(minutes=2)  # equal tags suggest one request, so it may take longer
 
 
 def assign_calls(owners: Owners, account: AwsAccount) -> None:
@@ -52,15 +53,17 @@ def assign_calls(owners: Owners, account: AwsAccount) -> None:
 
 
 def _fallbacks(calls: list[LaunchCall], pools: dict[str, Pool], settings: CallSettings) -> set[str]:
-    """The failed calls of a script that got as many instances of another type seconds later."""
+    """The failed calls of a script that got as many instances of another type soon after."""
 
     def is_of_a_script(call: LaunchCall) -> bool:
         return call.event_id in pools and not pools[call.event_id].traits.is_declared
 
     def replaces(later: LaunchCall, call: LaunchCall) -> bool:
         missing = (call.asked or 1) - len(call.launched or ())
+        same_tags = bool(call.tags) and call.tags == later.tags
         return (
             len(later.launched or ()) == missing
+            and (same_tags or later.at - call.at <= FALLBACK_WINDOW)
             and (is_of_a_script(later) or call.tags is None)
             and (settings.has_accelerators(later) or not settings.has_accelerators(call))
         )
@@ -71,7 +74,7 @@ def _fallbacks(calls: list[LaunchCall], pools: dict[str, Pool], settings: CallSe
             filled[call.caller].append(call)
         elif is_of_a_script(call):
             for later in reversed(filled[call.caller]):
-                if later.at - call.at > FALLBACK_WINDOW:
+                if later.at - call.at > SAME_TAGS_WINDOW:
                     break
                 if replaces(later, call):
                     found.add(call.event_id)

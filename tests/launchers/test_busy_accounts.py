@@ -49,6 +49,18 @@ def test_ci_runners_retry_launch_and_end():
     assert account.verdicts() == []
 
 
+@pytest.mark.parametrize(
+    ("name", "minutes_later", "errors"), [("runner", 1, 0), ("web", 1, 1), ("runner", 4, 1)]
+)
+def test_a_script_takes_another_type_for_the_same_request(name, minutes_later, errors):
+    script = Launcher("", "RunInstances", {"Name": "runner"})
+    account = account_of(script)
+    script.launch(account, 9, 1, 0, NO_STOCK)
+    later = Launcher("", "RunInstances", {"Name": name})
+    later.launch(account, 9 - minutes_later, 1, 1, type="p5.48xlarge")
+    assert account.verdicts() == ["error insufficient-capacity"] * errors
+
+
 @pytest.mark.parametrize("state", ["running", "stopped", "terminated"])
 def test_terraform_and_packer_wait_for_a_new_instance_profile(state):
     script = LAUNCHERS["script"]

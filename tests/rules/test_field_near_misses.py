@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from capacity.collect.kubernetes.slim import matters, slim
 from tests.support.accounts import ago
 from tests.support.autoscaled import Cluster, autoscaler
 from tests.support.edited_cases import EditedCase
@@ -37,6 +38,13 @@ def test_a_denial_is_quiet_once_no_pod_waits(case):
     denied = case("autoscaler-denied-set-desired")
     edit_objects(denied, lambda items: [item for item in items if item["kind"] != "Pod"])
     assert denied.verdicts() == []
+
+
+def test_a_poll_keeps_the_denial(case):
+    listed = json.loads((case("autoscaler-denied-set-desired").folder / "cluster.json").read_text())
+    (denial,) = (item for item in listed["items"] if item.get("reason") == "FailedToScaleUpGroup")
+    assert matters("Event", denial)
+    assert slim("Event", denial)["message"] == denial["message"]
 
 
 def test_another_error_of_the_call_is_not_blamed_on_the_role(case):
