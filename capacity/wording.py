@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")  # how our texts mark a command or a setting
 _UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
 
 
@@ -26,8 +28,14 @@ def few(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def unit_name(unit: str) -> str:
-    return _UNITS.get(unit, unit)
+def unit_name(unit: str, count: int | None = None) -> str:
+    name = _UNITS.get(unit, unit)
+    return name.removesuffix("s") if count == 1 else name
+
+
+def without_backticks(text: str) -> str:
+    """For formats that cannot set code apart."""
+    return CODE_SPAN.sub(r"“\1”", text)
 
 
 def amount(number: int, unit: str) -> str:

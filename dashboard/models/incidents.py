@@ -139,6 +139,12 @@ class Incident(Request):
         return self.stored_evidence.pool
 
     @property
+    def all_types(self) -> list[str]:
+        """Those that the pool lists, then any others that it runs."""
+        listed = self.core_pool.instance_types if self.core_pool else []
+        return list(dict.fromkeys([*listed, *self.types]))
+
+    @property
     def core_reservation(self) -> resources.Reservation | None:
         return self.stored_evidence.reservation
 

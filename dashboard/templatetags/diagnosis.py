@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from django import template
@@ -13,32 +12,24 @@ from django.utils import timezone
 from capacity import rules
 from capacity.core.findings import Comparison, Finding, NotChecked
 from capacity.reports import fixes
-from dashboard.wording import unit_name
+from dashboard import wording
 
 if TYPE_CHECKING:
-    from dashboard.models import Activity, Incident
+    from dashboard.models import Incident
+    from dashboard.models.resources import Request
 
 register = template.Library()
 register.filter("rule_title", rules.rule_title)
-register.filter("unit_name", unit_name)
+register.filter(wording.unit_name)
+register.filter(wording.of_requested)
+register.filter(wording.counts)
 
-RUNS_SHOWN = 10
 CONFIDENCE = {
-    "confirmed": "AWS or the scheduler said so, or it follows by arithmetic.",
-    "likely": "The configuration and the symptoms agree.",
-    "possible": "The evidence allows it, and does not prove it.",
+    "confirmed": "AWS or the scheduler reported this cause, or the numbers prove it.",
+    "likely": "The settings and the symptoms fit this cause, but AWS did not name it.",
+    "possible": "The evidence fits this cause, but does not rule out others.",
 }
-NAMES = {
-    "auto-scaling-group": "Auto Scaling group",
-    "eks-node-group": "EKS node group",
-    "ec2-fleet": "EC2 Fleet",
-    "spot-fleet": "Spot Fleet",
-    "aws-batch": "AWS Batch",
-    "aws-pcs": "AWS PCS",
-    "hyperpod": "SageMaker HyperPod",
-    "instances": "Instances in no group",
-    **fixes.TOOL_NAMES,
-}
+NAMES = {**wording.POOL_KINDS, **fixes.TOOL_NAMES}
 
 
 @register.filter
@@ -93,13 +84,10 @@ def lasted(incident: Incident) -> timedelta:
 
 
 @register.filter
-def in_runs(activities: Iterable[Activity]) -> list[list[Activity]]:
-    """Retries that failed alike make one entry, and so do the instances of one scaling."""
+def unit_of(row: Request) -> str:
+    return wording.unit_name(row.unit, row.obtained if row.requested is None else row.requested)
 
-    def likeness(activity: Activity) -> tuple[str, ...]:
-        if activity.is_failed_launch:
-            return activity.message, activity.zone
-        return activity.description.partition(":")[0], activity.status, activity.cause
 
-    runs = groupby(activities, likeness)
-    return [list(run) for _, run in runs][:RUNS_SHOWN]
+@register.filter
+def of_pool(texts: Mapping[int, str], pk: int) -> str:
+    return texts.get(pk, "")

@@ -10,8 +10,8 @@ from django import template
 from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import conditional_escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 
 from capacity import wording
 
@@ -83,6 +83,21 @@ def money(usd: float | Decimal | None, places: int = 2) -> str:
 @register.filter
 def number(value: float | Decimal | None, places: int = 0) -> str:
     return f"{value:,.{places}f}" if isinstance(value, int | float | Decimal) else "unknown"
+
+
+@register.filter
+def prose(text: object) -> SafeString:
+    """Text whose `backticks` mark code. It is escaped first, so all of it stays text."""
+    return mark_safe(wording.CODE_SPAN.sub(r"<code>\1</code>", conditional_escape(str(text))))
+
+
+register.filter(wording.without_backticks)
+
+
+@register.filter
+def is_short_words(text: str) -> bool:
+    """Whether it fits a phone's column without breaking a word, as an ARN would not."""
+    return all(len(word) <= 18 for word in text.split())
 
 
 @register.simple_tag

@@ -9,8 +9,10 @@ from django.utils import timezone
 from dashboard.models import Reservation
 from dashboard.services.reservations import explaining
 from dashboard.services.sources import freshness
+from dashboard.views.listing import Cut
 
 RESERVATIONS_SHOWN = 50
+POOLS_SHOWN = 20
 
 
 def _key(request: HttpRequest, name: str) -> int | None:
@@ -22,15 +24,20 @@ def _key(request: HttpRequest, name: str) -> int | None:
 
 def explain(request: HttpRequest) -> HttpResponse:
     text = (request.GET.get("q") or request.GET.get("instance", "")).replace("\0", "").strip()
-    subjects = explaining.find_subjects(text) if text else []
+    subjects = explaining.find_subjects(text, POOLS_SHOWN + 1) if text else []
     if pool_pk := _key(request, "pool"):
         subjects = [explaining.Subject(get_object_or_404(explaining.watched_pools(), pk=pool_pk))]
     reservation_pk = _key(request, "reservation")
     reservation = get_object_or_404(Reservation, pk=reservation_pk) if reservation_pk else None
-    context: dict[str, object] = {"query": text, "subjects": subjects, "reservation": reservation}
+    context: dict[str, object] = {
+        "query": text,
+        "subjects": Cut(subjects, POOLS_SHOWN),
+        "reservation": reservation,
+    }
     if len(subjects) == 1:
         subject = subjects[0]
-        others = explaining.candidates(subject, RESERVATIONS_SHOWN)
+        reservations = Cut(explaining.nearest(subject), RESERVATIONS_SHOWN)
+        others = [explaining.explain(subject, row) for row in reservations]
         chosen = (
             explaining.explain(subject, reservation) if reservation else next(iter(others), None)
         )
@@ -41,6 +48,7 @@ def explain(request: HttpRequest) -> HttpResponse:
             and not chosen
             and explaining.about_sharing(subject, reservation),
             "explanations": others,
+            "reservations": reservations,
             "freshness": freshness.Freshness([subject.pool.scope], timezone.now()),
         }
     return render(request, "pools/explain.html", context)

@@ -17,15 +17,17 @@ from dashboard.services import fleet
 from dashboard.services.access import users
 from dashboard.services.alerts import status as alert_status
 from dashboard.services.fleet import pool_facts, series
-from dashboard.services.incidents import impact
+from dashboard.services.incidents import impact, pending
 from dashboard.services.reservations import alternative_capacity
 from dashboard.services.sources import freshness
+from dashboard.views import searches
 from dashboard.views.alerts.forms import IncidentSilenceForm
-from dashboard.views.listing import Filter, Table, source_filter
+from dashboard.views.listing import Cut, Filter, Table, source_filter
 from dashboard.views.ranges import chosen_zoom
 from dashboard.wording import unit_name
 
 EVENTS_SHOWN = 50
+OPENINGS_SHOWN = 5
 DELIVERIES_SHOWN = 6
 EXPORTS = {
     "pdf": "PDF",
@@ -41,7 +43,12 @@ STATES = {
     "resolved": ("Resolved", Q(state="resolved")),
 }
 INCIDENTS = Table(
-    search=("subject", "rule", "summary", "instance_type", "region", "account_id"),
+    search=(
+        *("subject", searches.number, searches.group_name, "instance_type", "instance_types"),
+        *("state", searches.labels("ending", dict(Incident.Ending.choices)), "owner"),
+        *("rule", searches.rule_title, "confidence", "summary", "account_id", *searches.SOURCE),
+        *("reservation_aws_id", searches.reservation_name),
+    ),
     filters=[Filter("state", "All states", STATES)],
     sorts={"subject": "subject", "started": "started_at", "cost": "usd_per_hour"},
     order=("state", "-resolved_at", *fleet.BY_COST),
@@ -51,16 +58,26 @@ INCIDENTS = Table(
 def incident_list(request: HttpRequest) -> HttpResponse:
     fresh = freshness.everywhere(timezone.now())
     table = replace(INCIDENTS, filters=[*INCIDENTS.filters, *source_filter(fresh.sources)])
-    context = {"freshness": fresh, "listing": table.read(request, fleet.incidents())}
+    context = {
+        "freshness": fresh,
+        "listing": table.read(request, fleet.incidents()),
+        "openings": Cut(pending.openings(), OPENINGS_SHOWN),
+    }
     return render(request, "incidents/list.html", context)
 
 
-def _timeline(row: Incident) -> list[IncidentEvent]:
-    """Newest first. A change may come before the trouble began."""
-    events = list(row.events.reverse()[:EVENTS_SHOWN])
+def _timeline(row: Incident, whole: bool) -> dict[str, object]:
+    """Newest first. A long one is cut between the latest events and the opening."""
+    every = row.events.reverse()
+    latest = Cut(every, every.count() if whole else EVENTS_SHOWN)
+    opening = every.filter(at__lte=row.opened_at).exclude(pk__in=[event.pk for event in latest])
+    first = list(opening[:EVENTS_SHOWN])
+    left_out = latest.left_out - len(first)
+    events = [*latest, *first]
     if row.started_at < row.opened_at:
         events.append(IncidentEvent(at=row.started_at, kind="began"))
-    return sorted(events, key=lambda event: event.at, reverse=True)
+    events.sort(key=lambda event: event.at, reverse=True)
+    return {"events": events, "events_left_out": left_out, "cut_after": left_out and latest[-1]}
 
 
 def incident(request: HttpRequest, pk: int) -> HttpResponse:
@@ -89,12 +106,12 @@ def page(request: HttpRequest, pk: int, **refused: Form) -> HttpResponse:
         "figure": charts.step_chart(history, charts.POOL_LINES, unit),
         "funnel": pool_facts.funnel(row, live),
         "reservation": row.scope.reservations.filter(aws_id=row.reservation_aws_id).first(),
-        "events": _timeline(row),
+        **_timeline(row, whole=request.GET.get("timeline") == "all"),
         "exports": EXPORTS,
         "alternatives": row.is_open and row.pool and alternative_capacity.for_pool(row.pool, now),
         "silences": alert_status.active_silences(row, now),
         "silence_form": IncidentSilenceForm(auto_id="silence-%s"),
         "operators": users.operator_names,
-        "deliveries": alert_status.deliveries(row)[:DELIVERIES_SHOWN],
+        "deliveries": Cut(alert_status.deliveries(row), DELIVERIES_SHOWN),
     }
     return render(request, "incidents/page.html", context | refused)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,20 @@ from django.http import HttpRequest
 from dashboard.models import Source
 
 MAX_SEARCH_WORDS = 8
+PUNCTUATION = '·,.:;()“”"'  # comes along when words are copied from a list
+
+Search = Callable[[str], Q]  # the rows that one word finds
+
+
+class Cut(list[Any]):
+    """The first of some rows. components/cut.html says how many there are in all."""
+
+    def __init__(self, rows: QuerySet[Any] | Sequence[Any], most: int) -> None:
+        super().__init__(rows[:most])
+        self.total = len(self)
+        if self.total == most:
+            self.total = len(rows) if isinstance(rows, Sequence) else rows.count()
+        self.left_out = self.total - len(self)
 
 
 @dataclass(frozen=True)
@@ -39,7 +53,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Table:
-    search: Sequence[str] = ()  # fields, one of which must hold each word
+    search: Sequence[str | Search] = ()  # fields, one of which must hold each word
     filters: Sequence[Filter] = ()
     sorts: Mapping[str, str] = field(default_factory=dict)  # column key -> field
     order: Sequence[str | OrderBy] = ()  # by default, and among equals
@@ -48,8 +62,12 @@ class Table:
     def read(self, request: HttpRequest, rows: QuerySet[Any]) -> Listing:
         """Values that mean nothing are ignored, so an old link still opens."""
         query = request.GET.get("q", "").replace("\0", "").strip()
-        for word in query.split()[:MAX_SEARCH_WORDS]:
-            holds = [(f"{name}__icontains", word) for name in self.search]
+        words = [word.strip(PUNCTUATION) for word in query.split()]
+        for word in [*filter(None, words)][:MAX_SEARCH_WORDS]:
+            holds = [
+                (f"{by}__icontains", word) if isinstance(by, str) else by(word)
+                for by in self.search
+            ]
             rows = rows.filter(Q(*holds, _connector=Q.OR))
         chosen = []
         for choice in self.filters:

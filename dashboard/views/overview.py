@@ -15,10 +15,13 @@ from capacity.core.findings import Severity
 from dashboard.models import Incident
 from dashboard.services import fleet, sources
 from dashboard.services.access import audit
+from dashboard.services.fleet import pool_facts
+from dashboard.services.incidents import pending
 from dashboard.services.sources import freshness
-from dashboard.views import fleet_history
-from dashboard.views.listing import Filter, Table, source_filter
+from dashboard.views import fleet_history, searches
+from dashboard.views.listing import Cut, Filter, Table, source_filter
 from dashboard.views.permissions import is_operator, operator_required
+from dashboard.wording import POOL_KINDS
 
 INCIDENTS_SHOWN = 10
 FINDINGS_SHOWN = 6
@@ -27,7 +30,11 @@ POOL_STATES = {"attention": ("Not healthy", ~Q(state="healthy"))} | {
     str(state): (state.capitalize(), Q(state=state)) for state in fleet.STATES
 }
 POOLS = Table(
-    search=("name", "instance_type", "summary", "scope__region", "scope__source__name"),
+    search=(
+        *("name", "group_name", "state", "instance_type", "instance_types", "reservation_ids"),
+        *("rule", searches.rule_title, "summary", "kind", searches.labels("kind", POOL_KINDS)),
+        *searches.SOURCE,
+    ),
     filters=[Filter("state", "All states", POOL_STATES)],
     sorts={
         "state": "urgency",
@@ -40,7 +47,10 @@ POOLS = Table(
 )
 SEVERITIES = {str(name): (name.capitalize(), Q(severity=name)) for name in Severity}
 FINDINGS = Table(
-    search=("subject", "rule", "summary"),
+    search=(
+        *("subject", "severity", "rule", searches.rule_title, "summary", *searches.SOURCE),
+        *("reservation_aws_id", searches.reservation_name, searches.group_name),
+    ),
     filters=[Filter("severity", "All severities", SEVERITIES)],
     order=("weight", fleet.BY_COST[0], "subject", "position"),
     per_page=25,
@@ -65,8 +75,10 @@ def overview(request: HttpRequest) -> HttpResponse:
         "idle": fleet.idle(fresh.counted),
         "incidents": list(incidents[:INCIDENTS_SHOWN]),
         "incident_count": incidents.count(),
-        "findings": list(fleet.findings_beyond_pools()[:FINDINGS_SHOWN]),
+        "findings": Cut(fleet.findings_beyond_pools(), FINDINGS_SHOWN),
+        "openings": Cut(pending.openings(), INCIDENTS_SHOWN),
         "listing": listing,
+        "why_unknown": pool_facts.why_unknown(listing.page),
         **fleet_history.context(request, fresh, listing),
     }
     return render(request, "overview/page.html", context)

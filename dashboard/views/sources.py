@@ -17,12 +17,21 @@ from dashboard.models import PollRun, Source
 from dashboard.services import sources
 from dashboard.services.access import audit
 from dashboard.services.sources import coverage, scopes, source_checks
-from dashboard.views.listing import Table
+from dashboard.views import searches
+from dashboard.views.listing import Cut, Table
 from dashboard.views.permissions import operator_required
 from dashboard.views.source_form import SourceForm
 
 SOURCES = Table(
-    search=("name", "account_id", "profile", "role_arn"),
+    search=(
+        "name",
+        "account_id",
+        "profile",
+        "role_arn",
+        "role_name",
+        "organization__name",
+        searches.region,
+    ),
     sorts={"name": "name", "account": "account_id"},
     order=("name",),
 )
@@ -60,7 +69,7 @@ def source_page(request: HttpRequest, pk: int) -> HttpResponse:
         "surveyed": surveyed,
         "duplicates": scopes.duplicates().filter(source__in=family),
         "faults": coverage.faults([*surveyed, *gaps]),
-        "runs": runs.select_related("scope").order_by("-at", "-pk")[:RUNS_SHOWN],
+        "runs": Cut(runs.select_related("scope").order_by("-at", "-pk"), RUNS_SHOWN),
     }
     return render(request, "sources/page.html", context)
 

@@ -77,6 +77,12 @@ function keepScroll(event) {
   }
 }
 
+// The next page of a list is read from its first row.
+function keepList({ target }) {
+  const list = target.closest("[data-paging]")?.closest(".card");
+  if (list) preferences.quietly("scroll", `${location.pathname} ${list.getBoundingClientRect().top + scrollY - 8}`);
+}
+
 function restoreScroll() {
   const [path, top] = (preferences.get("scroll") ?? "").split(" ");
   if (path === location.pathname) scrollTo(0, Number(top));
@@ -86,6 +92,7 @@ function restoreScroll() {
 document.addEventListener("click", (event) => {
   const { target } = event;
   keepScroll(event);
+  keepList(event);
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
   if (target.matches("[data-copy]")) copyCode(target);
   if (target.id === "zone-switch") preferences.set("zone", usesUtc() ? "local" : "utc");

@@ -27,6 +27,7 @@ def _facts(report: Report) -> Iterator[str]:
     counts = wording.obtained(report.counts)
     window = f"{wording.clock(report.start)} to {wording.clock(report.known_until)}"
     state = "" if report.ending else " (still open then)"
+    unit = unit_name(report.unit, report.counts.requested)
     facts = {
         "Account": report.account or "not known",
         "Region": report.region,
@@ -38,7 +39,7 @@ def _facts(report: Report) -> Iterator[str]:
         "Placement group": ", ".join(report.placement_groups),
         "Capacity Reservation": _reservation(reservation) if reservation else "",
         "Window (UTC)": window + state,
-        "Obtained": counts and f"{counts} {unit_name(report.unit)}, at {utc(report.evidence_at)}",
+        "Obtained": counts and f"{counts} {unit}, at {utc(report.evidence_at)}",
     }
     yield f"Subject: {report.title(report.cause.rule)}: {report.subject}"
     yield ""

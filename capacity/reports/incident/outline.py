@@ -13,7 +13,7 @@ from capacity.reports import fixes
 from capacity.reports.diagnosis import wording as finding_words
 from capacity.reports.incident import timeline, wording
 from capacity.reports.incident.record import Basis, Event, Period, Report
-from capacity.wording import duration, money, utc
+from capacity.wording import duration, money, utc, without_backticks
 
 PERIODS_SHOWN = 24
 Row = tuple[str, ...]
@@ -48,8 +48,12 @@ def blocks(report: Report) -> list[Block]:
 
 
 def _printable(block: Block) -> Block:
-    rows = tuple(tuple(map(wording.lines, row)) for row in block.rows)
-    return replace(block, text=wording.lines(block.text), note=wording.lines(block.note), rows=rows)
+    def plain(text: str) -> str:
+        is_prose = block.kind in ("paragraph", "aside", "bullets")
+        return wording.lines(without_backticks(text) if is_prose else text)
+
+    rows = tuple(tuple(map(plain, row)) for row in block.rows)
+    return replace(block, text=plain(block.text), note=plain(block.note), rows=rows)
 
 
 def _table(columns: dict[str, int], rows: Iterable[Row]) -> Block:

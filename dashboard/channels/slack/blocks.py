@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+from capacity.wording import without_backticks
 from dashboard.channels.message import Message, Section, one_line, printable
 
 Block = dict[str, Any]
@@ -70,7 +71,7 @@ def _section(section: Section) -> Iterator[Block]:
     if section.code:
         yield _code(printable(section.code))
     if section.remark:
-        yield _small(section.remark)
+        yield _small(without_backticks(section.remark))
 
 
 def _pack(section: Section) -> list[str]:
@@ -78,7 +79,8 @@ def _pack(section: Section) -> list[str]:
     shape = "• {}" if section.listed else "“{}”" if section.quoted else "{}"
     texts: list[str] = []
     for index, line in enumerate(section.lines):
-        piece = shape.format(fit(one_line(line), LINE_LIMIT))
+        words = line if section.quoted else without_backticks(line)
+        piece = shape.format(fit(one_line(words), LINE_LIMIT))
         if texts and _length(texts[-1]) + _length(piece) < TEXT_LIMIT:
             texts[-1] += "\n" + piece
         elif len(texts) < BLOCKS_PER_LIST:

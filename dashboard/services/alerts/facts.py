@@ -107,10 +107,10 @@ def _unbroken_since(incident: Incident) -> datetime:
 
 
 def _unit(incident: Incident) -> str:
-    types = incident.core_pool.instance_types if incident.core_pool else []
+    types = incident.all_types
     if incident.unit == "instances" and len(types) == 1:
         return types[0]
-    return unit_name(incident.unit)
+    return unit_name(incident.unit, incident.requested)
 
 
 def _counts_at_end(incident: Incident) -> str:

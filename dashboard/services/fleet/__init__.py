@@ -60,6 +60,7 @@ def totals(freshness: Freshness) -> dict[str, int]:
             healthy=Count("pk", filter=Q(state=Health.HEALTHY)),
             unknown=Count("pk", filter=Q(health=Health.UNKNOWN)),
             short=Count("pk", filter=Q(nodes_missing__gt=0)),
+            lower_bounds=Count("pk", filter=Q(requested_is_lower_bound=True)),
             nodes=Sum("nodes_missing", default=0),
             gpus=Sum("gpus_missing", default=0),
         )

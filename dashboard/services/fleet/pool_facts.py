@@ -1,12 +1,14 @@
-"""The funnel and the instance type table of the pool and incident pages."""
+"""The funnel, the instance type table and the activities of the pool and incident pages."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from capacity.core import pools
-from dashboard.models import Incident, Pool
+from dashboard.models import Activity, Incident, Pool
 from dashboard.wording import unit_name
 
 IN_RESERVATION = "In reservation"
@@ -20,6 +22,7 @@ class Stage:
     unit: str
     whole: int | None  # what it is a share of, where their units agree
     lost: int = 0  # against the stage before
+    at_least: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:
     """Requested, launched, in service, in reservation, Ready. Stages that do not apply are cut."""
     unit, wanted = unit_name(counts.unit), counts.requested
     nodes_wanted = wanted if counts.unit == "instances" else None
-    stages = [Stage("Requested", wanted, unit, wanted)]
+    stages = [Stage("Requested", wanted, unit, wanted, at_least=counts.requested_is_lower_bound)]
     if core and counts.obtained is not None:
         stages.append(Stage("Launched", _launched(core), unit, wanted))
     stages.append(Stage("In service", counts.obtained, unit, wanted))
@@ -82,3 +85,25 @@ def type_use(pool: pools.Pool) -> list[TypeUse]:
         listed = position if name in weights else None
         rows.append(TypeUse(listed, name, weights.get(name), running[name], bought))
     return rows
+
+
+def in_runs(activities: Iterable[Activity]) -> list[list[Activity]]:
+    """Retries that failed alike make one entry, and so do the instances of one scaling."""
+
+    def likeness(activity: Activity) -> tuple[str, ...]:
+        if activity.is_failed_launch:
+            return activity.message, activity.zone
+        return activity.description.partition(":")[0], activity.status, activity.cause
+
+    return [list(run) for _, run in groupby(activities, likeness)]
+
+
+def why_unknown(pools: Iterable[Pool]) -> dict[int, str]:
+    """By primary key: the data without which nobody can tell whether a pool is short."""
+    unknown = Pool.objects.filter(pk__in=[pool.pk for pool in pools if pool.health == "unknown"])
+    return {
+        pk: entry["reason"]
+        for pk, entries in unknown.values_list("pk", "not_checked_json")
+        for entry in entries
+        if entry["rule"] == "unexplained-shortfall"
+    }

@@ -76,7 +76,7 @@ def build(incident: Incident, now: datetime) -> Report:
     groups = (launch.placement_group.label for launch in pool.launches if launch.placement_group)
     return replace(
         report,
-        instance_types=tuple(pool.instance_types or filter(None, [incident.instance_type])),
+        instance_types=tuple(incident.all_types),
         places=tuple(pool.places),
         group=pool.group_name or "",
         placement_groups=tuple(dict.fromkeys(groups)),

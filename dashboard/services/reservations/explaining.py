@@ -37,7 +37,7 @@ def watched_pools() -> QuerySet[Pool]:
     return Pool.objects.filter(scope__removed_at=None).select_related("scope__source")
 
 
-def find_subjects(text: str, limit: int = 20) -> list[Subject]:
+def find_subjects(text: str, limit: int) -> list[Subject]:
     """The instance with this id, the pools of this name, or else those whose name holds it."""
     pools = watched_pools().filter(gone_at=None).order_by("name")
     if INSTANCE_ID.fullmatch(text):
@@ -90,7 +90,7 @@ def about_sharing(subject: Subject, reservation: Reservation) -> str:
     return f"Both are in {theirs}, so its owner can share the reservation through AWS RAM."
 
 
-def candidates(subject: Subject, limit: int, near_only: bool = False) -> list[Explanation]:
+def nearest(subject: Subject, near_only: bool = False) -> QuerySet[Reservation]:
     """Reservations beside the subject: first those that serve it, then those of its types."""
     pool = subject.pool
     types = [subject.instance.instance_type] if subject.instance else pool.core.instance_types
@@ -98,5 +98,4 @@ def candidates(subject: Subject, limit: int, near_only: bool = False) -> list[Ex
     near = Q(instance_type__in=types) & ~Q(state__in=("expired", "cancelled"))
     rows = Reservation.objects.filter(scope_id=pool.scope_id, gone_at=None)
     nearness = Case(When(serves, then=0), When(near, then=1), default=2)
-    rows = (rows.filter(serves | near) if near_only else rows).order_by(nearness, "-free", "pk")
-    return [found for row in rows[:limit] if (found := explain(subject, row))]
+    return (rows.filter(serves | near) if near_only else rows).order_by(nearness, "-free", "pk")

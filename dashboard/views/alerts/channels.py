@@ -25,7 +25,7 @@ from dashboard.views.permissions import operator_required
 
 State = Delivery.State
 DELIVERIES = Table(
-    search=("title", "channel__name", "error"),
+    search=("title", "channel__name", "error", "kind", "state"),
     filters=[Filter("state", "All states", {s.value: (s.label, Q(state=s)) for s in State})],
     order=("-pk",),
 )

@@ -12,6 +12,7 @@ from capacity.wording import counted
 from dashboard.models import Silence
 from dashboard.services.alerts import actions, status
 from dashboard.views.alerts.forms import SilenceForm, matches_now
+from dashboard.views.listing import Cut
 from dashboard.views.permissions import operator_required
 
 ENDED_SILENCES_SHOWN = 10
@@ -29,7 +30,9 @@ def _page(request: HttpRequest, form: SilenceForm) -> HttpResponse:
         "form": form,
         "matches": matches_now(form),
         "active": rows.filter(expires_at__gt=now).order_by("expires_at"),
-        "ended": rows.filter(expires_at__lte=now).order_by("-expires_at")[:ENDED_SILENCES_SHOWN],
+        "ended": Cut(
+            rows.filter(expires_at__lte=now).order_by("-expires_at"), ENDED_SILENCES_SHOWN
+        ),
     }
     return render(request, "alerts/silences.html", context)
 

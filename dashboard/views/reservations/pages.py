@@ -22,6 +22,7 @@ from dashboard.services.fleet import series
 from dashboard.services.reservations import inventory, ledger, rates, readiness
 from dashboard.services.reservations.inventory import PRESENT, SCHEDULED, STANDBY
 from dashboard.services.sources import freshness
+from dashboard.views import searches
 from dashboard.views.listing import Filter, Table, source_filter
 from dashboard.views.permissions import operator_required
 from dashboard.views.ranges import TimeRange, chosen_range
@@ -46,7 +47,7 @@ FILTERS = (
     ),
 )
 SORTS = {"id": "aws_id", "type": "instance_type", "used": "used", "idle": "free"}
-SEARCH = ("aws_id", "instance_type", "zone", "zone_id", "owner", "scope__source__name", "holders")
+SEARCH = ("aws_id", "instance_type", "zone", "zone_id", "owner", "state", "holders")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def reservation_list(request: HttpRequest) -> HttpResponse:
     ahead = now + (now - past.start)
     fresh = freshness.everywhere(now)
     table = Table(
-        search=(*SEARCH, "detail__tags__Name"),
+        search=(*SEARCH, *searches.SOURCE, "detail__tags__Name"),
         filters=[*FILTERS, *source_filter(fresh.sources)],
         sorts=SORTS | {"start": "starts_at"},
         order=("phase", "-free", F("starts_at").desc(nulls_last=True)),
