@@ -47,7 +47,7 @@ def advance(now: datetime | None = None) -> None:
 def _poll_hours(account: Account) -> list[float]:
     """Only the moments at which something changes, so that the demo starts in seconds."""
     settle = max(settings.PENDING_SECONDS, settings.RECOVERY_SECONDS) / 3600 + 0.01
-    hours = {-story.HISTORY_HOURS, story.FILES_SINCE, 0, *(account.unobserved or ())}
+    hours = {-story.HISTORY_HOURS, 0, *(account.unobserved or ())}
     for group in account.groups:
         for before, turn in zip([None, *group.turns], group.turns, strict=False):
             hours.add(turn.hour + (SECOND if turn.failure else 0))

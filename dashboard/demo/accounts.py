@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 
 from capacity.aws_calls import RESOURCE_TYPES
 from capacity.core import catalogue
@@ -13,13 +11,10 @@ from capacity.core.coverage import BEYOND_AWS, FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, Document
 from capacity.core.kubernetes.state import CLUSTER_KEY
 from capacity.readers.aws.resources import BLOCK_SIZE_TAG
-from capacity.readers.load import load_bytes
 from dashboard.demo import story
 from dashboard.demo.groups import Clock, GroupRecords, Record, tag_list
 from dashboard.demo.launch_events import events
 from dashboard.demo.script import Account, Slots, made_up_id
-
-FILES = Path(__file__).parent / "files"
 
 
 def collect(account: Account, clock: Clock) -> Collection:
@@ -29,28 +24,9 @@ def collect(account: Account, clock: Clock) -> Collection:
     if account.cluster:
         answers.append(_nodes(account.cluster, groups))
     documents = [Document(f"demo:{index}", answer) for index, answer in enumerate(answers)]
-    if clock.hour >= story.FILES_SINCE:
-        documents += _files(account)
     at = clock.moment(clock.hour)
     coverage = {kind: FetchStatus(Status.OK, at) for kind in RESOURCE_TYPES if kind not in unread}
     return Collection(account.id, account.region, at, documents, coverage)
-
-
-def _files(account: Account) -> list[Document]:
-    ids = {f"SUBNET_{n}": account.subnet(zone) for n, zone in enumerate(account.zones, 1)}
-    return _loaded(account.name, tuple((ids | {"BLOCK_ID": story.NEXT_BLOCK.id}).items()))
-
-
-@cache
-def _loaded(folder: str, ids: tuple[tuple[str, str], ...]) -> list[Document]:
-    documents = []
-    for path in sorted(path for path in (FILES / folder).rglob("*") if path.is_file()):
-        text = path.read_text(encoding="utf-8")
-        for placeholder, made_up in ids:
-            text = text.replace(placeholder, made_up)
-        name = path.relative_to(FILES / folder).as_posix()
-        documents += load_bytes(name, text.encode()).documents
-    return documents
 
 
 def _of_groups(groups: list[GroupRecords], account: Account) -> Iterator[Record]:

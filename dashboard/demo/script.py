@@ -62,7 +62,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Account:
-    name: str  # of its source, and of the folder with its config and cluster files
+    name: str  # of its source
     id: str
     region: str
     zones: Mapping[str, str]  # this account's name for each zone id

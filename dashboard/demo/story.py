@@ -5,7 +5,6 @@ from __future__ import annotations
 from dashboard.demo.script import Account, Group, Slots, Turn, made_up_id
 
 HISTORY_HOURS = 72
-FILES_SINCE = -0.25  # from then on, polls also bring the config and cluster files
 LONG_AGO = -24 * 20
 A, B, C = "use1-az4", "use1-az6", "use1-az2"
 RESEARCH_ID, PLATFORM_ID = "111122223333", "444455556666"

@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -15,6 +16,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 from capacity.core.documents import InputError
 from capacity.readers.load.folders import PASSED_OVER
 from capacity.uploads import Upload
+from dashboard import examples
 from dashboard.models import Scope
 from dashboard.services.sources import freshness, uploads
 
@@ -106,7 +108,21 @@ class DumpForm(FilesForm):
 
 
 def check(request: HttpRequest) -> HttpResponse:
-    return _page(request, ConfigForm, "check/config.html")
+    name = request.GET.get("example", "")
+    if request.method == "POST" or name not in examples.TITLES:
+        return _page(request, ConfigForm, "check/config.html")
+    files = examples.files(name)
+    context = {
+        "form": ConfigForm(),
+        "examples": examples.TITLES,
+        "example": examples.TITLES[name],
+        "example_files": [(path, content.decode()) for path, content in files],
+    }
+    try:
+        context |= vars(uploads.diagnose(Upload(files, MAX_UPLOAD_MIB * 2**20)))
+    except InputError as error:  # other checks may be keeping the server busy
+        messages.error(request, str(error))
+    return render(request, "check/config.html", context)
 
 
 def upload(request: HttpRequest) -> HttpResponse:
@@ -115,7 +131,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 def _page(request: HttpRequest, form_class: type[FilesForm], template: str) -> HttpResponse:
     form = form_class(request.POST, request.FILES) if request.method == "POST" else form_class()
-    context: dict[str, Any] = {"form": form}
+    context: dict[str, Any] = {"form": form, "examples": examples.TITLES}
     if form.is_valid():
         scope = form.cleaned_data.get("scope")
         try:

@@ -141,10 +141,10 @@ def test_no_page_is_wider_than_a_phone(page, demo):
     page.set_viewport_size(PHONE)
     page.goto(demo)
     incident = page.locator(".incident-rows a").first.get_attribute("href")
-    chartless = page.get_by_role("link", name="build-index").first.get_attribute("href")
+    example = "/check/?example=kubernetes"
     pool = page.locator("#pools tbody a").first.get_attribute("href")
     explain = "/explain/?q=study/finetune"
-    for path in ("/", "/incidents/", "/findings/", "/check/", explain, incident, chartless, pool):
+    for path in ("/", "/incidents/", "/findings/", explain, incident, example, pool):
         page.goto(demo + path)
         page.evaluate("document.querySelectorAll('main details').forEach(d => d.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path

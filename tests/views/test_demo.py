@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard import demo
+from dashboard import demo, examples
 from dashboard.models import Finding, Incident, ObservedSpan, Pool, Reservation, Scope
 
 pytestmark = pytest.mark.django_db
@@ -30,19 +30,7 @@ def test_the_demo_tells_its_whole_story_and_stays_fresh(admin_client, settings):
     assert ObservedSpan.objects.filter(scope__source__name="research", of="pools").count() == 2
     assert {r.state for r in Reservation.objects.all()} == {"active", "expired", "scheduled"}
     assert Reservation.objects.filter(shared=True).count() == 1
-    assert {row.rule for row in Finding.objects.all() if row.core.location} >= {
-        "placement-group-blocks-reservation",
-        "type-order-costly",
-        "type-not-offered",
-        "request-exceeds-node",
-        "queue-quota-exceeds-nodes",
-        "unknown-option",
-        "derived-name-invalid",
-        "gang-unfulfillable",
-        "nodes-started-in-vain",
-        "allocation-strategy-invalid",
-        "subnet-fallback",
-    }
+    assert not any(row.core.location for row in Finding.objects.all())  # no source polls files
 
     paths = [
         *(reverse(name) for name in ("overview", "incidents", "findings", "check", "upload")),
@@ -53,3 +41,20 @@ def test_the_demo_tells_its_whole_story_and_stays_fresh(admin_client, settings):
         assert "These accounts are made up" in admin_client.get(path).text, path
     # Five slots of study, five of train and three of finetune. Standby slots are not counted.
     assert "$314.71" in admin_client.get("/").text
+
+
+def test_each_example_shows_the_fault_that_its_link_names(admin_client):
+    faults = {
+        "eksctl": "placement-group-blocks-reservation",
+        "terraform": "type-order-costly",
+        "kubernetes": "request-exceeds-node",
+        "ray": "gang-unfulfillable",
+        "parallelcluster": "allocation-strategy-invalid",
+        "cloudformation": "derived-name-invalid",
+    }
+    assert faults.keys() == examples.TITLES.keys()
+    for name, rule in faults.items():
+        answer = admin_client.get("/check/", {"example": name})
+        assert answer.context["findings"][0][0].rule == rule
+        assert f'href="?example={name}"' in answer.text
+    assert "example-files" not in admin_client.get("/check/", {"example": "../demo"}).text

@@ -4,10 +4,13 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.template.loader import get_template
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from capacity.core.coverage import ResourceType
+from capacity.core.coverage import FetchStatus, ResourceType, Status
+from capacity.readers.assemble import assemble
+from capacity.readers.load import load_paths
 from dashboard import wording
 from dashboard.models import Incident, Pool, Reservation
 from dashboard.services import incidents, sources
@@ -16,7 +19,7 @@ from dashboard.services.alerts.facts import facts_of
 from dashboard.services.incidents import reports
 from dashboard.services.polling import storing
 from dashboard.templatetags.ui import prose
-from tests.support.cases import AT
+from tests.support.cases import AT, case_input
 from tests.support.store import snapshot_of, store_case
 
 pytestmark = pytest.mark.django_db
@@ -32,6 +35,11 @@ def just_after_the_cases(settings, monkeypatch):
 @pytest.fixture
 def text(admin_client):
     return lambda path: " ".join(strip_tags(admin_client.get(path).text).split())
+
+
+def store(snapshot):
+    scope = sources.scope_for("prod", "us-east-1", "aws", snapshot.account)
+    storing.store_snapshot(scope, snapshot)
 
 
 def test_search_finds_the_words_that_the_lists_show(admin_client):
@@ -99,7 +107,7 @@ def test_a_pool_that_runs_two_types_is_not_counted_as_one_of_them(text):
     snapshot = snapshot_of(SHORT)
     pool = next(pool for pool in snapshot.pools if pool.name == "study/workers")
     pool.instances[0] = replace(pool.instances[0], instance_type="p4d.24xlarge")
-    storing.store_snapshot(sources.scope_for("prod", "us-east-1", "aws", snapshot.account), snapshot)
+    store(snapshot)
     incident = Incident.objects.get()
 
     assert "11 of 16 nodes" in text("/") and "p3dn.24xlarge +1 more" in text("/")
@@ -117,9 +125,12 @@ def test_a_request_is_a_lower_bound_only_while_launches_fail(text):
 
 
 def test_a_pool_whose_requests_were_not_read_says_what_would_supply_them(text):
-    store_case(KARPENTER, denied=[ResourceType.LAUNCH_EVENTS])
+    files = load_paths([case_input(KARPENTER)]).documents
+    (snapshot,) = assemble([file for file in files if "Events" not in file.data], AT)
+    denied = FetchStatus(Status.DENIED, action="cloudtrail:LookupEvents")
+    store(replace(snapshot, coverage=snapshot.coverage | {ResourceType.LAUNCH_EVENTS: denied}))
     pool = Pool.objects.get(name="train/gpu")
-    assert "reading cloudtrail events was denied: allow" in text("/").lower()
+    assert "cloudtrail:LookupEvents" in text("/")
     page = text(f"/pools/{pool.pk}/")
     assert "running, requested count unknown" in page and "cannot tell whether" in page
     assert "`" not in page
@@ -141,3 +152,9 @@ def test_counts_in_words(fields, words):
 
 def test_backticks_mark_code_and_everything_stays_text():
     assert prose("Run `a <b>` & <i>`") == "Run <code>a &lt;b&gt;</code> &amp; &lt;i&gt;`"
+
+
+def test_every_template_compiles(settings):
+    folder = settings.TEMPLATES[0]["DIRS"][0]
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*.html")]
+    assert len([get_template(name) for name in names]) > 50

@@ -126,7 +126,7 @@ def test_totals_say_at_least_while_a_source_cannot_be_read_whole(read):
     page = read("overview")
     assert "at least $156.06" in page
     assert "Nodes missing at least" in page
-    assert "other in us-east-1 could not be read whole" in page
+    assert "other in us-east-1 could be read only in part" in page
 
 
 def test_a_missing_price_is_unknown(read):
@@ -160,7 +160,7 @@ def test_an_incident_shows_its_reasoning(read):
         "Likely.",
         "11 of 16 nodes",
         "We currently do not have sufficient p3dn.24xlarge capacity",
-        "Smallest change: Drop the placement group",
+        "To make it match: Drop the placement group",
         "This replaces running nodes",
         "Ruled out",
         "Not checked",
@@ -203,7 +203,7 @@ def test_any_pool_or_instance_can_be_set_beside_a_reservation(read):
     for subject in ({"pool": pool.pk}, {"instance": pool.core.instances[0].id}):
         page = read("explain", reservation=ours.pk, **subject)
         assert "What stops it: reservation preference" in page
-        assert f"Smallest change: Target {ours.aws_id}" in page
+        assert f"To make it match: Target {ours.aws_id}" in page
     assert "AWS does not list that" in read("explain", pool=pool.pk, reservation=theirs.pk)
     assert "Nothing is called" in read("explain", q="i-0000000000000dead")
 

@@ -4,7 +4,7 @@ Image:
 HeadNode:
   InstanceType: m6i.xlarge
   Networking:
-    SubnetId: SUBNET_1
+    SubnetId: subnet-0a1b2c3d4e5f60001
 Scheduling:
   Scheduler: slurm
   SlurmQueues:
@@ -17,18 +17,7 @@ Scheduling:
             - InstanceType: c6i.8xlarge
           MaxCount: 10
       Networking:
-        SubnetIds: [SUBNET_1, SUBNET_2]
-    - Name: post
-      CapacityType: ONDEMAND
-      AllocationStrategy: lowest-price
-      ComputeResources:
-        - Name: r6i
-          Instances:
-            - InstanceType: r6i.4xlarge
-          MaxCount: 4
-      Networking:
-        SubnetIds: [SUBNET_1, SUBNET_2]
-        EnableSingleAvailabilityZone: true
+        SubnetIds: [subnet-0a1b2c3d4e5f60001, subnet-0a1b2c3d4e5f60002]
     - Name: mesh
       CapacityType: SPOT
       AllocationStrategy: prioritized
@@ -38,4 +27,4 @@ Scheduling:
             - InstanceType: c6i.4xlarge
           MaxCount: 20
       Networking:
-        SubnetIds: [SUBNET_1, SUBNET_2]
+        SubnetIds: [subnet-0a1b2c3d4e5f60001, subnet-0a1b2c3d4e5f60002]

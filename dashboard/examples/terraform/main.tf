@@ -10,7 +10,7 @@ resource "aws_eks_node_group" "simulation" {
   cluster_name    = "prod"
   node_group_name = "simulation"
   node_role_arn   = aws_iam_role.node.arn
-  subnet_ids      = ["SUBNET_1", "SUBNET_2"]
+  subnet_ids      = ["subnet-0a1b2c3d4e5f60001", "subnet-0a1b2c3d4e5f60002"]
   instance_types  = local.simulation_types
 
   scaling_config {

@@ -13,4 +13,4 @@ nodeGroups:
       marketType: capacity-block
     capacityReservation:
       capacityReservationTarget:
-        capacityReservationID: BLOCK_ID
+        capacityReservationID: cr-0a1b2c3d4e5f60003

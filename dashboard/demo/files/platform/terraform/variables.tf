@@ -1,4 +1,0 @@
-variable "simulation_types" {
-  type    = list(string)
-  default = ["m5a.8xlarge", "m5a.4xlarge", "hpc6a.48xlarge"]
-}
