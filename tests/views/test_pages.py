@@ -164,7 +164,7 @@ def test_an_incident_shows_its_reasoning(read):
         "This replaces running nodes",
         "Ruled out",
         "Not checked",
-        "Ready not observed",
+        "Ready unknown",
     ):
         assert words in page
 

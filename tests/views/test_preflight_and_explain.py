@@ -80,14 +80,14 @@ def test_both_pages_name_order_and_balance(db, read, case, obstacle):
     pool, reservation = Pool.objects.get(), Reservation.objects.get()
     for page in (read("explain", pool=pool.pk), read("reservation", reservation.pk)):
         assert f": {obstacle}." in page
-        assert "Nothing stops it" not in page
+        assert "can use this reservation" not in page
 
 
 def test_nothing_stops_only_a_pool_that_holds_slots(db, read):
     poll(AT, group(launch=BUYS), slots(free=4, targeted=False))
-    assert "It holds no slot now." in read("explain", q="train")
+    assert "holds no slot now." in read("explain", q="train")
     store_case(HEALTHY, name="study")
-    assert "Nothing stops it from using this reservation. It holds 16" in read("explain", q="study")
+    assert "can use this reservation, and holds 16" in read("explain", q="study")
 
 
 def test_a_deleted_reservation_is_neither_fresh_nor_active(db, read, clock):

@@ -194,7 +194,7 @@ def test_poll_now_then_remove(prod, operator):
     assert poller.poll(scope.pk) is None
     operator.post(reverse("source-poll", args=[prod.pk]))
     assert poller.poll(scope.pk)
-    assert words(operator.get(reverse("source-page", args=[prod.pk]))).count("Read whole") == 2
+    assert words(operator.get(reverse("source-page", args=[prod.pk]))).count("Complete") == 2
 
     operator.post(reverse("source-remove", args=[prod.pk]))
     assert "No account is watched yet" in words(operator.get("/coverage/"))
