@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Protocol
+
 from capacity import wording
-from dashboard.models.resources import Request
 
 POOL_KINDS = {
     "auto-scaling-group": "Auto Scaling group",
@@ -15,6 +16,21 @@ POOL_KINDS = {
     "hyperpod": "SageMaker HyperPod",
     "instances": "Instances in no group",
 }
+
+
+class Request(Protocol):
+    """The counts of a pool or an incident."""
+
+    requested: int | None
+    obtained: int | None
+    unit: str
+    requested_is_lower_bound: bool
+
+    @property
+    def gap(self) -> int: ...
+
+    @property
+    def types(self) -> list[str]: ...
 
 
 def unit_name(unit: str, count: int | None = None) -> str:

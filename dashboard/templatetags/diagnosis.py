@@ -16,7 +16,6 @@ from dashboard import wording
 
 if TYPE_CHECKING:
     from dashboard.models import Incident
-    from dashboard.models.resources import Request
 
 register = template.Library()
 register.filter("rule_title", rules.rule_title)
@@ -84,7 +83,7 @@ def lasted(incident: Incident) -> timedelta:
 
 
 @register.filter
-def unit_of(row: Request) -> str:
+def unit_of(row: wording.Request) -> str:
     return wording.unit_name(row.unit, row.obtained if row.requested is None else row.requested)
 
 
