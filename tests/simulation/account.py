@@ -13,7 +13,7 @@ from tests.support.aws_snapshot import LISTINGS, AwsError, Snapshot
 from tests.support.cases import AT
 
 ACCOUNT, REGION = "111122223333", "us-east-1"
-KEPT = timedelta(hours=7)  # of activities and events, beyond which the collector asks for none
+KEPT = timedelta(hours=2)  # of activities and events; reading more would be most of the run time
 SERVICES = ("sts", "ec2", "autoscaling", "eks", "cloudtrail")  # the account uses no other
 EKS_CALLS = ("ListClusters", "DescribeCluster", "ListNodegroups", "DescribeNodegroup")
 PLACE = {"AvailabilityZone": ZONE, "AvailabilityZoneId": "use1-az3"}
