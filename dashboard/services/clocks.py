@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 TOLERANCE = timedelta(minutes=1)  # hosts that share a database may differ by this much
+LONG_JUMP = timedelta(hours=1)  # between two polls, after which the clock is doubted
 
 
 def bring_back(rows: QuerySet[Any], now: datetime, *columns: str) -> None:

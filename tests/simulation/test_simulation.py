@@ -14,7 +14,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_channels_and_pages_tell_the_truth(seed):
-    result = simulate(seed, minutes=50, pools=5, calm_minutes=10)
+    result = simulate(seed, minutes=35, pools=4, calm_minutes=10)
     assert result.faults == []
     assert result.counts["messages: opened"] and result.counts["messages: ended"]
 

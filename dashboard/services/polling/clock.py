@@ -23,9 +23,7 @@ from capacity.core.snapshot import Snapshot
 from capacity.wording import utc
 from dashboard import models
 from dashboard.models import Scope
-from dashboard.services.clocks import TOLERANCE, bring_back
-
-LONG_JUMP = timedelta(hours=1)
+from dashboard.services.clocks import LONG_JUMP, TOLERANCE, bring_back
 
 log = logging.getLogger(__name__)
 

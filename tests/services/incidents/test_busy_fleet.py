@@ -50,6 +50,15 @@ def test_a_group_that_is_never_full_recovers_and_alerts_again(world, busy):
     )
 
 
+def test_nodes_that_boot_do_not_look_stuck_under_a_fast_clock(world, busy):
+    run_short(world, busy, 20)
+    busy.blockers.clear()
+    world.run(2)
+    world.skew = EIGHT_HOURS
+    world.run(1)
+    assert kinds(world) == ["opened"]
+
+
 def test_no_reminder_gives_old_counts_while_the_nodes_boot(world, busy):
     run_short(world, busy, 20)
     busy.blockers.clear()

@@ -10,7 +10,8 @@ from capacity.analysis import lifecycle
 from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, Timing
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
-from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope
+from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope, Source
+from dashboard.services.clocks import LONG_JUMP
 from dashboard.services.polling.storing import evidence, incident_changes, readings, rows
 from dashboard.services.polling.storing.causes import Trouble
 from dashboard.services.polling.storing.incident_series import Series
@@ -38,6 +39,7 @@ class Tracker:
         self._whole = readings.is_whole(diagnosis.snapshot)
         self._causes = diagnosis.causes()
         self._live = {pool.name: pool for pool in diagnosis.snapshot.pools if pool.live}
+        self._imported = scope.source.kind == Source.Kind.IMPORT
         self._series = Series(scope)
         self._events: list[IncidentEvent] = []
         self._results: list[IncidentEvent] = []  # of fixes, which precede what follows from them
@@ -113,7 +115,7 @@ class Tracker:
     def _observe(self, incident: Incident, trouble: Trouble) -> Observation:
         subject, pool = incident.subject, trouble.pool
         if cause := self._causes.get(subject):
-            if trouble.blind:
+            if trouble.blind or self._may_be_a_fast_clock(incident):
                 return Observation(self._at, Signal.UNKNOWN)
             missing = self._pools[subject].nodes_missing if subject in self._pools else 0
             return Observation(self._at, Signal.ERROR, cause.rule, missing)
@@ -125,6 +127,11 @@ class Tracker:
         was_short = incident.nodes_missing > 0
         signal = self._signal_without_error(subject, incident.rule, was_short, caught_up=caught_up)
         return Observation(self._at, signal)
+
+    def _may_be_a_fast_clock(self, incident: Incident) -> bool:
+        """Nodes that boot look stuck then, so the error's return waits for one more poll."""
+        recovering = not (incident.shows_error or incident.frozen_since)
+        return recovering and self._at - incident.checked_at >= LONG_JUMP and not self._imported
 
     def _evidence(self, cause: Finding, earlier: Incident | None, kept: bool) -> rows.Fields:
         pool, row = self._live.get(cause.subject), self._pools.get(cause.subject)
