@@ -133,6 +133,7 @@ def _is_short(
         return True
     starts = [time for time in (changed_at, pool.gap_since) if time]
     if pool.provisioning_minutes:
+        starts = starts or [work.since for work in waiting.overdue(snapshot, pool) if work.since]
         return bool(starts) and now - min(starts) >= timedelta(minutes=pool.provisioning_minutes)
     return not starts or now - min(starts) >= GAP_PATIENCE
 

@@ -225,6 +225,8 @@ class Pool:
     provisioning_minutes: int = 0  # while its launcher says that nodes are coming: for how long
     gap_since: datetime | None = None  # when earlier polls first saw obtained below requested
     attempts: list[LaunchAttempt] = field(default_factory=list)  # newest first
+    # What `attempts` were made from, to tell when a script has changed `activities` since.
+    activities_read: tuple[Activity, ...] = field(default=(), repr=False, compare=False)
     attempts_from: ResourceType = ResourceType.ACTIVITIES  # the data that shows its failed launches
     attempts_complete: bool = True  # False: that data lacks the result of its latest request
     # Without a desired capacity, a pool requests what it has plus what it is failing to launch.

@@ -20,6 +20,7 @@ from capacity.launchers import (
     ray,
     skypilot,
 )
+from capacity.launchers.autoscaling.activities import follow_edited_activities
 from capacity.launchers.base import Launcher
 from capacity.launchers.cloudtrail import assign_calls
 from capacity.launchers.ownership import Owners, assign_instances
@@ -86,6 +87,14 @@ def finish(snapshot: Snapshot) -> None:
     for pool in snapshot.pools:
         pool.name = shortened(pool.name)
         pool.traits = BY_KIND[pool.kind].traits
+
+
+def follow_edits(snapshot: Snapshot) -> None:
+    """A script may change a pool's activities, or add a pool, before it diagnoses the snapshot."""
+    for pool in snapshot.pools:
+        follow_edited_activities(pool)
+        if pool.kind in BY_KIND:
+            pool.traits = BY_KIND[pool.kind].traits
 
 
 def may_be_unlisted(snapshot: Snapshot, kind: str) -> bool:

@@ -9,6 +9,7 @@ from capacity.analysis import engine
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
+from capacity.launchers import follow_edits
 from capacity.launchers.fixing import offer_fixes
 
 
@@ -22,6 +23,7 @@ _TITLES = {rule.id: rule.title for rule in RULES}
 
 
 def diagnose(snapshot: Snapshot) -> Diagnosis:
+    follow_edits(snapshot)
     return offer_fixes(RULES, engine.run(RULES, snapshot))
 
 

@@ -132,6 +132,10 @@ STATES = {
     ),
     "batch idle": (lambda d: d.batch(), (ENV, 0, 0, "healthy")),
     "batch job just submitted": (lambda d: d.batch(192).jobs(2), (ENV, 192, 0, "waiting")),
+    "batch asks for hosts and gets none": (
+        lambda d: d.batch(192).jobs(),
+        (ENV, 192, 0, "unexplained-shortfall"),
+    ),
     "batch job waits in silence": (lambda d: d.batch().jobs(), (ENV, 0, 0, "work-waiting")),
     "batch job only just freed by its dependency": (
         lambda d: d.batch().jobs(600, dependsOn=[{"jobId": "earlier"}]),

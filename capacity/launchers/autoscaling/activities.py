@@ -33,7 +33,7 @@ _HEALTH_CHECK = re.compile(r"health.check|status checks? failure", re.IGNORECASE
 
 def read_activities(pool: Pool, activities: list[Activity]) -> None:
     """`activities` are the group's, newest first."""
-    pool.activities = activities
+    pool.activities, pool.activities_read = activities, tuple(activities)
     unresolved = dict(_unresolved_failures(pool))
     pool.attempts = [_attempt(a, unresolved.get(a.id)) for a in activities if a.is_launch]
     pool.terminations = list(filter(None, map(_termination, activities)))
@@ -46,6 +46,13 @@ def read_activities(pool: Pool, activities: list[Activity]) -> None:
     pool.rolled_at = next(
         (a.started_at for a in moves if updating or "instance refresh" in a.cause), None
     )
+
+
+def follow_edited_activities(pool: Pool) -> None:
+    if tuple(pool.activities) != pool.activities_read:
+        others = [a for a in pool.attempts if a.source is not AttemptSource.SCALING_ACTIVITY]
+        read_activities(pool, pool.activities)
+        pool.attempts += others
 
 
 def _resize(activity: Activity) -> Resize:
