@@ -12,6 +12,7 @@ from capacity.collect.aws import collect
 from capacity.readers.assemble import read_collection
 from dashboard.models import Pool, PoolStep
 from dashboard.services import sources
+from dashboard.services.fleet import sums
 from dashboard.services.polling import storing
 
 DAYS = 90
@@ -40,6 +41,7 @@ def build() -> Pool:
     with transaction.atomic():
         for pool in pools:
             _add_dips(pool, start, BUSY_DIPS_A_DAY if pool is pools[0] else DIPS_A_DAY)
+    sums.summarise_days(start, collection.at)  # as the hourly pruning does
     return pools[0]
 
 

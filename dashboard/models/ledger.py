@@ -7,6 +7,7 @@ from functools import cached_property
 from django.db import models
 
 from capacity.analysis import ledger, readiness
+from capacity.core.resources import SAGEMAKER_PREFIX
 from dashboard.models.sources import Scope
 from dashboard.stored import from_json
 
@@ -40,6 +41,10 @@ class Booking(models.Model):
     opened_at = models.DateTimeField()
     since = models.DateTimeField()
     seen_at = models.DateTimeField()
+
+    @property
+    def is_training_plan(self) -> bool:
+        return self.instance_type.startswith(SAGEMAKER_PREFIX)
 
     @property
     def sample(self) -> ledger.Sample:

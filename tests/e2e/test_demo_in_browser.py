@@ -36,6 +36,29 @@ def open_pool(page, demo, name):
     page.locator("#chart .scatterlayer .trace").first.wait_for(state="attached")
 
 
+def point(page, across):
+    """A place on the plot, by its share of the width."""
+    plot = page.locator("#chart .nsewdrag").first
+    plot.scroll_into_view_if_needed()
+    box = plot.bounding_box()
+    return box["x"] + across * box["width"], box["y"] + box["height"] / 2
+
+
+def zoom(page, left, right):
+    start, end = point(page, left), point(page, right)
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
+    expect(page.get_by_role("link", name="Zoom out")).to_be_visible()
+
+
+def hover(page, x, y):
+    page.mouse.move(x - 1, y)
+    page.mouse.move(x, y)
+    return expect(page.locator("#chart .hoverlayer"))
+
+
 def refresh(page):
     page.evaluate("refresh()")
 
@@ -77,12 +100,7 @@ def test_times_follow_the_viewers_zone_and_switch_to_utc(page, demo):
 
 def test_a_refresh_keeps_zoom_focus_and_open_folds(page, demo):
     open_pool(page, demo, "study/workers")
-    box = page.locator("#chart").bounding_box()
-    page.mouse.move(box["x"] + 500, box["y"] + 150)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 800, box["y"] + 150, steps=3)
-    page.mouse.up()
-    page.wait_for_selector("#chart[data-zoomed]")
+    zoom(page, 0.4, 0.7)
     zoomed = page.evaluate("chart.layout.xaxis.range")
     fold = page.locator("#details details.finding").first
     fold.locator("summary").focus()
@@ -96,10 +114,53 @@ def test_a_refresh_keeps_zoom_focus_and_open_folds(page, demo):
     expect(fold.locator("summary")).to_be_focused()
     assert page.evaluate("chart.layout.xaxis.range") == zoomed
 
-    page.mouse.dblclick(box["x"] + 600, box["y"] + 150)
-    page.wait_for_selector("#chart:not([data-zoomed]) .scatterlayer", state="attached")
+    page.mouse.dblclick(*point(page, 0.5))
+    expect(page.get_by_role("link", name="Zoom out")).to_be_hidden()
     start = page.evaluate("chart.layout.xaxis.range")[0]
     assert datetime.fromisoformat(start) < datetime.fromisoformat(zoomed[0])
+
+
+def test_hovering_far_from_any_change_gives_the_counts_of_that_moment(page, demo):
+    open_pool(page, demo, "study/workers")
+    hover(page, *point(page, 0.7)).to_contain_text("Requested: 16Obtained: 16")
+    hover(page, *point(page, 0.44)).to_contain_text("Not observed")
+    hover(page, *point(page, 0.95)).to_contain_text(re.compile("Obtained: 11.*Shortfall: 5"))
+    mark = page.locator("#chart .scatterlayer .trace").last.locator(".point").first.bounding_box()
+    hover(page, mark["x"] + mark["width"] / 2, mark["y"] + 40).to_contain_text("changed")
+
+    page.goto(f"{demo}/?unit=gpus")
+    hover(page, *point(page, 0.99)).to_contain_text("Shortfall: 96")
+    hover(page, *point(page, 0.44)).to_contain_text("Leaves out 1 account region")
+
+
+def test_a_dip_narrower_than_a_pixel_can_be_hovered(page, demo):
+    page.goto(f"{demo}/?range=90d&q=study/inference")
+    dip = 1 - 29.5 / (90 * 24)
+    x, y = point(page, dip)
+    at = page.evaluate("chart.data[0].customdata.findIndex(text => text.includes('Lasted'))")
+    shift = page.evaluate(f"chart._fullLayout.xaxis.d2p(chart.data[0].x[{at}])")
+    assert abs(point(page, 0)[0] + shift - x) < 3
+    hover(page, point(page, 0)[0] + shift, y).to_contain_text("Shortfall: 5Lasted 1 h 30 min")
+
+
+def test_zooming_loads_finer_cells_and_bars(page, demo):
+    page.goto(f"{demo}/launches/?range=30d")
+    widths = "chart.data[0].width"
+    point(page, 0)
+    assert page.evaluate(widths) > 10 * 3_600_000
+    zoom(page, 0.97, 0.999)
+    assert page.evaluate(widths) < 3_600_000
+    cell = page.locator("#chart .barlayer .point").last.bounding_box()
+    place = (cell["x"] + cell["width"] / 2, cell["y"] + cell["height"] / 2)
+    hover(page, *place).to_contain_text(re.compile(r"use1-az\d.* from .*GMT\+9.*attempts? failed"))
+
+    page.goto(f"{demo}/ledger/?unit=hours")
+    point(page, 0)
+    before = page.evaluate("chart.data[0].x")
+    zoom(page, 0.1, 0.2)
+    after = page.evaluate("chart.data[0].x")
+    assert set(after) < set(before[6:17])  # which shows that the times were taken as UTC
+    hover(page, *point(page, 0.55)).to_contain_text("Standby : 6.00")
 
 
 def test_a_half_typed_search_survives_a_refresh_and_ends_up_in_the_url(page, demo):
@@ -144,7 +205,7 @@ def test_no_page_is_wider_than_a_phone(page, demo):
     example = "/check/?example=kubernetes"
     pool = page.locator("#pools tbody a").first.get_attribute("href")
     explain = "/explain/?q=study/finetune"
-    for path in ("/", "/incidents/", "/findings/", explain, incident, example, pool):
+    for path in ("/", "/incidents/", "/findings/", "/launches/", explain, incident, example, pool):
         page.goto(demo + path)
         page.evaluate("document.querySelectorAll('main details').forEach(d => d.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path

@@ -23,10 +23,19 @@ OPEN_EVERY_PAGE = """
 from django.test import Client
 client = Client(headers={"host": "localhost"})
 client.force_login(User.objects.get(username="operator"))
-paths = ["/", "/ledger/", "/coverage/", "/reservations/"]
+paths = ["/", "/ledger/", "/ledger/?tag=team", "/launches/", "/coverage/", "/reservations/"]
 for name, model in (("incidents", Incident), ("pools", Pool), ("reservations", Reservation)):
     paths += [f"/{name}/{row.pk}/" for row in model.objects.all()]
 assert [path for path in paths if client.get(path).status_code != 200] == []
+
+from django.utils import timezone
+from dashboard.services.reservations import ledger
+from dashboard.services.sources.freshness import Freshness
+stored = sum(sum(row.slot_seconds.values()) for row in LedgerMonth.objects.all())
+for tag in ("", "team"):
+    tally = ledger.read(Freshness([], timezone.now()), tag=tag)
+    assert round(3600 * tally.reserved.hours) == stored
+assert stored and ledger.tag_keys()
 """
 
 

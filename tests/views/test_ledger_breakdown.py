@@ -165,6 +165,14 @@ def test_a_month_or_an_account_without_hours_shows_and_exports_none(clock, read,
         assert len(admin_client.get(reverse("ledger-csv"), query).text.splitlines()) == 1
 
 
+def test_the_search_finds_a_name_tag_an_account_and_a_source(clock, page):
+    for clock.now in (AT, AT + HOUR):
+        poll(clock.now, slots(tags={"Name": "Spare GPUs"}), slots(id="cr-2"))
+        poll(clock.now, slots(id="cr-3", owner=THEIRS), id=THEIRS)
+    for words, found in {"spare ours": "cr-1", THEIRS: "cr-3", "Theirs": "cr-3"}.items():
+        assert [booking.aws_id for booking, _, _ in page(q=words)["reservations"]] == [found]
+
+
 def test_change_its_fee_opens_with_the_fee(clock, admin_client):
     row = poll(AT, block()).reservations.get()
     OwnRate.objects.create(subject="cr-1", kind="fee", usd=4800)
@@ -178,7 +186,7 @@ def mark(client, standby):
     return client.post(url, {"standby": standby}, follow=True).text
 
 
-@pytest.mark.parametrize("case", [IDLE, "targeted-reservation-never-named"])
+@pytest.mark.parametrize("case", [IDLE, "zone-balance-beats-reservation"])
 def test_standby_on_an_import_takes_effect_at_once(admin_client, case):
     importing.store_files(load_paths([case_input(case)]), AT)
     warnings = Finding.objects.exclude(severity="info").values_list("rule", flat=True)

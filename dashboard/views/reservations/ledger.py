@@ -16,7 +16,6 @@ from django.views.decorators.http import require_safe
 
 from capacity.analysis.ledger import Amount, Part, month_span
 from dashboard import charts
-from dashboard.models import Booking
 from dashboard.services.reservations import inventory, ledger
 from dashboard.services.reservations.ledger import Tally
 from dashboard.services.sources import freshness
@@ -63,12 +62,13 @@ class Selection:
         month, account = month * (month in months), account * (account in accounts)
         query = request.GET.get("q", "").replace("\0", "").strip()
         words = query.lower().split()[:MAX_SEARCH_WORDS]
+        found = ledger.search(words, names) if words else None
         lines = [
             line
             for line in everything.lines
             if (not month or line.month == months[month])
             and (not account or line.booking.account_id == account)
-            and (not words or _holds(line.booking, words))
+            and (found is None or line.booking.pk in found)
         ]
         return cls(Tally(lines), query, months, accounts, month, account, tags, tag)
 
@@ -103,11 +103,6 @@ class Selection:
         if self.account or self.query:
             which &= Q(reservation_aws_id__in={line.booking.aws_id for line in self.tally.lines})
         return which
-
-
-def _holds(booking: Booking, words: list[str]) -> bool:
-    text = f"{booking.aws_id} {booking.instance_type} {booking.region}".lower()
-    return all(word in text for word in words)
 
 
 def _size(amount: Amount, unit: str) -> tuple[float, float]:

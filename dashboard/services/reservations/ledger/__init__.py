@@ -10,6 +10,7 @@ from dashboard.services.reservations.ledger.reading import (
     data_freshness,
     has_gaps,
     read,
+    search,
 )
 from dashboard.services.reservations.ledger.tags import tag_keys
 
@@ -24,5 +25,6 @@ __all__ = [
     "over_time",
     "read",
     "record_poll",
+    "search",
     "tag_keys",
 ]

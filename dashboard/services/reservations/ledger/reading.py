@@ -146,6 +146,16 @@ def has_gaps(scopes: Collection[Scope], start: datetime, end: datetime) -> bool:
     return spans.filter(start__gt=start).alias(before=before).filter(before__lt=end).exists()
 
 
+def search(words: list[str], names: dict[str, str]) -> set[int]:
+    """The bookings that hold every word, given in lower case. `names` are those of accounts."""
+    fields = ("account_id", "aws_id", "instance_type", "region", "tags__Name")
+    texts = {
+        pk: " ".join(map(str, filter(None, (names.get(values[0]), *values)))).lower()
+        for pk, *values in Booking.objects.values_list("pk", *fields)
+    }
+    return {pk for pk, text in texts.items() if all(word in text for word in words)}
+
+
 def account_names() -> dict[str, str]:
     """Watched sources come last, so that their names win."""
     sources = Source.with_removed.filter(role_name="").exclude(account_id="")
