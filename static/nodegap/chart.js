@@ -21,7 +21,7 @@ function fromWallClock(text, utc) {
 
 // Plotly would show the nearest corner of a step line, which may be hours away. This hidden trace
 // has the counts in force every few pixels. Where a dip is narrower than that, it has the dip.
-function hoverTrace(periods, [start, end], pixels, place) {
+function hoverTrace(periods, [start, end], pixels, marks, place) {
   const begins = [...periods.map(([at]) => parseUtc(at)), end];
   const columns = Math.max(1, Math.round(pixels / HOVER_PIXELS));
   const width = (end - start) / columns;
@@ -29,7 +29,8 @@ function hoverTrace(periods, [start, end], pixels, place) {
   let index = 0;
   for (let column = 0; column < columns; column++) {
     const left = start + column * width;
-    let [at, shown, lasted] = [left + width / 2, index, ""];
+    const mark = marks.find((time) => time >= left && time < left + width);
+    let [at, shown, lasted] = [mark ?? left + width / 2, index, ""];
     while (index + 1 < periods.length && begins[index + 1] <= left) index++;
     for (shown = index; shown + 1 < periods.length && begins[shown + 1] <= at; ) shown++;
     for (let other = index; other < periods.length && begins[other] < left + width; other++) {
@@ -66,12 +67,13 @@ function drawChart() {
   const zone = utc ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
   const place = (milliseconds) => wallClock(milliseconds, utc);
   const range = layout.xaxis.range.map(parseUtc);
+  const marks = data.filter((trace) => trace.mode === "markers").flatMap((trace) => trace.x.map(parseUtc));
   for (const trace of data) trace.x = trace.x.map((x) => x && place(parseUtc(x)));
   // The text of a cell names the time at which the cell begins.
   for (const cell of timed ? data.flatMap((trace) => trace.customdata) : []) {
     cell[1] = cell[1].replace("{time}", formatMoment(new Date(parseUtc(cell[0]))));
   }
-  if (periods) data.unshift(hoverTrace(periods, range, chart.clientWidth, place));
+  if (periods) data.unshift(hoverTrace(periods, range, chart.clientWidth, marks, place));
   delete layout.meta;
   layout.xaxis.range = range.map(place);
   layout.xaxis.title = { text: zone, standoff: 2, font: { size: 11 } };

@@ -41,6 +41,7 @@ def point(page, across):
     plot = page.locator("#chart .nsewdrag").first
     plot.scroll_into_view_if_needed()
     box = plot.bounding_box()
+    assert box["width"] > 0.7 * page.viewport_size["width"]
     return box["x"] + across * box["width"], box["y"] + box["height"] / 2
 
 
@@ -126,7 +127,7 @@ def test_hovering_far_from_any_change_gives_the_counts_of_that_moment(page, demo
     hover(page, *point(page, 0.44)).to_contain_text("Not observed")
     hover(page, *point(page, 0.95)).to_contain_text(re.compile("Obtained: 11.*Shortfall: 5"))
     mark = page.locator("#chart .scatterlayer .trace").last.locator(".point").first.bounding_box()
-    hover(page, mark["x"] + mark["width"] / 2, mark["y"] + 40).to_contain_text("changed")
+    hover(page, mark["x"] + mark["width"] / 2, mark["y"] + 40).to_contain_text("went from")
 
     page.goto(f"{demo}/?unit=gpus")
     hover(page, *point(page, 0.99)).to_contain_text("Shortfall: 96")
