@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from capacity.analysis import matching
@@ -23,6 +24,9 @@ LAUNCH_DATA = (
     ResourceType.ZONES,
     ResourceType.IMAGES,
 )
+# Each targeted reservation that a pool could name costs a finding and a fix check. Beyond so many
+# of one kind, the rest are reported once each, as idle.
+MOST_ALIKE = 3
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ class ReservationMatches:
         self._demand: dict[str, Counter[int]] | None = None
         self._total_demand: dict[str, int] = {}
         self._unnamed: dict[str | None, dict[SubnetOrZone, list[Reservation]]] = defaultdict(dict)
-        for reservation in filter(self._concerns_others, current):
+        for reservation in self._few_of_each_kind(filter(self._concerns_others, current)):
             by_zone = self._unnamed[reservation.instance_type]
             by_zone.setdefault(reservation.place, []).append(reservation)
 
@@ -120,6 +124,19 @@ class ReservationMatches:
         if not reservation.targeted or (reservation.upcoming and reservation.group_arns):
             return True
         return bool(reservation.free if reservation.standby else self._unclaimed(reservation))
+
+    def _few_of_each_kind(self, reservations: Iterable[Reservation]) -> Iterator[Reservation]:
+        """Every open one, and of targeted ones that are alike, those that are most to spare."""
+        alike = defaultdict(list)
+        for r in reservations:
+            if r.targeted:
+                settings = r.instance_type, r.place, r.platform, r.tenancy, r.placement_group
+                alike[*settings, r.market, r.state, r.standby, r.billed_to_us].append(r)
+            else:
+                yield r
+        for listed in alike.values():
+            listed.sort(key=lambda r: (r.id in self.naming, -self._unclaimed(r)))
+            yield from listed[:MOST_ALIKE]
 
     def _named_by(self, launch: LaunchSpec) -> list[str]:
         if launch.policy.opted_out:
@@ -134,6 +151,8 @@ class ReservationMatches:
         """Beside those that it names by id. One in a zone where it never launches is left out."""
         arns = launch.policy.group_arns
         found = self._in_groups(launch, *arns, None) if arns else []
+        selected = filter(None, map(self._snapshot.reservations.get, pool.selected_reservations))
+        found += (r for r in selected if r.free and r.instance_type == launch.instance_type)
         for zone, listed in self._unnamed.get(launch.instance_type, {}).items():
             if {matching.same_zone(place, zone) for place in pool.places} != {False}:
                 found += listed

@@ -8,6 +8,7 @@ import pytest
 from benchmarks.fleet import fleet
 from benchmarks.large_group import large_group
 from capacity import launchers
+from capacity.analysis.reservation_matches import MOST_ALIKE
 from tests.support.accounts import Account, diagnose_documents, no_capacity, target
 
 QUOTA = "You have requested more vCPU capacity than your current vCPU limit of 192 allows."
@@ -58,3 +59,16 @@ def test_a_reservation_that_its_own_pool_cannot_fill_is_still_offered_to_another
     account.group(4, name="short")
     account.fails(no_capacity())
     assert account.diagnose().causes()["short"].rule == "reservation-not-targeted"
+
+
+def test_a_pool_is_offered_a_few_alike_reservations_and_every_idle_slot_is_still_priced():
+    account = Account()
+    for n in range(1, 9):
+        account.reservation(total=n, free=n, id=f"cr-{n}")
+    account.reservation(total=20, free=20, id="cr-windows", InstancePlatform="Windows")
+    account.group(40)
+    account.members(40)
+    findings = account.diagnose().findings
+    offered = {f.reservation_id for f in findings if f.rule == "reservation-not-targeted"}
+    assert offered == {f"cr-{8 - n}" for n in range(MOST_ALIKE)}
+    assert sum(finding.idle_slots for finding in findings) == sum(range(9)) + 20
