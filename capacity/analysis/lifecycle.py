@@ -8,6 +8,7 @@ from enum import Enum, StrEnum, auto
 
 from capacity.analysis.shortfall import boots, lost_since, shortfall_of, unawaited
 from capacity.analysis.waiting import is_unserved
+from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, Severity
 from capacity.core.pools import Pool
@@ -120,6 +121,17 @@ def signal_without_error(
         return Signal.UNSETTLED
     gone = diagnosis.clears(subject, rule, was_short=was_short, caught_up=caught_up)
     return Signal.CLEAR if gone else Signal.UNKNOWN
+
+
+def still_shows_gap(snapshot: Snapshot, then: Pool, now: Pool) -> bool:
+    """Whether what showed the pool's earlier gap is still read, so CloudTrail is not needed."""
+    if now.requested is not None and not (now.requested_is_lower_bound and then.unfilled):
+        return True  # a count that it declares
+    return (
+        then.attempts_from is not ResourceType.LAUNCH_EVENTS
+        and snapshot.has(then.attempts_from)
+        and not then.attempts_complete  # or else more was read then than is now
+    )
 
 
 def has_caught_up(snapshot: Snapshot, pool: Pool, gap_then: int, then: datetime) -> bool:

@@ -125,6 +125,9 @@ class Tracker:
             self._diagnosis.snapshot, pool, incident.gap, then
         )
         was_short = incident.nodes_missing > 0
+        if was_short and pool and subject in self._diagnosis.demand_unseen and incident.core_pool:
+            snapshot = self._diagnosis.snapshot
+            was_short = not lifecycle.still_shows_gap(snapshot, incident.core_pool, pool)
         signal = self._signal_without_error(subject, incident.rule, was_short, caught_up=caught_up)
         return Observation(self._at, signal)
 
