@@ -147,7 +147,7 @@ def _line(series: Series, times: list[str], index: int, line: Line, count: int) 
         if (value is None or left_out != before) and ys and ys[-1] is not None:
             xs += [x, x]
             ys += [ys[-1], None]  # carry the last value up to the break
-        if value is not None:
+        if value is not None and ys[-1:] != [value]:
             xs.append(x)
             ys.append(value)
     return {

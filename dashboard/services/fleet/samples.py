@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -57,7 +56,7 @@ def within_spans(
             edges_passed += 1
         step = steps[steps_passed - 1] if steps_passed else None
         if step and (seen or step.reconstructed):
-            samples.append(step._replace(at=moment))
+            samples.append(step if step.at == moment else step._replace(at=moment))
         if not step or not (edges_passed % 2 or step.reconstructed or (seen and moment == end)):
             samples.append(Sample(moment, None))
     return samples
@@ -86,12 +85,10 @@ def _extremes(members: list[Sample], ends: list[datetime]) -> list[Sample]:
     """The values that held longest fill the time between the extremes."""
     if len(members) <= 6:
         return members
-    first_with: dict[Values | None, int] = {}
-    held: dict[Values | None, timedelta] = defaultdict(timedelta)
-    for index, sample in enumerate(members):
-        first_with.setdefault(sample.values, index)
-        if index < len(members) - 1:  # the last one may hold far beyond the slice
-            held[sample.values] += ends[index] - sample.at
+    first_with = {members[index].values: index for index in reversed(range(len(members)))}
+    held = dict.fromkeys(first_with, timedelta())
+    for (at, values, _, _), end in zip(members[:-1], ends, strict=False):  # the last may outlast it
+        held[values] += end - at
     typical = members[first_with[max(held, key=held.__getitem__)]]
     keep = {len(members) - 1, *([first_with.pop(None)] if None in first_with else [])}
     seen = [(*values, gap_of(values)) for values in first_with if values]
@@ -102,8 +99,12 @@ def _extremes(members: list[Sample], ends: list[datetime]) -> list[Sample]:
             keep.update(indexes[column.index(pick(known))] for pick in (min, max))
         if known and None in column:
             keep.add(indexes[column.index(None)])
+    if (index := first_with.get(typical.values, 0)) < len(members) - 1 and typical.values:
+        keep.discard(index)  # those values are drawn anyway
     return [
-        members[index] if index in keep else typical._replace(at=members[index].at, typical=True)
+        members[index]
+        if index in keep
+        else Sample(members[index].at, typical.values, typical.reconstructed, typical=True)
         for index in sorted({0, *keep, *(index + 1 for index in keep)} - {len(members)})
     ]
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery, TextField
+from django.db.models.functions import Cast
 
 from capacity.core.setting_changes import Setting
 from dashboard.models import (
@@ -111,11 +112,11 @@ def steps_of(owners: QuerySet[Any], start: datetime, end: datetime, *columns: st
     in_force = owners.order_by().annotate(step=Subquery(earlier.values("pk")[:1])).values("step")
     first = _fetched(steps.filter(pk__in=in_force).order_by().values_list(*columns))
     later = steps.filter(at__gt=start, at__lte=end, **{f"{owner}__in": owners.values("pk")})
-    rows = _fetched(later.values_list("at", *columns))
-    return [
-        *((start, *row) for row in first),
-        *((row[0].replace(tzinfo=UTC), *row[1:]) for row in rows),
-    ]
+    # Times come as text, which parses several times faster. PostgreSQL appends UTC's offset.
+    rows = _fetched(later.values_list(Cast("at", TextField()), *columns))
+    times = map(datetime.fromisoformat, [row[0].removesuffix("+00") + "Z" for row in rows])
+    later_rows = [(at, *row[1:]) for at, row in zip(times, rows, strict=True)]
+    return [(start, *row) for row in first] + later_rows
 
 
 def _fetched(rows: QuerySet[Any]) -> list[Any]:

@@ -7,15 +7,17 @@ counts are unknown, and the scopes that it leaves out because they were not obse
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import groupby
 from math import ceil
 from operator import add, itemgetter, sub
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Max, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from capacity.core.snapshot import Snapshot
@@ -28,17 +30,16 @@ DAY = timedelta(days=1)
 LONGEST_EXACT = 3 * DAY  # a longer range of whole scopes is read from stored days
 SETTLED = timedelta(hours=1)  # by then no poll in flight can add to a day
 LONGEST_STORED = 3660 * DAY  # the widest zoom
-BUCKETS_A_DAY = 12
+BUCKETS, BUCKETS_A_DAY = 200, 12
 
 # What a pool adds to its scope: requested, obtained, shortfall, known pools, unknown pools.
 Vector = tuple[int, ...]
 NOTHING: Vector = (0, 0, 0, 0, 0)
+ABSENT: Vector = (*NOTHING, 0)  # the sixth element counts the pools that a poll has seen
 
 
-class _Member(NamedTuple):
-    scope: int
-    weight: int  # what one node counts for in the sum
-    ended_at: datetime | None
+# Its scope, what one of its nodes counts for in the sum, and when it was deleted.
+_Member = tuple[int, int, datetime | None]
 
 
 def of_scopes(scopes: Sequence[int], unit: str, start: datetime, end: datetime) -> Series:
@@ -114,13 +115,14 @@ def _by_scope(
 ) -> dict[int, list[Sample]]:
     pools = pools.filter(Q(gone_at=None) | Q(gone_at__gt=start))
     pools = pools.filter(gpus_per_node__gt=0) if unit == "gpus" else pools
-    columns = ("pk", "scope", "gpus_per_node", "missing_since", "gone_at")
-    members = {
-        pk: _Member(scope, gpus if unit == "gpus" else 1, gone and (missing or gone))
-        for pk, scope, gpus, missing, gone in pools.values_list(*columns)
+    members: dict[int, _Member] = {
+        pk: (scope, gpus if unit == "gpus" else 1, None)
+        for pk, scope, gpus in pools.values_list("pk", "scope", "gpus_per_node")
     }
+    gone = pools.exclude(gone_at=None).values_list("pk", Coalesce("missing_since", "gone_at"))
+    ends = [(max(at, start), pk, 0, 0, 0) for pk, at in gone if pk in members]
+    members |= {pk: (*members[pk][:2], at) for at, pk, *_ in ends}
     rows = series.steps_of(pools, start, end, "pool", "reconstructed", "requested", "obtained")
-    ends = [(max(m.ended_at, start), pk, 0, 0, 0) for pk, m in members.items() if m.ended_at]
     rows = sorted([*rows, *ends], key=itemgetter(0)) if ends else rows
     steps = _running_sums(rows, members, _node_sizes(pools))
     spans = series.spans_of(scopes, ObservedSpan.Of.POOLS, start, end)
@@ -140,36 +142,40 @@ def _node_sizes(pools: QuerySet[Pool]) -> dict[int, int]:
 def _running_sums(
     rows: Iterable[Any], members: dict[int, _Member], sizes: dict[int, int]
 ) -> dict[int, list[Sample]]:
-    """A sixth element counts the pools that a poll has seen. Without any, a sum is rebuilt."""
-    zero = (*NOTHING, 0)
+    """Without a pool that a poll has seen, a sum counts as reconstructed."""
+    vector_of = cache(_vector)
     held: dict[int, Vector] = {}
-    totals: dict[int, Vector] = defaultdict(lambda: zero)
+    totals: dict[int, Vector] = defaultdict(lambda: ABSENT)
     steps = defaultdict(list)
     for at, changes in groupby(rows, itemgetter(0)):
-        added, removed = defaultdict(list), defaultdict(list)
+        moves = defaultdict(list)
         for _, pool, reconstructed, requested, obtained in changes:
-            if pool not in members:  # a poll added it between the two queries
-                continue
-            scope, weight, ended_at = members[pool]
-            size = sizes.get(pool, 1)
-            if ended_at and at >= ended_at:
-                vector = zero
-            elif requested is None or obtained is None or not size:
-                vector = (0, 0, 0, 0, 1, not reconstructed)
-            else:
-                wanted, had = weight * ceil(requested / size), weight * (obtained // size)
-                if obtained >= requested:
-                    had = max(had, wanted)  # rounding is no shortfall
-                vector = (wanted, had, max(0, wanted - had), 1, 0, not reconstructed)
-            added[scope].append(vector)
-            removed[scope].append(held.get(pool, zero))
-            held[pool] = vector
-        for scope, vectors in added.items():
-            more = map(sum, zip(totals[scope], *vectors, strict=True))
-            less = map(sum, zip(*removed[scope], strict=True))
-            total = totals[scope] = tuple(map(sub, more, less))
+            if member := members.get(pool):  # else a poll added it between the two queries
+                scope, weight, ended_at = member
+                vector = vector_of(requested, obtained, sizes.get(pool, 1), weight, reconstructed)
+                vector = ABSENT if ended_at and at >= ended_at else vector
+                moves[scope].append((held.get(pool, ABSENT), vector))
+                held[pool] = vector
+        for scope, pairs in moves.items():
+            total = totals[scope]
+            for (old, new), count in Counter(pairs).items():
+                total = tuple(
+                    [t + count * (n - o) for t, o, n in zip(total, old, new, strict=True)]
+                )
+            totals[scope] = total
             steps[scope].append(Sample(at, total[:5], bool(total[3]) and not total[5]))
     return steps
+
+
+def _vector(
+    requested: int | None, obtained: int | None, size: int, weight: int, reconstructed: bool
+) -> Vector:
+    if requested is None or obtained is None or not size:
+        return (0, 0, 0, 0, 1, not reconstructed)
+    wanted, had = weight * ceil(requested / size), weight * (obtained // size)
+    if obtained >= requested:
+        had = max(had, wanted)  # rounding is no shortfall
+    return (wanted, had, max(0, wanted - had), 1, 0, not reconstructed)
 
 
 def _merged(scopes: list[list[Sample]], start: datetime, end: datetime) -> Series:
@@ -190,4 +196,4 @@ def _merged(scopes: list[list[Sample]], start: datetime, end: datetime) -> Serie
         sample = Sample(at, sums, bool(rebuilt), bool(thinned))
         if sample[1:] != merged[-1][1:]:
             merged.append(sample)
-    return Series(start, end, thin(merged, start, end))
+    return Series(start, end, thin(merged, start, end, BUCKETS))

@@ -70,7 +70,8 @@ class Tally:
 
     @cached_property
     def rates(self) -> list[Rate | None]:
-        return list(dict.fromkeys(line.rate for line in self.lines))
+        # Hashing a rate is slow, and many lines hold the same one.
+        return list(dict.fromkeys({id(line.rate): line.rate for line in self.lines}.values()))
 
     @property
     def estimate(self) -> bool:

@@ -25,12 +25,13 @@ def split(booking: Booking, tag: str, seconds: Shares, by_pool: Shares) -> dict[
     if own := booking.tags.get(tag):
         return {own: seconds}
     values = {pool: tags.get(tag, UNASSIGNED) for pool, tags in booking.pool_tags.items()}
+    if len(agreed := set(values.values())) < 2:
+        return {agreed.pop() if agreed else UNASSIGNED: seconds}
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     rest = Counter(seconds)
     for entry, amount in by_pool.items():
         key, pool = key_and_pool(entry)
         groups[values.get(pool, UNASSIGNED)][key] += amount
         rest[key] -= amount
-    agreed = set(values.values())
-    groups[agreed.pop() if len(agreed) == 1 else UNASSIGNED].update(+rest)
+    groups[UNASSIGNED].update(+rest)
     return {value: dict(shares) for value, shares in groups.items() if shares}
