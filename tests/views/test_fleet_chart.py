@@ -113,8 +113,10 @@ def test_stored_days_give_the_same_sums_as_the_steps():
 
     exact = read()
     retention.prune(at - 2 * DAY)
+    retention.prune(at + 9 * DAY)  # by a wrong clock
     retention.prune(at)
     assert FleetDay.objects.filter(start__gt=AT).count() > 8
+    assert not FleetDay.objects.filter(start__gt=at - DAY).exists()
     assert in_force(read()) == in_force(exact)
 
 

@@ -61,6 +61,7 @@ def of_pools(pools: QuerySet[Pool], unit: str, start: datetime, end: datetime) -
 def summarise_days(cutoff: datetime, now: datetime) -> None:
     """Store the days that have ended. An import's past may still change, so it has none."""
     first, end = _midnight(cutoff), _midnight(now - SETTLED)
+    FleetDay.objects.filter(start__gte=end).delete()  # a clock that was ahead stored them
     scopes = Scope.objects.exclude(source__kind=Source.Kind.IMPORT)
     for scope, latest in scopes.values_list("pk").annotate(Max("days__start")):
         start = max(latest + DAY, first) if latest else max(first, end - LONGEST_STORED)
