@@ -125,6 +125,8 @@ def signal_without_error(
 
 def still_shows_gap(snapshot: Snapshot, then: Pool, now: Pool) -> bool:
     """Whether what showed the pool's earlier gap is still read, so CloudTrail is not needed."""
+    if not then.gap:
+        return True  # it was below its intended count
     if now.requested is not None and not (now.requested_is_lower_bound and then.unfilled):
         return True  # a count that it declares
     return (

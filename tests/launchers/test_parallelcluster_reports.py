@@ -343,3 +343,10 @@ def test_a_call_finds_its_pool_by_the_templates_name(static):
     static.write("hpc.json", {"clusterName": "hpc", "computeFleetStatus": "RUNNING"})
     assert static.counts(P5) == (16, 0)
     assert static.verdicts() == [f"error insufficient-capacity {P5}"]
+
+
+def test_an_end_that_precedes_the_launch_does_not_hide_a_launch_loop(tmp_path):
+    case = EditedCase("pcluster-gpu-nodes-fail-bootstrap", tmp_path)
+    case.remove("cluster.yaml", "describe-cluster.json", "sinfo.txt")
+    case.replace("instances.json", "(2026-03-02", "(2025-03-02")
+    assert "error launch-loop hpc/gpu/a100" in case.verdicts()

@@ -143,14 +143,17 @@ def _instance(record: Record, snapshot: Snapshot) -> Instance:
         policy=template_policy(record),
         state_reason=(record.get("StateReason") or {}).get("Message") or "",
         tags=tags_of(record),
-        ended_at=_ended_at(text_of(record, "StateTransitionReason") or ""),
+        ended_at=_ended_at(record),
     )
 
 
-def _ended_at(reason: str) -> datetime | None:
-    """As in "User initiated (2026-03-02 11:05:00 GMT)"."""
+def _ended_at(record: Record) -> datetime | None:
+    """As in "User initiated (2026-03-02 11:05:00 GMT)". A time before its launch is not its end."""
+    reason = text_of(record, "StateTransitionReason") or ""
     with suppress(ValueError):
-        return optional_time(reason.partition("(")[2].removesuffix(" GMT)"))
+        ended = optional_time(reason.partition("(")[2].removesuffix(" GMT)"))
+        launched = optional_time(record.get("LaunchTime"))
+        return None if ended and launched and ended < launched else ended
     return None
 
 
