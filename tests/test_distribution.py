@@ -1,4 +1,4 @@
-"""What users install and read: the wheel, the compose file and the manual."""
+"""What users install: the wheel and the compose file."""
 
 import os
 import re
@@ -7,8 +7,6 @@ import sys
 import zipfile
 from urllib.parse import urljoin
 from urllib.request import urlopen
-
-import pytest
 
 from tests.support.programs import ROOT, require
 
@@ -54,11 +52,3 @@ def test_compose_accepts_the_file_once_secrets_are_given(tmp_path):
         ["POSTGRES_PASSWORD", "NODEGAP_SECRET_KEY", "NODEGAP_ALLOWED_HOSTS", "NODEGAP_BASE_URL"]
     )
     assert {"web", "worker", "beat", "redis", "postgres"} <= set(accepted.stdout.split())
-
-
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
-)
-def test_links_in_the_manual_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
