@@ -136,6 +136,13 @@ def test_a_pool_whose_requests_were_not_read_says_what_would_supply_them(text):
     assert "`" not in page
 
 
+def test_a_pool_whose_instances_are_hidden_is_not_shown_as_empty(text):
+    store_case("hyperpod-11-of-16")
+    page = text(f"/pools/{Pool.objects.get().pk}/")
+    assert "11 of 16 ml.p5.48xlarge · SageMaker HyperPod" in page
+    assert "Requested 16 In service 11" in page and "1 ml.p5.48xlarge 11" in page
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [

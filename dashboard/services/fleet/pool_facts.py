@@ -30,7 +30,7 @@ class TypeUse:
     position: int | None  # None: it runs, and the pool no longer lists it
     instance_type: str | None
     weight: int | None
-    running: int
+    running: int | None  # None: not known
     markets: str
 
 
@@ -39,8 +39,8 @@ def funnel(counts: Pool | Incident, core: pools.Pool | None) -> list[Stage]:
     unit, wanted = unit_name(counts.unit), counts.requested
     nodes_wanted = wanted if counts.unit == "instances" else None
     stages = [Stage("Requested", wanted, unit, wanted, at_least=counts.requested_is_lower_bound)]
-    if core and counts.obtained is not None:
-        stages.append(Stage("Launched", _launched(core), unit, wanted))
+    if core and counts.obtained is not None and (launched := _launched(core)) is not None:
+        stages.append(Stage("Launched", launched, unit, wanted))
     stages.append(Stage("In service", counts.obtained, unit, wanted))
     if counts.reserved or counts.in_reservation:
         stages.append(Stage(IN_RESERVATION, counts.in_reservation, "nodes", nodes_wanted))
@@ -61,10 +61,12 @@ def _with_losses(stages: list[Stage]) -> list[Stage]:
     return marked
 
 
-def _launched(pool: pools.Pool) -> int:
+def _launched(pool: pools.Pool) -> int | None:
+    """None where instances cannot give it: HyperPod hides its own, and Batch counts in vCPUs."""
     if pool.group_name:
         return sum(m.units for m in pool.members if not m.state.startswith(LEAVING))
-    return sum(instance.alive for instance in pool.instances)
+    alive = sum(instance.alive for instance in pool.instances)
+    return alive if pool.unit == "instances" and alive >= (pool.obtained or 0) else None
 
 
 def type_use(pool: pools.Pool) -> list[TypeUse]:
@@ -74,6 +76,8 @@ def type_use(pool: pools.Pool) -> list[TypeUse]:
         member.instance_type for member in pool.members
     )
     weights = {launch.instance_type: launch.weight for launch in pool.launches}
+    unseen = not running and pool.obtained != 0
+    from_count = pool.obtained if len(weights) == 1 and pool.unit == "instances" else None
     rows = []
     for position, name in enumerate({**weights, **running}, 1):
         markets = Counter(
@@ -83,7 +87,8 @@ def type_use(pool: pools.Pool) -> list[TypeUse]:
         )
         bought = ", ".join(f"{count} {market}" for market, count in markets.most_common())
         listed = position if name in weights else None
-        rows.append(TypeUse(listed, name, weights.get(name), running[name], bought))
+        count = from_count if unseen else running[name]
+        rows.append(TypeUse(listed, name, weights.get(name), count, bought))
     return rows
 
 
