@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NotRequired, TypedDict, Unpack
 
 from capacity.core.coverage import ResourceType, Status
@@ -63,6 +64,16 @@ def concluding_rule(rule_id: str, **fields: Unpack[_Declaration]) -> Callable[[C
     return lambda function: Rule(rule_id, conclude=function, **fields)
 
 
+_ADD = ": add them, or read the account with --live"
+_NAMES = {
+    ResourceType.LAUNCH_EVENTS: "CloudTrail events",
+    ResourceType.GROUPS: "Auto Scaling groups",
+    ResourceType.ACTIVITIES: "scaling activities",
+    ResourceType.HYPERPOD_CLUSTERS: "HyperPod clusters",
+    ResourceType.HYPERPOD_EVENTS: "HyperPod events",
+}
+
+
 def lacking(
     snapshot: Snapshot, rule: str, subject: str | None, *needs: ResourceType
 ) -> NotChecked | None:
@@ -70,22 +81,28 @@ def lacking(
     missing = tuple(kind for kind in needs if not snapshot.has(kind))
     if not missing:
         return None
-    return NotChecked(rule, "; ".join(_why(snapshot, kind) for kind in missing), subject, missing)
+    whys = [_why(snapshot, kind) for kind in missing]
+    # Where the advice is the same, it is given once.
+    parts = [w.removesuffix(_ADD) if then.endswith(_ADD) else w for w, then in pairwise(whys)]
+    return NotChecked(rule, "; ".join([*parts, whys[-1]]), subject, missing)
 
 
 def _why(snapshot: Snapshot, kind: ResourceType) -> str:
     reading = snapshot.reading(kind)
-    name = "CloudTrail events" if kind is ResourceType.LAUNCH_EVENTS else kind.replace("-", " ")
+    name = _NAMES.get(kind, kind.replace("-", " "))
     match reading.status:
         case Status.ABSENT if kind is ResourceType.KUBERNETES:
-            return "no cluster state: add `kubectl get nodes,pods,daemonsets -A -o json`"
+            return (
+                "no Kubernetes data in the input: add the output of `kubectl get "
+                "nodes,pods,daemonsets -A -o json`"
+            )
         case Status.ABSENT if kind is ResourceType.LAUNCH_EVENTS:
             return (
                 f"no {name} in the input: add the output of `aws cloudtrail lookup-events` for "
                 "RunInstances and CreateFleet, or read the account with --live"
             )
         case Status.ABSENT:
-            return f"no {name} in the input: add them, or read the account with --live"
+            return f"no {name} in the input{_ADD}"
         case Status.DENIED:
             return f"reading {name} was denied: allow {reading.action or 'it'}"
         case Status.PARTIAL:

@@ -85,7 +85,7 @@ def _unfulfillable(judged: Judgement) -> Finding:
         judged.subject,
         Severity.ERROR,
         Confidence.CONFIRMED,
-        f"A {what} can never be placed ({gang.waiting} waiting): {_proof(judged)}",
+        f"A {what} can never be placed ({gang.waiting} waiting): {_proof(judged)}.",
         tuple(evidence),
         _fix(judged),
         location=gang.location,
@@ -215,7 +215,7 @@ def _in_vain(snapshot: Snapshot, judged: Judgement, spare: list[tuple[NodeType, 
         judged.subject,
         Severity.WARNING,
         Confidence.LIKELY if unused else Confidence.POSSIBLE,
-        f"{nodes} for a Ray placement group that can never be placed{price}",
+        f"{nodes} for a Ray placement group that can never be placed{price}.",
         tuple(evidence),
         Fix(
             "Stop the job that asks for the group, or remove the group with "

@@ -40,16 +40,28 @@ class Quantity(click.ParamType[int]):
 @click.option("--cpu", type=Quantity(CPU), help="The pod's CPU request, such as 62 or 500m.")
 @click.option("--gpus", type=click.IntRange(min=0), help="The pod's nvidia.com/gpu request.")
 @click.option(
-    "--daemonset-memory", type=Quantity(MEMORY), default="0", help="What DaemonSets take."
+    "--daemonset-memory",
+    type=Quantity(MEMORY),
+    default="0",
+    help="Memory that DaemonSets request on each node.",
 )
-@click.option("--daemonset-cpu", type=Quantity(CPU), default="0", help="What DaemonSets take.")
+@click.option(
+    "--daemonset-cpu",
+    type=Quantity(CPU),
+    default="0",
+    help="CPU that DaemonSets request on each node.",
+)
 @click.option(
     "--ami-family",
     type=click.Choice(["AL2023", "AL2", "Bottlerocket"], case_sensitive=False),
     default="AL2023",
     show_default=True,
 )
-@click.option("--max-pods", type=click.IntRange(min=1), help="Changes what Bottlerocket reserves.")
+@click.option(
+    "--max-pods",
+    type=click.IntRange(min=1),
+    help="The node's maximum number of pods. Bottlerocket reserves memory by it.",
+)
 @click.option("--huge-pages", type=Quantity(MEMORY), help="Memory set aside as huge pages.")
 @click.option("--format", "output", type=click.Choice(["text", "json"]), default="text")
 def command(
@@ -109,7 +121,10 @@ def _report(size: Estimate, daemons: dict[str, int], requests: dict[str, int]) -
         for resource, budget in budgets.items()
     }
     assumed = spell(MEMORY, max(0, size.karpenter_memory - daemons[MEMORY]))
-    notes = [f"Until it has seen such a node, Karpenter starts one only for {assumed} or less."]
+    notes = [
+        "Until Karpenter has seen a node of this type, it launches one only for requests of "
+        f"{assumed} or less."
+    ]
     if not any(daemons.values()):
         notes.append("DaemonSets are not counted: give --daemonset-memory and --daemonset-cpu.")
     verdict = _WORDS[min(verdicts.values())] if verdicts else None

@@ -56,7 +56,7 @@ def _report(scope: Scope, poll: Future[PollRun | None]) -> bool:
         if not error and scopes.duplicates().filter(pk=scope.pk).exists():
             say("another source reads this account and region, so it is polled only once")
             return True
-        cause = error or "another process holds it, or it was removed"
+        cause = error or "another process is polling this source, or the source was removed"
         say(f"nothing was stored: {cause}", err=True)
         return False
     if run.outcome != run.Outcome.FAILED:

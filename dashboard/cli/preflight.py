@@ -35,13 +35,21 @@ _FAILURES = ["no-go", "unknown", "depends-on-stock"]
     "--count",
     type=click.IntRange(min=1),
     metavar="N",
-    help="The pool's whole size. By default what it asks for, or else its maximum.",
+    help="The total number of nodes needed. The default is the pool's desired capacity, or else "
+    "its maximum size.",
 )
-@click.option("--when", metavar="TIME", callback=moment, help="When it is needed: ISO 8601.")
+@click.option(
+    "--when",
+    metavar="TIME",
+    callback=moment,
+    help="When the nodes are needed, as an ISO 8601 time.",
+)
 @live_option
 @account_options
 @at_option
-@click.option("--offers", is_flag=True, help="Ask AWS for Capacity Blocks and Spot scores too.")
+@click.option(
+    "--offers", is_flag=True, help="Ask AWS for Capacity Blocks and Spot placement scores too."
+)
 @click.option(
     "--block-hours",
     type=click.IntRange(min=1),
@@ -58,7 +66,7 @@ _FAILURES = ["no-go", "unknown", "depends-on-stock"]
     type=click.Choice(_FAILURES),
     default="no-go",
     show_default=True,
-    help="The mildest verdict that exits 1.",
+    help="Exit 1 on this verdict or a worse one.",
 )
 def command(
     name: str,

@@ -20,13 +20,13 @@ BY_SUFFIX = {f".{details.suffix}": name for name, details in FORMATS.items()}
     "--format",
     "form",
     type=click.Choice(list(FORMATS)),
-    help="csv is the timeline, and support the text for an AWS Support case. "
-    "By default it follows the suffix of --output, or is markdown.",
+    help="csv gives the timeline, and support gives the text for an AWS Support case. The default "
+    "follows the suffix of --output, or is markdown.",
 )
 @click.option(
     "--output",
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="Write this file, and not to standard output.",
+    help="Write to this file instead of standard output.",
 )
 @click.option("--redact", is_flag=True, help="Replace account ids, resource ids and names.")
 def command(incident_id: int, form: str | None, output: Path | None, redact: bool) -> None:

@@ -23,7 +23,7 @@ def command() -> None:
 @command.command("add")
 @click.argument("name", required=False)
 @click.argument("more_regions", nargs=-1, metavar="")
-@click.option("--region", "regions", multiple=True, help="One or more, or all.")
+@click.option("--region", "regions", multiple=True, help="The regions to watch, or 'all'.")
 @click.option("--organization", is_flag=True, help="Watch every account of the Organization.")
 @click.option("--role-name", help="The role to assume in each account of the Organization.")
 @click.option(
@@ -40,8 +40,12 @@ def command() -> None:
 @click.option("--kubernetes", is_flag=True, help="Read the account's EKS clusters too.")
 @click.option("--kubeconfig", type=FILE, help="Read Kubernetes through this file.")
 @click.option("--ray-url", metavar="URL", help="Read this Ray dashboard too.")
-@click.option("--ray-token-file", metavar="FILE", help="Holds that dashboard's token.")
-@click.option("--ray-config", type=FILE, help="That Ray cluster's YAML, for its node types.")
+@click.option(
+    "--ray-token-file", metavar="FILE", help="A file that holds the Ray dashboard's token."
+)
+@click.option(
+    "--ray-config", type=FILE, help="The Ray cluster's YAML file, which lists its node types."
+)
 @click.option(
     "--replace", is_flag=True, help="Change the source if it exists, keeping its history."
 )
@@ -60,7 +64,7 @@ def add(
     """Watch an account, or a whole Organization, in one or more regions."""
     given = {key: value for key, value in options.items() if value}
     if (file and (name or regions or given)) or not (file or (name and regions)):
-        raise click.UsageError("Give NAME and --region, or else only --file.")
+        raise click.UsageError("Give either NAME and --region, or --file alone.")
     if token_file := given.get("ray_token_file"):
         given["ray_token_file"] = str(Path(token_file).absolute())
     setup_django()

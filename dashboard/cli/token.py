@@ -23,7 +23,7 @@ def command() -> None:
     "--scope",
     type=click.Choice(["read", "write"]),
     default="read",
-    help="With write, it can also acknowledge, assign, note and silence.",
+    help="A write token can also acknowledge, assign, note and silence.",
 )
 def add(name: str, days: int | None, scope: str) -> None:
     """Print a new token. It cannot be shown again."""
@@ -34,7 +34,7 @@ def add(name: str, days: int | None, scope: str) -> None:
         click.echo(tokens.issue(audit.COMMAND_LINE, name, days, scope))
     except tokens.TokenError as error:
         raise Unusable(str(error)) from error
-    click.echo("Copy it now: only its hash is kept.", err=True)
+    click.echo("Copy the token now: it cannot be shown again.", err=True)
 
 
 @command.command("list")

@@ -23,7 +23,11 @@ def command() -> None:
 
 @command.command("add")
 @click.argument("name")
-@click.option("--operator", is_flag=True, help="May change things. Otherwise the user only reads.")
+@click.option(
+    "--operator",
+    is_flag=True,
+    help="Let the user make changes. Without this, the user is read-only.",
+)
 def add(name: str, operator: bool) -> None:
     """Add a user. The password is asked for, or read from standard input."""
     _start()
@@ -63,7 +67,11 @@ def remove(name: str) -> None:
     users.remove(audit.COMMAND_LINE, user)
     click.echo(f"Removed {name}.")
     if through_provider:
-        click.echo("They can return while the provider and NODEGAP_OIDC_* let them.", err=True)
+        click.echo(
+            "The user can sign in again for as long as the identity provider and NODEGAP_OIDC_* "
+            "allow it.",
+            err=True,
+        )
     for token in ApiToken.objects.filter(created_by=name):
         revoke = join(["nodegap", "token", "remove", token.name])
         click.echo(f"A token that they made still works. To revoke it: {revoke}", err=True)

@@ -79,7 +79,7 @@ def test_a_document_has_every_part(ended, form):
         "Reconstructed: 2026-03-02 09:00 to 12:00 UTC",
         "Not observed: 2026-03-02 12:30 to 13:30 UTC (1 h)",
         "No recent launch failed for a quota.",
-        "no cluster state",
+        "no Kubernetes data",
     ):
         assert squeezed(part) in text
 

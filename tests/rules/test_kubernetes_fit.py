@@ -244,7 +244,7 @@ def test_a_stuck_pod_whose_selector_matches_no_pool_of_the_account_is_an_error()
     (finding,) = found(check(state, beside=account), EXCEEDS)
     assert (finding.severity, finding.summary) == (
         "error",
-        "A pod cannot run in any pool: no pool matches a=b",
+        "A pod cannot run in any pool: no pool matches a=b.",
     )
 
 

@@ -137,7 +137,7 @@ def test_a_stale_creation_failure_is_history():
     files["nodegroup-default.json"]["nodegroup"]["health"]["issues"][0]["resourceIds"] = ["i-0abc"]
     diagnosis = diagnose_files(files)
     assert not found(diagnosis, NOT_JOINING)
-    assert "no cluster state" in unchecked(diagnosis, NOT_JOINING)
+    assert "no Kubernetes data" in unchecked(diagnosis, NOT_JOINING)
 
 
 @pytest.mark.parametrize("named", [{}, {"alpha.eksctl.io/cluster-name": "prod"}])

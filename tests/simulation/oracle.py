@@ -183,7 +183,7 @@ class Oracle:
         earliest = self._written_after(channel)
         text = " ".join(line for section in heard.message.sections for line in section.lines)
         if facts.frozen:
-            return "" if "what was last seen" in text else "it passes as current"
+            return "" if "what it last saw" in text else "it passes as current"
         # No poll can tell a clock that is minutes fast from a poll that came late.
         held = PENDING * MINUTE * (not any(x.minutes_fast for x in self._between(earliest)))
         lasting = [

@@ -93,7 +93,7 @@ def about_pods(snapshot: Snapshot, pool: Pool, nodes: int) -> Iterator[str]:
         needed = nodes * (addresses_per_node(pool) + info.addresses_per_interface - 1)
         if needed > (left := sum(filter(None, free))):
             yield (
-                f"With the VPC CNI's defaults the new nodes take {needed:,} addresses at boot, "
+                f"With the VPC CNI's defaults the new nodes need {needed:,} IP addresses at boot, "
                 f"and {left:,} are free. The CNI's settings were not read."
             )
 

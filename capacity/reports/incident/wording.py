@@ -9,18 +9,18 @@ from capacity.reports.incident.record import Basis, Counts, Report
 from capacity.wording import duration, money, unit_name, unit_price, utc
 
 ENDINGS = {
-    "recovered": ("Recovered", "It recovered"),
-    "request-lowered": ("Request lowered", "It ended because the request was lowered"),
-    "resource-deleted": ("Resource deleted", "It ended because the resource was deleted"),
+    "recovered": ("Recovered", "The incident recovered"),
+    "request-lowered": ("Request lowered", "The incident ended because the request was lowered"),
+    "resource-deleted": ("Resource deleted", "The incident ended because the resource was deleted"),
     "unwatched": (
         "No longer watched",
-        "Its outcome is unknown, because nodegap stopped watching it",
+        "The outcome is unknown, because nodegap stopped watching the resource",
     ),
 }
 CONFIDENCE = {
     "confirmed": "AWS or the scheduler said so, or it follows by arithmetic",
     "likely": "the configuration and the symptoms agree, but nothing states the cause outright",
-    "possible": "the evidence allows this cause and does not prove it",
+    "possible": "the evidence fits this cause, but does not prove it",
 }
 
 
@@ -110,7 +110,10 @@ def _course(report: Report) -> str:
         return f"{began} and was still open when last seen, at {seen}. Its state now is unknown."
     if report.clear_since:
         gone = utc(report.clear_since)
-        return f"{began}. The error has been gone since {gone}, not yet long enough to close it."
+        return (
+            f"{began}. The error has been gone since {gone}, which is not yet long enough to close "
+            "the incident."
+        )
     return f"{began} and is still open after {lasted}."
 
 

@@ -83,7 +83,10 @@ def _finding(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fin
     zones = sorted({f.zone for f in errors if f.zone} or {p.zone for p in pool.places if p.zone})
     subnets = subnets_elsewhere(snapshot, pool, types)
     similar = similar_types(snapshot, pool, types)
-    what, where = listed(types) or "capacity", listed(zones) or "its zones"
+    what, where = (
+        listed(types) or "the pool's instance types",
+        listed(zones) or "the pool's Availability Zones",
+    )
     finding = pool_finding(
         snapshot,
         pool,

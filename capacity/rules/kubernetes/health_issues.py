@@ -84,7 +84,8 @@ def _finding(snapshot: Snapshot, pool: Pool, issues: list[HealthIssue], explaine
         subject=pool.name,
         severity=Severity.ERROR if is_cause else lesser,
         confidence=Confidence.CONFIRMED if never_came or not is_cause else Confidence.LIKELY,
-        summary=f"EKS reports {first.code}: {shorten(first.message.partition('. ')[0], 240)}",
+        summary=f"EKS reports {first.code}: "
+        f"{shorten(first.message.partition('. ')[0], 240).rstrip('.')}.",
         evidence=tuple(evidence),
         fix=Fix(advice),
         explains=CausePriority.MESSAGE if is_cause else CausePriority.NOTHING,

@@ -152,7 +152,7 @@ def _finding(
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED if trusted or because else Confidence.LIKELY,
-        summary=f"{len(stuck)} of {counted(running, 'running instance')} {outcome}{because}",
+        summary=f"{len(stuck)} of {counted(running, 'running instance')} {outcome}{because}.",
         evidence=(*_evidence(pool, issue, absent, not_ready), *(barred.evidence if barred else ())),
         fix=barred.fix if barred else fix,
         usd_per_hour=usd_per_hour,

@@ -44,7 +44,7 @@ def too_large(
         subject=workload.subject,
         severity=Severity.ERROR,
         confidence=Confidence.LIKELY if from_nodes else Confidence.CONFIRMED,
-        summary=f"A pod asks for {_asked(shape, over)} and fits no node: {why}",
+        summary=f"A pod asks for {_asked(shape, over)} and fits no node: {why}.",
         evidence=tuple(evidence),
         fix=_lower(best, shape, "add a pool with a larger instance type"),
         location=shape.locations.get(over[0], workload.location),
@@ -79,7 +79,7 @@ def near_limit(workload: Workload, shape: PodShape, judgement: Judgement) -> Fin
         subject=workload.subject,
         severity=Severity.WARNING,
         confidence=Confidence.LIKELY if best.verdict is Verdict.REFUSED else Confidence.POSSIBLE,
-        summary=f"A pod asks for {_asked(shape, tight)}, and {outcome}",
+        summary=f"A pod asks for {_asked(shape, tight)}, and {outcome}.",
         evidence=tuple(evidence),
         fix=_lower(best, shape, otherwise),
         location=shape.locations.get(tight[0], workload.location),
@@ -95,10 +95,10 @@ def shut_out(workload: Workload, shape: PodShape, judgement: Judgement) -> Findi
         taint = shape.placement.untolerated(offer.taints)[0]
         reason = f"it does not tolerate {_taint(taint)} of {offer.pool}"
         snippet = f"tolerations:\n  - key: {taint.key!r}\n    operator: Exists"
-        fix = Fix("Tolerate the taint, or select another pool", snippet, "yaml", Tool.KUBERNETES)
+        fix = Fix("Tolerate the taint, or select another pool.", snippet, "yaml", Tool.KUBERNETES)
     else:
         reason = f"no pool matches {wanted}"
-        fix = Fix("Correct the node selector or affinity, or give a pool those labels")
+        fix = Fix("Correct the node selector or affinity, or give a pool those labels.")
     # A manifest that names no pool may be meant for an untainted one in another file.
     certain = workload.unschedulable or bool(wanted)
     return Finding(
@@ -106,7 +106,7 @@ def shut_out(workload: Workload, shape: PodShape, judgement: Judgement) -> Findi
         subject=workload.subject,
         severity=Severity.ERROR if certain else Severity.WARNING,
         confidence=Confidence.LIKELY if certain else Confidence.POSSIBLE,
-        summary=f"A pod cannot run in any pool: {reason}",
+        summary=f"A pod cannot run in any pool: {reason}.",
         evidence=(*scheduler_message(workload), *_closed_pools(shape, judgement)),
         fix=fix,
         location=workload.location,
@@ -166,11 +166,11 @@ def _lower(fit: Fit, shape: PodShape, otherwise: str) -> Fix:
             model = fit.room.karpenter_memory if resource == MEMORY else None
             safe[resource] = min(band.low, band.low if model is None else model) if band else 0
     if missing := [resource for resource, value in safe.items() if not value]:
-        return Fix(f"Add a pool whose nodes have {few(missing)}, and let the pod run there")
+        return Fix(f"Add a pool whose nodes have {few(missing)}, and let the pod run there.")
     lines = (f'    {r}: "{_spelled(shape, r, value)}"' for r, value in safe.items())
     most = " and ".join(_named(r, _spelled(shape, r, value)) for r, value in safe.items())
     return Fix(
-        f"Ask for at most {most} for the whole pod, or {otherwise}",
+        f"Ask for at most {most} for the whole pod, or {otherwise}.",
         "\n".join(("resources:", "  requests:", *lines)),
         "yaml",
         Tool.KUBERNETES,

@@ -137,7 +137,7 @@ def spot_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     lasting = next((failed for failed in errors if _still_stops_spot(pool, failed)), None)
     reason = "no Spot failure is recorded, and Karpenter's Events last only about an hour"
     if errors:
-        reason = "its Spot launches failed"
+        reason = "Spot launches failed"
     advice = "Allow more instance types and zones. Consolidation returns to Spot when it can."
     yield Finding(
         rule=spot_fallback.id,

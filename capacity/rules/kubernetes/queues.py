@@ -143,13 +143,13 @@ def _oversold(
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED,
         summary=f"The {resource} quota of flavor {quota.flavor} is {promised}, but its pools hold "
-        f"only {'' if likely == safe else 'about '}{likely} at their maximum size",
+        f"only {'' if likely == safe else 'about '}{likely} at their maximum size.",
         evidence=(
             *(Evidence(f"nominalQuota is {q.written}", location=q.location) for q in quotas),
             *(Evidence(f"{pool} {how}", ref=pool) for pool, (_, how) in sorted(capacities.items())),
         ),
         fix=Fix(
-            "Lower the quota, or raise the pools' maximum, so that Kueue admits only what can run",
+            "Lower the quota, or raise the pools' maximum, so that Kueue admits only what can run.",
             f'- name: {resource}\n  nominalQuota: "{safe}"' + ("  # in all" if quotas[1:] else ""),
             "yaml",
             Tool.KUBERNETES,
@@ -210,7 +210,7 @@ def _never_admitted(
         severity=Severity.ERROR if workload.queued else Severity.WARNING,
         confidence=Confidence.CONFIRMED if workload.queued else Confidence.LIKELY,
         summary=f"Kueue can never admit the job. The job needs {needed} {resource} at once, but "
-        f"queue {queue.name} grants at most {spell(resource, most, like)}",
+        f"queue {queue.name} grants at most {spell(resource, most, like)}.",
         evidence=(
             *scheduler_message(workload),
             *(Evidence(f"Flavor {q.flavor} has {q.written}", location=q.location) for q in quotas),

@@ -29,7 +29,9 @@ def protection(cluster: SlurmCluster) -> list[Evidence]:
     origin = cluster.fleet_report.file_name if cluster.fleet_report else ""
     evidence = [Evidence(f"The compute fleet's status is {PROTECTED}.", ref=origin)]
     if cluster.inactive_queues:
-        evidence.append(Evidence(f"Inactive in Slurm: {listed(sorted(cluster.inactive_queues))}."))
+        evidence.append(
+            Evidence(f"Inactive Slurm queues: {listed(sorted(cluster.inactive_queues))}.")
+        )
     return evidence
 
 
@@ -51,7 +53,7 @@ def bootstrap_loop(snapshot: Snapshot, pool: Pool, rule: str) -> Finding:
     evidence = [
         counts(pool),
         Evidence(last.message, quoted=True, at=last.at, ref=last.ref),
-        Evidence(f"Failed: {listed((end.instance_id for end in ended), 4)}."),
+        Evidence(f"Failed instances: {listed((end.instance_id for end in ended), 4)}."),
     ]
     cluster = snapshot.slurm_clusters.get(pool.cluster)
     protected = cluster is not None and pool.name in cluster.protected_pools

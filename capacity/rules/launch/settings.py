@@ -123,7 +123,7 @@ def _wrong_architecture(
 ) -> Finding:
     launch = next(iter(wrong or pool.launches), LaunchSpec(None))
     names = [x.instance_type for x in wrong]
-    types = listed(names) or "Its type"
+    types = listed(names) or "The instance type"
     image = f"{launch.architecture or ''} image {launch.image_id or ''}".strip()
     suitable = [name for name in pool.instance_types if name not in names]
     if wrong and suitable:

@@ -144,9 +144,9 @@ def _demand_not_seen(snapshot: Snapshot, reservation: Reservation) -> tuple[str,
         if reservation.platform != HYPERPOD:
             return ("SageMaker's training jobs and endpoints, which nodegap does not read",)
         unread = lacking(snapshot, reservation_idle.id, None, ResourceType.HYPERPOD_CLUSTERS)
-        return (f"what HyperPod asks for: {unread.reason}",) if unread else ()
+        return (f"what HyperPod asks for ({unread.reason})",) if unread else ()
     if unread := lacking(snapshot, reservation_idle.id, None, ResourceType.LAUNCH_EVENTS):
-        return (f"what launchers other than Auto Scaling ask for: {unread.reason}",)
+        return (f"launches by tools other than Auto Scaling ({unread.reason})",)
     of_type = snapshot.derived(_live_by_type)[reservation.instance_type]
     if names := [pool.name for pool in of_type if pool.requested is None]:
         return (f"how many nodes are wanted by {listed(names)} (its launcher's status shows that)",)

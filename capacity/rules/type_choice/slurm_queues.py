@@ -62,11 +62,11 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
     wrong = strategy is not None and strategy not in valid
     severity = Severity.ERROR
     if wrong and (resource.flexible or strategy not in ALL_STRATEGIES):
-        summary = f"AllocationStrategy {strategy} is not valid with CapacityType {kind}: {allowed}"
+        summary = f"AllocationStrategy {strategy} is not valid with CapacityType {kind}: {allowed}."
     elif queue.single_zone and not queue.prioritized:
         summary = (
-            f"EnableSingleAvailabilityZone needs {' or '.join(PRIORITIZED.values())}, "
-            f"and queue {queue.name} has {strategy or 'no AllocationStrategy'}"
+            f"EnableSingleAvailabilityZone needs {' or '.join(PRIORITIZED.values())}, and queue "
+            f"{queue.name} has {strategy or 'no AllocationStrategy'}."
         )
         where = queue.single_zone
         evidence.append(Evidence("EnableSingleAvailabilityZone is true", location=where))
@@ -118,7 +118,7 @@ def _check_group_strategy(pool: Pool) -> Iterator[Finding]:
                 Severity.ERROR,
                 Confidence.CONFIRMED,
                 f"{strategy} is not a valid {market} allocation strategy: Auto Scaling allows "
-                f"{choices}",
+                f"{choices}.",
                 (Evidence(f"The {market} allocation strategy is {strategy}", location=where),),
                 Fix(f"Set the {market} allocation strategy to one of {choices}.", tool=pool.tool),
                 location=where,
@@ -178,8 +178,8 @@ def _fallback(
     subnets = [place.subnet_id for place in pool.places]
     evidence = [
         Evidence(
-            f"{queue.strategy} ranks by instance type first, then by subnet: "
-            + ", ".join(map(str, subnets)),
+            f"The allocation strategy {queue.strategy} ranks by instance type first, then by "
+            "subnet: " + ", ".join(map(str, subnets)),
             location=where,
         )
     ]
@@ -198,8 +198,8 @@ def _fallback(
         pool.name,
         Severity.WARNING,
         Confidence.CONFIRMED,
-        f"{len(fallen_back)} of {len(resource.nodes or ())} nodes run in {landed}, "
-        f"not in the first choice {first.subnet_id}",
+        f"{len(fallen_back)} of {len(resource.nodes or ())} nodes run in {landed}, not in the "
+        f"first choice {first.subnet_id}.",
         tuple(evidence),
         Fix(
             "If jobs need one zone, list only that subnet, and reserve capacity there. Launches "

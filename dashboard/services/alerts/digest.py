@@ -58,7 +58,9 @@ def _message(warnings: Sequence[Finding], unread: Sequence[Scope], now: datetime
     sections = [_section(rule, rows, now) for rule, rows in by_rule.items()]
     if unread:
         lines = tuple(map(str, unread))
-        sections.insert(0, Section("Not read whole, so there may be more", lines, listed=True))
+        sections.insert(
+            0, Section("Only partly read, so there may be more warnings", lines, listed=True)
+        )
     new = sum(now - row.first_seen_at < DAY for row in warnings)
     seen = [row.scope.observed_at for row in warnings if row.scope.observed_at]
     return Message(

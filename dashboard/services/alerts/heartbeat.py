@@ -39,4 +39,4 @@ def _ping() -> str:
         status = request(settings.HEARTBEAT_URL).status
     except DeliveryError as error:
         return str(error)
-    return "" if 200 <= status < 300 else f"It answered HTTP {status}."
+    return "" if 200 <= status < 300 else f"The heartbeat URL answered HTTP {status}."

@@ -45,7 +45,8 @@ def unreadable(faults: Sequence[Fault]) -> Message:
     effect = "New shortfalls may go unseen."
     if frozen:
         effect += (
-            f" What cannot be checked is frozen, and stays open ({counted(frozen, 'incident')})."
+            f" Open incidents ({frozen}) stay open, and are not updated while their data is "
+            "missing."
         )
     details = _reasons(faults)
     steps = tuple(dict.fromkeys(NEXT_STEPS[fault.kind] for fault in faults))
@@ -53,7 +54,8 @@ def unreadable(faults: Sequence[Fault]) -> Message:
     whole = [scope.whole_at for scope in scopes if scope.whole_at]
     return Message(
         # People filter on the starts of titles, so these stay as released.
-        title=f"Lost sight of {names(sources[0].name, len(sources))}: {faults[0].brief}",
+        title=f"Lost sight of {names(sources[0].name, len(sources))}: {faults[0].brief}, so "
+        "shortfalls may go unseen",
         label="Source unreadable",
         status=Status.FIRING,
         tone=Tone.WARNING,
@@ -65,7 +67,9 @@ def unreadable(faults: Sequence[Fault]) -> Message:
         ),
         link=f"{settings.BASE_URL}/coverage/",
         link_text="Open the coverage page",
-        footer=f"Last read whole at {short_utc(min(whole))}." if whole else "Never read whole.",
+        footer=f"Last complete read: {short_utc(min(whole))}."
+        if whole
+        else "No read has been complete yet.",
         prominent=True,
     )
 
@@ -90,12 +94,13 @@ def readable(outages: Sequence[Outage], now: datetime) -> Message:
         f"{name}: from {short_utc(start)} to {short_utc(end)}" for name, start, end in spans
     )
     return Message(
-        title=f"Sight restored: {names(sources[0].name, len(sources))}, after {longest}",
+        title=f"Sight restored: {names(sources[0].name, len(sources))} can be read again, after "
+        f"{longest}",
         label="Source readable again",
         status=Status.RESOLVED,
         tone=Tone.GOOD,
         place=_place(sources, ""),
-        sections=(Section("Not read whole", lines, listed=len(lines) > 1),),
+        sections=(Section("Data was missing", lines, listed=len(lines) > 1),),
         link=link("overview"),
         footer="Incidents are being checked again.",
         prominent=True,
@@ -118,7 +123,7 @@ def unwatched(outages: Sequence[Outage]) -> Message:
         place=_place(sources, ""),
         sections=(Section("How it ended", lines, listed=len(lines) > 1),),
         link=link("sources"),
-        footer="The fault was not seen to end.",
+        footer="The source was still unreadable when nodegap stopped watching it.",
     )
 
 

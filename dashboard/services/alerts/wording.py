@@ -32,15 +32,18 @@ ENDINGS: dict[str, tuple[str, str]] = {
     Incident.Ending.RECOVERED: ("Recovered", "The error is gone, and has stayed gone."),
     Incident.Ending.REQUEST_LOWERED: (
         "Request lowered",
-        "The request was lowered, not met. The cause may return when it is raised.",
+        "The request was lowered, not met. The problem may return when you ask for more nodes.",
     ),
-    Incident.Ending.RESOURCE_DELETED: ("Resource deleted", "It was deleted, not repaired."),
+    Incident.Ending.RESOURCE_DELETED: (
+        "Resource deleted",
+        "The resource was deleted, not repaired.",
+    ),
     Incident.Ending.UNWATCHED: (
         "No longer watched",
-        "nodegap stopped watching them. The problem may not have ended.",
+        "nodegap no longer watches this. The problem may not have ended.",
     ),
 }
-MIXED_ENDINGS = ("Ended", "They ended in different ways, listed below.")
+MIXED_ENDINGS = ("Ended", "The incidents ended in different ways, listed below.")
 
 
 def about_incidents(news: News, incidents: Sequence[Facts], now: datetime) -> Message:
@@ -185,19 +188,26 @@ def _changes(news: News, group: Sequence[Facts]) -> Iterator[str]:
     if len(group) == 1 and group[0].remedy_status:
         yield group[0].remedy_status
     if news is News.GREW and len(group) == 1:
-        yield f"The gap grew from {group[0].earlier_gap:,} to {group[0].gap:,}."
+        yield f"The shortfall grew from {group[0].earlier_gap:,} to {group[0].gap:,}."
     if news is News.REMINDER:
         yield "Nobody has acknowledged this. Doing so stops the reminders."
     if any(x.flapping for x in group):
-        yield f"This keeps coming back, so its end is told once it has held {duration(SETTLE)}."
+        yield (
+            "This problem keeps coming back, so nodegap reports recovery only after "
+            f"{duration(SETTLE)} without it."
+        )
     if any(x.frozen for x in group):
-        yield "It cannot be checked at present. This is what was last seen."
+        yield "nodegap cannot check this incident now. This is what it last saw."
 
 
 def _rate(facts: Facts) -> str:
     rate, hourly = facts.finding.rate, facts.finding.usd_per_hour
     if not (rate and hourly):
-        return "The cost is unknown: there is no price." if facts.finding.idle_slots else ""
+        return (
+            "The cost is unknown: no price was found for this instance type."
+            if facts.finding.idle_slots
+            else ""
+        )
     return f"{money(hourly)} an hour{', estimated' if rate.estimate else ''}. Rate: {rate.source}."
 
 
@@ -208,7 +218,7 @@ def _ending(group: Sequence[Facts]) -> tuple[str, Tone, tuple[Section, ...]]:
     if first.why_unwatched and all(x.why_unwatched == first.why_unwatched for x in group):
         meaning = first.why_unwatched
     if len(group) == 1 and first.counts_at_end:
-        meaning += f" It now has {first.counts_at_end}."
+        meaning += f" The pool now has {first.counts_at_end}."
     if len(group) == 1 and first.remedy_status:
         meaning += f" {first.remedy_status}"
     whose = f" for {first.finding.subject}" if len(group) > 1 else ""
@@ -232,7 +242,7 @@ def _impact(group: Sequence[Facts]) -> Iterator[str]:
     if any(x.cost is not None and not x.cost_complete for x in group):
         yield "The cost counts only the time in which polls showed the error and its price"
     if (unobserved := max(x.unobserved for x in group)) >= timedelta(minutes=1):
-        yield f"{duration(unobserved)} unobserved, and left out of the totals"
+        yield f"{duration(unobserved)} not observed, and left out of the totals"
 
 
 def _outcome(group: Sequence[Facts]) -> str:

@@ -191,7 +191,10 @@ def _count_message(
         last_read = standing.row.scope.coverage.get(reservation.listed_by, NOT_READ).read_at
         if last_read and last_read >= start + START_GRACE:
             return None  # it was counted then
-        lines = ["The reservation could not be read. The count follows once it can."]
+        lines = [
+            "The reservation could not be read. nodegap will send the count of slots in use once "
+            "it can."
+        ]
         return "uncounted", Verdict.UNKNOWN, "Slots in use unknown", lines
     if reservation.id not in snapshot.reservations:
         return None
@@ -201,7 +204,7 @@ def _count_message(
         if pool.name in standing.checklist.pools and None not in (pool.obtained, pool.requested)
     ]
     if reservation.state != "active":
-        lines.insert(0, f"It has not started: AWS says {reservation.state}.")
+        lines.insert(0, f"The reservation has not started: AWS says {reservation.state}.")
     verdict = Verdict.GO if 0 < reservation.total <= reservation.used else Verdict.NO_GO
     return "count", verdict, f"{reservation.used} of {reservation.total} slots in use", lines
 

@@ -60,7 +60,10 @@ def test_one_opening_and_one_recovery_per_channel_and_none_while_denied(world, s
     assert re.fullmatch(
         rf"study/workers: 11 of 16 p3dn.24xlarge for {span}, 5 reserved idle, \$156/h", opening
     )
-    assert lost == "Lost sight of research: autoscaling:DescribeAutoScalingGroups denied"
+    assert (
+        lost
+        == "Lost sight of research: autoscaling:DescribeAutoScalingGroups denied, so shortfalls may go unseen"
+    )
     assert re.fullmatch(rf"Recovered: study/workers after {span}, cost .*\$156/h\)?", ending)
     assert back.startswith("Sight restored: research")
 
@@ -70,7 +73,7 @@ def test_one_opening_and_one_recovery_per_channel_and_none_while_denied(world, s
         for words in ("111122223333", "us-east-1", "(likely)", " times", "Next step", " ago", link):
             assert words in body
     assert last["In-Reply-To"] == last["References"] == first["Message-ID"]
-    assert "It now has 16 of 16." in text_of(last)
+    assert "The pool now has 16 of 16." in text_of(last)
     parents = [body.get("thread_ts") for body in slack.accepted["api"]]
     assert parents == [None, None, "1700000000.10", "1700000000.20"]
     assert slack.accepted["api"][2]["channel"] == "C0CALL"
@@ -130,7 +133,7 @@ def test_growth_a_new_cause_and_deletion(world, slack):
     world.show_dry_zone({})
     world.poll(3)
     assert openers(slack.titles()) == ["a", "Worse", "New cause", "Resource deleted"]
-    assert "The gap grew from 3 to 8." in str(slack.accepted["default"][1])
+    assert "The shortfall grew from 3 to 8." in str(slack.accepted["default"][1])
 
 
 def test_routes_by_source_pool_and_tag(world, slack):
@@ -185,7 +188,9 @@ def test_sources_that_stop_being_polled_make_one_alert_and_no_reminder(world, sl
     for _ in range(2):
         world.wait(minutes=3)
         world.tick()
-    assert slack.titles()[1:] == ["Lost sight of research and 1 more: not polled for 5 h 3 min"]
+    assert slack.titles()[1:] == [
+        "Lost sight of research and 1 more: not polled for 5 h 3 min, so shortfalls may go unseen"
+    ]
 
 
 def test_a_blip_is_not_told_and_a_lasting_denial_hides_no_expired_login(world, mailbox, settings):
@@ -200,7 +205,10 @@ def test_a_blip_is_not_told_and_a_lasting_denial_hides_no_expired_login(world, m
     world.replay.configure(expire_after=0)
     world.poll(2)
     denial, expiry = mailbox.messages
-    assert expiry["Subject"] == "Lost sight of research: the login has expired"
+    assert (
+        expiry["Subject"]
+        == "Lost sight of research: the login has expired, so shortfalls may go unseen"
+    )
     assert expiry["In-Reply-To"] == denial["Message-ID"]
     assert "export AWS_ACCESS_KEY_ID=" in text_of(expiry)
 

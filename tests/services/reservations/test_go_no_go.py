@@ -281,6 +281,13 @@ def sent(db, slack, clock):
     return after
 
 
+def test_a_failing_check_that_was_stored_under_its_old_title_is_the_same_check(sent):
+    assert sent(AT, block(), group(max_size=2)) == ["No-go"]
+    Readiness.objects.update(failing=["The maximum size suffices", "Something will raise desired"])
+    assert sent(AT + HOUR, block(), group(max_size=2)) == []
+    assert sent(AT + 2 * HOUR, block(), group()) == ["Go"]
+
+
 def test_each_message_is_sent_once(sent):
     ready, small = group(), group(max_size=2)
     running = (block(state="active", free=1), group(requested=3, obtained=3))
