@@ -80,7 +80,7 @@ def launch_records(pool: Pool) -> str:
 def about(reservation: Reservation) -> Evidence:
     kind = reservation.noun[0].upper() + reservation.noun[1:]
     owner = f", shared by {reservation.owner}" if reservation.shared else ""
-    slots = f"{reservation.free} of {reservation.total} slots free"
+    slots = f"{reservation.free} of {counted(reservation.total, 'slot')} free"
     if reservation.state != "active" or reservation.location:
         slots = counted(reservation.total, "slot")
     return Evidence(

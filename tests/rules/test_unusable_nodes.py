@@ -184,7 +184,7 @@ def test_the_role_of_an_instance_profile_is_looked_for_in_both(mode, entry, mapp
     )
     cluster.extra.append({"accessEntries": [role(entry)]})
     finding = cluster.finding(NOT_JOINING)
-    assert finding.summary.endswith(f"{role('real')} is missing from {missing_from}") == bool(
+    assert finding.summary.endswith(f"{role('real')} is missing from {missing_from}.") == bool(
         missing_from
     )
     assert ("create-access-entry" in finding.fix.snippet) == bool(missing_from)

@@ -115,7 +115,7 @@ def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
     title="cluster-autoscaler cannot raise the desired size",
     meaning="Pods wait, and cluster-autoscaler's call to grow the group fails, most often for "
     "lack of permission. The group's activities show nothing of this.",
-    evidence="Its Event `FailedToScaleUpGroup`, or the error in its status ConfigMap.",
+    evidence="The Event `FailedToScaleUpGroup`, or the error in the status ConfigMap.",
     fix="Allow the action in its IAM policy, or correct what the error names.",
 )
 def autoscaler_call_fails(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:

@@ -61,8 +61,8 @@ def test_one_opening_and_one_recovery_per_channel_and_none_while_denied(world, s
         rf"study/workers: 11 of 16 p3dn.24xlarge for {span}, 5 reserved idle, \$156/h", opening
     )
     assert (
-        lost
-        == "Lost sight of research: autoscaling:DescribeAutoScalingGroups denied, so shortfalls may go unseen"
+        lost == "Lost sight of research: autoscaling:DescribeAutoScalingGroups denied, "
+        "so shortfalls may go unseen"
     )
     assert re.fullmatch(rf"Recovered: study/workers after {span}, cost .*\$156/h\)?", ending)
     assert back.startswith("Sight restored: research")

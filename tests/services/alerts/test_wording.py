@@ -44,5 +44,5 @@ def test_checks_that_were_skipped_for_one_reason_give_it_once(db, mailbox, monke
     poll(START - HOUR, block())
     alerts.deliver_due()
     text = text_of(mailbox.messages[-1])
-    assert text.count("no pool is known to target it") == 1
+    assert text.count("no pool is known to target the reservation") == 1
     assert "The zone matches" in text
