@@ -123,10 +123,12 @@ def signal_without_error(
     return Signal.CLEAR if gone else Signal.UNKNOWN
 
 
-def still_shows_gap(snapshot: Snapshot, then: Pool, now: Pool) -> bool:
+def still_shows_gap(
+    snapshot: Snapshot, then: Pool, now: Pool, *, had_failed_launches: bool
+) -> bool:
     """Whether what showed the pool's earlier gap is still read, so CloudTrail is not needed."""
-    if not then.gap:
-        return True  # it was below its intended count
+    if not then.gap or (then.unfilled and not had_failed_launches):
+        return True  # its instances: it was below its intended count, or they died at boot
     if now.requested is not None and not (now.requested_is_lower_bound and then.unfilled):
         return True  # a count that it declares
     return (

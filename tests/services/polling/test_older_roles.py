@@ -11,6 +11,8 @@ from dashboard.services import sources
 from dashboard.services.polling import storing
 from tests.support.accounts import OURS, Account, no_capacity
 from tests.support.cases import AT
+from tests.support.cloudtrail import SLURM
+from tests.support.edited_cases import shut_down
 from tests.support.karpenter import QUOTA, Cluster, condition, fleet_error
 
 pytestmark = pytest.mark.django_db
@@ -98,3 +100,15 @@ def test_a_pool_below_its_intended_count_recovers_without_cloudtrail():
     account.instance(tags=tags, minutes=-2)
     poll(account, *range(6, 12))
     assert Incident.objects.get().ending == Incident.Ending.RECOVERED
+
+
+def test_a_slurm_launch_loop_ends_without_cloudtrail():
+    account = Account()
+    for number, minutes in enumerate((50, 35, 20)):
+        node = account.instance(tags=SLURM)
+        node |= shut_down(node, number, minutes, minutes - 12)
+    poll(account, 0, 1)
+    assert Incident.objects.get().rule == "launch-loop"
+    account.instance(tags=SLURM, minutes=-2)
+    poll(account, *range(70, 76))
+    assert not Incident.objects.get().is_open

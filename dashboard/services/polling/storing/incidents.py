@@ -126,8 +126,12 @@ class Tracker:
         )
         was_short = incident.nodes_missing > 0
         if was_short and pool and subject in self._diagnosis.demand_unseen and incident.core_pool:
-            snapshot = self._diagnosis.snapshot
-            was_short = not lifecycle.still_shows_gap(snapshot, incident.core_pool, pool)
+            was_short = not lifecycle.still_shows_gap(
+                self._diagnosis.snapshot,
+                incident.core_pool,
+                pool,
+                had_failed_launches=bool(incident.failed_launches),
+            )
         signal = self._signal_without_error(subject, incident.rule, was_short, caught_up=caught_up)
         return Observation(self._at, signal)
 
