@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from html import escape
@@ -46,7 +46,7 @@ def step_chart(
 def fleet_chart(series: Series, unit: str) -> Figure | None:
     """The shortfall is summed by pool, so that one pool's surplus hides no other's."""
     chart = _Chart(series, POOL_LINES[:2], "Shortfall", lambda values: values[2], _left_out)
-    return chart.figure(unit)
+    return replace(chart, not_rebuilt=("Leaves out pools with no recorded launches",)).figure(unit)
 
 
 def _left_out(values: Values) -> list[str]:
@@ -64,6 +64,7 @@ class _Chart:
     shortfall: str  # its name
     gap: Callable[[Values], int | None]
     left_out: Callable[[Values], list[str]]  # what the values do not count
+    not_rebuilt: tuple[str, ...] = ()  # and what reconstructed ones do not
 
     def figure(self, unit: str) -> Figure | None:
         series, count = self.series, len(self.lines)
@@ -116,7 +117,7 @@ class _Chart:
     def _text(self, values: Values | None, reconstructed: bool, typical: bool) -> str:
         rows = ["Not observed"]
         if values:
-            left_out = self.left_out(values)
+            left_out = [*self.left_out(values), *self.not_rebuilt * reconstructed]
             counts = [(line.name, n) for line, n in zip(self.lines, values, strict=False)]
             counts.append((self.shortfall, self._missing(values) or None))
             least = "at least " if left_out else ""

@@ -16,6 +16,7 @@ from dashboard.services.fleet import sums
 from dashboard.services.maintenance import retention
 from tests.support.cases import AT
 from tests.support.reserved import HOUR, MINUTE, THEIRS, group, poll
+from tests.support.store import store_case
 
 pytestmark = pytest.mark.django_db
 DAY = 24 * HOUR
@@ -132,3 +133,9 @@ def test_the_number_of_queries_does_not_follow_the_fleet(clock, admin_client):
         return found
 
     assert queries(2) == queries(60)
+
+
+def test_a_sum_from_before_the_first_poll_is_a_lower_bound(hover):
+    store_case("placement-group-11-of-16")
+    assert hover(AT - HOUR).startswith("Requested: at least 16; Obtained: at least 11;")
+    assert hover(AT - HOUR).endswith("Reconstructed from past launches")
