@@ -50,7 +50,7 @@ def test_json():
         (["zzz"], "Pools: study/workers"),
         (["study/workers", "--count", 0], "--count"),
         (["study/workers", "--count", 10**6], "At most 10,000"),
-        (["study/workers", "--when", "soon"], "'soon' is no time"),
+        (["study/workers", "--when", "soon"], "'soon' is not a time"),
         (["study/workers", "--offers"], "needs --live"),
         (["study/workers", "missing.json"], "missing.json"),
     ],

@@ -67,7 +67,7 @@ def test_a_document_has_every_part(ended, form):
     text = squeezed(text_of(ended, form, 200).replace("\\", ""))
     for part in (
         "got 11 of the 16 p3dn.24xlarge instances",
-        "It recovered at 2026-03-02 13:36 UTC, after 4 h 35 min",
+        "The incident recovered at 2026-03-02 13:36 UTC, after 4 h 35 min",
         "at least 18.0 node-hours (143.7 GPU-hours)",
         "an estimated $560.78 or more",
         "and 1 h was not observed",
@@ -78,7 +78,7 @@ def test_a_document_has_every_part(ended, form):
         "on-call: Dropped the placement group.",
         "Reconstructed: 2026-03-02 09:00 to 12:00 UTC",
         "Not observed: 2026-03-02 12:30 to 13:30 UTC (1 h)",
-        "No recent launch failed for a quota.",
+        "No recent launch failed because of a quota.",
         "no Kubernetes data",
     ):
         assert squeezed(part) in text

@@ -160,7 +160,7 @@ def test_an_incident_shows_its_reasoning(read):
         "Likely.",
         "11 of 16 nodes",
         "We currently do not have sufficient p3dn.24xlarge capacity",
-        "To make it match: Drop the placement group",
+        "To make it match: Launch without the placement group",
         "This replaces running nodes",
         "Ruled out",
         "Not checked",
