@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: validate-snippets demo test lint benchmark simulation docs pins
+.PHONY: validate-snippets demo test test-fast lint benchmark simulation docs pins
 
 demo: $(INSTALLED)
 	$(BIN)/nodegap serve --demo
@@ -10,6 +10,13 @@ demo: $(INSTALLED)
 # The tests start hundreds of processes, which would each compile the project without a cache.
 test: $(INSTALLED)
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+# The engine, readers and rules on every case: no server, browser or second process.
+test-fast: $(INSTALLED)
+	$(BIN)/pytest --quiet --numprocesses 2 tests/test_cases.py tests/test_layers.py tests/pinned \
+		tests/analysis tests/launchers tests/readers tests/rules tests/stored \
+		--ignore tests/launchers/test_managed_launchers.py \
+		--ignore tests/analysis/test_engine_properties.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

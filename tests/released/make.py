@@ -19,12 +19,19 @@ from tests.support.installation import Installation
 from tests.support.isolation import isolate
 from tests.support.replay import Replay
 
-STORY = ("block-not-started", "vcpu-quota", "vcpu-quota", *["placement-group-11-of-16"] * 2)
+STORY = (
+    "karpenter-placement-group",
+    "block-not-started",
+    *["vcpu-quota"] * 2,
+    *["placement-group-11-of-16"] * 2,
+)
+# Channel secrets in a stored database are encrypted with this.
+KEY = {"NODEGAP_SECRET_KEY": "the key of the released databases, which only tests use"}
 BY_HAND = """
 from tests.support.routes import add_what_polls_do_not
 from dashboard.services import incidents
 add_what_polls_do_not()
-incident = Incident.objects.get(state="open")
+incident = Incident.objects.get(state="open", subject="study/workers")
 incidents.acknowledge(incident, "operator")
 incidents.add_note(incident, "operator", "Recreating the node group.")
 User.objects.create_superuser("operator")
@@ -47,7 +54,8 @@ def main(folder):
     os.environ["AWS_ENDPOINT_URL"] = replay.url
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
-        site = Installation(Path(scratch), NODEGAP_SLACK_WEBHOOK_URL=f"{replay.url}/slack/hook")
+        slack = {"NODEGAP_SLACK_WEBHOOK_URL": f"{replay.url}/slack/hook"}
+        site = Installation(Path(scratch), **KEY, **slack)
         site.run("source", "add", "lab", "--region", "us-east-1")
         for case in STORY:
             replay.configure(folders=[case_input(case)])

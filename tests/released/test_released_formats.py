@@ -10,7 +10,7 @@ import pytest
 from django.core.management import call_command
 
 from capacity.rules import RULES
-from tests.released.make import lasting
+from tests.released.make import KEY, lasting
 from tests.released.python_names import members
 from tests.support.cases import expected, faults
 from tests.support.commands import diagnose_json
@@ -50,7 +50,7 @@ def within(old, new):
 
 @each_release
 def test_its_database_opens_whole(release, tmp_path):
-    site = Installation(tmp_path)
+    site = Installation(tmp_path, **KEY)
     (tmp_path / "data").mkdir()
     database = gzip.decompress((release / "database.sqlite3.gz").read_bytes())
     (tmp_path / "data/nodegap.sqlite3").write_bytes(database)
