@@ -23,6 +23,7 @@ def command() -> None:
     """
     exit_on_signals(failing=True)
     setup_django()
+    from django.db import OperationalError
     from django.utils import timezone
 
     from dashboard.services import alerts
@@ -39,8 +40,14 @@ def command() -> None:
         raise
     if not whole:
         click.echo("No source to poll. Add one: nodegap source add NAME --region REGION", err=True)
-    scheduler.send_alerts()
-    retention.prune(timezone.now())
+    try:
+        scheduler.send_alerts()
+        retention.prune(timezone.now())
+    except OperationalError as error:
+        if all(whole):
+            raise
+        # A full disk has failed the poll too, and that status is the one that scripts expect.
+        click.echo(f"Alerts and old history were left for the next poll: {error}", err=True)
     raise SystemExit(0 if all(whole) else 1)
 
 

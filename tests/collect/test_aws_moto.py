@@ -43,6 +43,8 @@ def test_a_real_group_is_read_and_what_moto_lacks_is_not_checked(moto):
         ResourceType.PRICES,
         ResourceType.QUOTAS,
         ResourceType.LAUNCH_EVENTS,
+        ResourceType("training-plans"),
+        ResourceType("pcs-node-groups"),
     ]
     assert unread(collection) == dict.fromkeys(lacking, Status.FAILED)
     diagnosis = diagnose(read_collection(collection))

@@ -60,6 +60,15 @@ def hover(page, x, y):
     return expect(page.locator("#chart .hoverlayer"))
 
 
+def hover_texts(page, selector):
+    """From the last mark back. Whether the last lies inside the axis depends on the time of day."""
+    for mark in reversed(page.locator(selector).all()):
+        if box := mark.bounding_box():
+            hover(page, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            page.wait_for_timeout(300)
+            yield page.locator("#chart .hoverlayer").text_content()
+
+
 def refresh(page):
     page.evaluate("refresh()")
 
@@ -151,9 +160,8 @@ def test_zooming_loads_finer_cells_and_bars(page, demo):
     assert page.evaluate(widths) > 10 * 3_600_000
     zoom(page, 0.97, 0.999)
     assert page.evaluate(widths) < 3_600_000
-    cell = page.locator("#chart .barlayer .point").last.bounding_box()
-    place = (cell["x"] + cell["width"] / 2, cell["y"] + cell["height"] / 2)
-    hover(page, *place).to_contain_text(re.compile(r"use1-az\d.* from .*GMT\+9.*attempts? failed"))
+    failed = re.compile(r"use1-az\d.* from .*GMT\+9.*attempts? failed")
+    assert any(failed.search(text) for text in hover_texts(page, "#chart .barlayer .point"))
 
     page.goto(f"{demo}/ledger/?unit=hours")
     point(page, 0)

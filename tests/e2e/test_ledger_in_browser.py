@@ -49,7 +49,7 @@ def test_a_poll_that_cannot_read_scheduled_actions_is_whole(transactional_db, re
     scope = sources.add("prod", ["us-east-1"]).scopes.get()
     assert poller.poll(scope.pk, even_if_not_due=True).outcome == PollRun.Outcome.WHOLE
     text = read("reservation", Reservation.objects.get().pk)
-    assert "Go A pool targets it" in text
+    assert "Go A pool targets the reservation" in text
     assert "Unknown The pool will ask for the nodes in time" in text
     assert "autoscaling:DescribeScheduledActions" in text
 
@@ -68,7 +68,7 @@ def test_a_go_no_go_list_is_read_in_a_browser(page, live_server, admin_client, s
     lines.first.wait_for()
     assert lines.locator(".badge").all_inner_texts() == [
         *["Go"] * 7,
-        *("No-go", "Unknown", "Go", "No-go", "Go"),
+        *("No-go", "Unknown", "Go", "No-go", "Go", "Go"),
     ]
     expect(lines.filter(has_text="maximum size")).to_contain_text("room for 3 of 4")
     page.set_viewport_size(PHONE)

@@ -40,7 +40,7 @@ def test_sign_in_add_a_source_acknowledge_and_export(page, live_server, replay, 
     page.get_by_label("Password").fill("plenty long enough")
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Add a source").first.click()
-    page.get_by_label("Name").fill("prod")
+    page.get_by_role("textbox", name="Name", exact=True).fill("prod")
     page.get_by_label("Regions").fill("us-east-1")
     press(page, "Verify and save")
     expect(page.get_by_role("status")).to_contain_text(f"lead to account {ACCOUNT}")
