@@ -11,9 +11,10 @@ import tempfile
 import threading
 from pathlib import Path
 
+import django
+
 from capacity.rules import RULES
 from tests.released.python_names import model_classes
-from tests.released.schemas import schemas
 from tests.support.cases import AT, case_input
 from tests.support.installation import Installation
 from tests.support.isolation import isolate
@@ -49,6 +50,10 @@ def lasting(site):
 
 def main(folder):
     isolate()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from tests.released.schemas import schemas  # it imports the models
+
     replay = Replay(as_of=AT.isoformat())
     threading.Thread(target=replay.serve_forever, daemon=True).start()
     os.environ["AWS_ENDPOINT_URL"] = replay.url
