@@ -41,7 +41,8 @@ def read(admin_client):
     def text(name, *args, **query):
         response = admin_client.get(reverse(name, args=args), query)
         assert response.status_code == 200
-        return " ".join(strip_tags(response.text).split())
+        shown = re.sub(r"<script.*?</script>", "", response.text, flags=re.DOTALL)
+        return " ".join(strip_tags(shown).split())
 
     return text
 

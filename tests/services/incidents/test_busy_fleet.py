@@ -219,6 +219,6 @@ def test_a_recovering_incident_shows_the_present_counts_and_no_cost(world, reser
     reserved.edit_template()
     world.run(3)
     Incident.objects.update(usd_per_hour=109.79)
-    page = overview()
+    page = re.sub(r"<svg.*?</svg>", "", overview(), flags=re.DOTALL)  # history may say 11 of 16
     assert "Recovering" in page and "16 of 16 p4d" in page
     assert "11 of 16" not in page and "109.79" not in page
