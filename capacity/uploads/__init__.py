@@ -40,7 +40,16 @@ def diagnose_capped(upload: Upload) -> Summary:
     raise InputError(*answer)
 
 
+def _cache_terraform_grammar() -> None:
+    """Building it takes seconds. A capped process may be ended before it has saved the result."""
+    from hcl2.parser import PARSER_FILE, parser
+
+    if not PARSER_FILE.exists():
+        parser()
+
+
 def _run_child(upload: Upload) -> Summary | tuple[str, str, int | None]:
+    _cache_terraform_grammar()
     request = pickle.dumps(upload)
     memory = min(LEAST_MEMORY + MEMORY_PER_BYTE * len(request), MOST_MEMORY)
     seconds = min(LEAST_SECONDS + len(request) // BYTES_PER_SECOND, MOST_SECONDS)
