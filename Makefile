@@ -44,4 +44,5 @@ pins: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -c "import hcl2; hcl2.loads('')"  # builds and caches Terraform's grammar
 	touch $@
