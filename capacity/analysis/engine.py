@@ -19,8 +19,6 @@ from capacity.core.rule import Rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.storable import LONGEST_NAME, shortened
 
-__all__ = ["POOL_DATA", "run", "uncounted"]
-
 log = logging.getLogger(__name__)
 
 

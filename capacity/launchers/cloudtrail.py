@@ -24,10 +24,11 @@ SAME_TAGS_WINDOW = timedelta(minutes=2)  # equal tags suggest one request, so it
 
 
 def assign_calls(owners: Owners, account: AwsAccount) -> None:
-    snapshot, settings = account.snapshot, CallSettings(account)
+    snapshot = account.snapshot
     calls = [call for call in launch_calls(account.records) if call.at <= snapshot.at]
     if not calls:
         return
+    settings = CallSettings(account)
     by_pool: dict[str, list[LaunchCall]] = defaultdict(list)
     attribution = Attribution(owners, settings, snapshot)
     pools = attribution.pools_of(calls)
@@ -46,9 +47,8 @@ def assign_calls(owners: Owners, account: AwsAccount) -> None:
             for call in reversed(own):
                 pool.attempts += _attempts(call, settings, call.event_id in fell_back)
             failing = bool(unfilled_at(pool, snapshot.at))
-            if (
-                failing or not pool.instances
-            ):  # otherwise its instances show more of how it launches
+            # Otherwise its instances show more of how it launches.
+            if failing or not pool.instances:
                 settings.describe(pool, [c for c in own if not (failing and c.filled)])
 
 

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capacity.analysis.engine import POOL_DATA, uncounted
+from capacity.analysis.engine import uncounted
+from capacity.analysis.health import POOL_DATA
 from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.shortfall import shortfall_of

@@ -145,7 +145,7 @@ def _unread(collection: Collection) -> list[str]:
 
 
 def _require_some_state(collection: Collection) -> None:
-    from capacity.analysis.engine import POOL_DATA
+    from capacity.analysis.health import POOL_DATA
     from capacity.core.coverage import Status
     from capacity.reports.diagnosis.wording import printable
 

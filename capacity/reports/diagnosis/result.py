@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from capacity.analysis.engine import POOL_DATA
+from capacity.analysis.health import POOL_DATA
 from capacity.core.coverage import Status
 from capacity.core.diagnosis import Diagnosis, Health
 from capacity.core.findings import Finding, NotChecked, Severity

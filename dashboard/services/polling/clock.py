@@ -16,7 +16,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Max, QuerySet
 
-from capacity.analysis.engine import POOL_DATA
+from capacity.analysis.health import POOL_DATA
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.documents import Collection
 from capacity.core.snapshot import Snapshot

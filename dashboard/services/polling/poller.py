@@ -9,7 +9,7 @@ from typing import Any
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
-from capacity.analysis.engine import POOL_DATA
+from capacity.analysis.health import POOL_DATA
 from capacity.collect import aws
 from capacity.collect.kubernetes import add_clusters
 from capacity.collect.ray import add_ray

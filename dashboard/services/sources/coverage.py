@@ -10,7 +10,7 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
-from capacity.analysis.engine import POOL_DATA
+from capacity.analysis.health import POOL_DATA
 from capacity.aws_calls import RESOURCE_TYPES
 from capacity.core.coverage import (
     BEYOND_AWS,

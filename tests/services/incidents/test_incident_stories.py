@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from capacity.analysis.engine import POOL_DATA
+from capacity.analysis.health import POOL_DATA
 from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, OwnRate, Pool
 from dashboard.services import incidents, sources

@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from capacity.analysis.engine import POOL_DATA
+from capacity.analysis.health import POOL_DATA
 from capacity.core.coverage import ResourceType
 from dashboard.models import Incident, Pool, PoolStep
 from dashboard.services.maintenance import retention
