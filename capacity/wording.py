@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")  # how our texts mark a command or a setting
+FIX_WORKS = "The change fixes this problem and causes no new error."
+OTHER_PAYER = "Another account pays for the reservation."
 _UNITS = {"vcpu": "vCPUs", "memory-mib": "MiB"}
 
 

@@ -11,7 +11,7 @@ from capacity.core.findings import Evidence, Finding
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
 from capacity.core.snapshot import Snapshot
-from capacity.wording import counted, money, unit_price
+from capacity.wording import OTHER_PAYER, counted, money, unit_price
 
 
 def charged(snapshot: Snapshot, finding: Finding, reservation: Reservation, slots: int) -> Finding:
@@ -23,11 +23,12 @@ def charged(snapshot: Snapshot, finding: Finding, reservation: Reservation, slot
     rate = snapshot.reservation_rate(reservation)
     if rate is None:
         return replace(finding, idle_slots=slots)
-    payer = "" if reservation.billed_to_us else " Another account pays for them."
+    payer = "" if reservation.billed_to_us else f" {OTHER_PAYER}"
     arithmetic = Evidence(
         f"{counted(reservation.free, 'idle slot')} × {unit_price(rate.usd_per_hour)} = "
         f"{money(reservation.free * rate.usd_per_hour)} an hour. Rate: {rate.source}"
-        f"{', an estimate' if rate.estimate else ''}.{payer}"
+        f"{', an estimate' if rate.estimate else ''}.{payer}",
+        background=True,
     )
     return replace(
         finding,

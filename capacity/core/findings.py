@@ -45,6 +45,7 @@ class Evidence:
     ref: str = ""  # an activity id, or the id of the resource spoken of
     count: int = 1  # how often the quoted words were seen
     location: Location | None = None
+    background: bool = False  # context, such as a size, which short output leaves out
 
 
 @dataclass(frozen=True)

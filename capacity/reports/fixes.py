@@ -7,7 +7,7 @@ from typing import Any
 
 from capacity.core.changes import Change, PoolChange, QuotaChange, ReservationChange
 from capacity.core.findings import Fix
-from capacity.wording import counted
+from capacity.wording import FIX_WORKS, counted
 
 TOOL_NAMES = {
     "aws-cli": "AWS CLI",
@@ -41,7 +41,14 @@ def checked(fix: Fix) -> str:
     """Empty for a change that failed its check, since the fix's summary then says why."""
     if not (fix.change and fix.check):
         return ""
-    return f"Checked on a copy of the data, with {_tried(fix.change)}. {fix.check.summary}"
+    return f"Simulated on a copy of the data, with {_tried(fix.change)}. {fix.check.summary}"
+
+
+def _checked_briefly(fix: Fix) -> str:
+    """The snippet shows what was tried, so the outcome is enough."""
+    if not (fix.change and fix.check and fix.snippet):
+        return checked(fix)
+    return f"Simulated: {fix.check.summary.removeprefix(f'{FIX_WORKS} ')}"
 
 
 def _tried(change: Change) -> str:
@@ -66,14 +73,15 @@ def tool_doubt(fix: Fix) -> str:
         return ""
     others = ", ".join(tool_name(variant.tool) for variant in fix.other_tools)
     return (
-        f"nodegap is not certain which tool manages this pool. If another tool does ({others}), "
-        "make the change there, or that tool's next run may undo it."
+        f"If another tool manages this pool ({others}), make the change there, or that tool's "
+        "next run may undo it."
     )
 
 
-def notes(fix: Fix) -> list[str]:
+def notes(fix: Fix, whole: bool = True) -> list[str]:
     """What to read before pasting the snippet."""
-    return [*filter(None, (*fix.consequences, tool_doubt(fix), checked(fix)))]
+    check = checked(fix) if whole else _checked_briefly(fix)
+    return [*filter(None, (*fix.consequences, tool_doubt(fix), check))]
 
 
 def fix_json(fix: Fix) -> dict[str, Any]:

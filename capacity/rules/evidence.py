@@ -14,24 +14,24 @@ from capacity.wording import amount, counted, listed
 
 
 def counts(pool: Pool) -> Evidence:
-    if pool.location:
-        asks = (
-            "is declared"
-            if pool.requested is None
-            else f"asks for {amount(pool.requested, pool.unit)}"
-        )
-        return Evidence(f"{pool.name} {asks}.", location=pool.location)
+    # With no count of its nodes, this sentence is all that shows the pool's size.
+    shown = pool.obtained is not None or not pool.unfilled
+    return Evidence(f"{pool.name} {_size(pool)}.", location=pool.location, background=shown)
+
+
+def _size(pool: Pool) -> str:
+    if pool.location and pool.requested is None:
+        return "is declared"
+    if pool.location and pool.requested is not None:
+        return f"asks for {amount(pool.requested, pool.unit)}"
     if pool.unfilled and pool.obtained is None:
-        return Evidence(f"{pool.name} is failing to launch {counted(pool.unfilled, 'instance')}.")
+        return f"is failing to launch {counted(pool.unfilled, 'instance')}"
     if pool.requested is None:
-        return Evidence(f"{pool.name} runs {counted(len(pool.instances), 'instance')}.")
+        return f"runs {counted(len(pool.instances), 'instance')}"
     if pool.requested_is_lower_bound and pool.obtained is not None:
-        wanted = f"at least {counted(pool.requested, 'instance')}"
-        return Evidence(f"{pool.name} asks for {wanted} and has {pool.obtained}.")
+        return f"asks for at least {counted(pool.requested, 'instance')} and has {pool.obtained}"
     obtained = "an unknown number" if pool.obtained is None else pool.obtained
-    return Evidence(
-        f"{pool.name} requests {amount(pool.requested, pool.unit)} and has {obtained} in service."
-    )
+    return f"requests {amount(pool.requested, pool.unit)} and has {obtained} in service"
 
 
 def setting(pool: Pool, name: str, text: str) -> Evidence:
@@ -89,6 +89,7 @@ def about(reservation: Reservation) -> Evidence:
         f"{reservation.platform}, in {reservation.place.zone_label}, {slots}.",
         ref=reservation.id,
         location=reservation.location,
+        background=True,
     )
 
 

@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     "--verbose",
     "-v",
     is_flag=True,
-    help="List every skipped file, every cause ruled out and every rule not checked.",
+    help="Print all evidence, and every skipped file, cause ruled out and rule not checked.",
 )
 def command(
     paths: tuple[str, ...],

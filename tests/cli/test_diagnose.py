@@ -19,7 +19,7 @@ WHEN = ("--at", AT.isoformat())
 
 def test_text_gives_numbers_cause_cost_and_fix():
     text = nodegap("diagnose", SHORT, *WHEN).stdout
-    assert re.search(r"study/workers +16 +11 +error", text)
+    assert re.search(r"study/workers \(11 of 16 instances\)", text)
     assert all(part in text for part in (CAUSE, "$156.06 an hour", "Fix: ", "Ruled out: "))
 
 

@@ -23,11 +23,39 @@ def output(files, form, *flags):
 @FORMS
 def test_cause_cost_and_fix_come_before_the_evidence(form):
     text, finding = output(SHORT, form), diagnose_json(SHORT)["findings"][0]
-    parts = (finding["summary"], "Cost: ", "Fix: ", "Evidence:", "Ruled out: ", "Requested")
+    parts = (finding["summary"], "Cost: ", "Fix: ", "Evidence:", "Ruled out: ", "Not checked")
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
     assert text.count("$156.06") == 1
     assert text.count("launches into the placement group") == 1
+
+
+def test_one_fault_fits_a_terminal_with_the_warnings_of_its_fix():
+    lines = nodegap("diagnose", SHORT, "--at", AT.isoformat()).stdout.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 100
+    text, fix = output(SHORT, "text"), diagnose_json(SHORT)["findings"][0]["fix"]
+    assert "11 of 16 instances" in lines[1]
+    assert all(part in text for part in ("replaces running nodes", *fix["consequences"]))
+
+
+@FORMS
+def test_verbose_gives_all_evidence_and_whole_quotes(form):
+    evidence = [item["text"] for item in diagnose_json(SHORT)["findings"][0]["evidence"]]
+    brief, whole = output(SHORT, form), output(SHORT, form, "--verbose")
+    assert [text for text in evidence if text not in whole] == []
+    assert "InsufficientInstanceCapacity" in brief
+    assert "Our system will be working" not in brief
+
+
+@FORMS
+def test_commands_for_missing_data_wait_for_verbose_once_the_cause_is_known(form):
+    files = case_input("auto-mode-beside-idle-slots")
+    brief, whole = output(files, form), output(files, form, "--verbose")
+    assert "Data is missing" in brief
+    assert ("aws cloudtrail" in brief, "aws cloudtrail" in whole) == (False, True)
+    assert "keeps 4 slots idle" in brief
+    assert "$880.64" not in brief  # the whole reservation's idle cost
 
 
 @FORMS

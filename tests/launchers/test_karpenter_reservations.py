@@ -195,7 +195,7 @@ def test_a_spot_pool_keeps_spot_when_it_is_allowed_reserved():
     made.nodes(2, InstanceLifecycle="spot")
     fix = made.finding("reservation-not-selected").fix
     assert yaml.safe_load(fix.snippet)["spec"] == allowing("reserved", "spot")
-    assert "2 in reserved slots" in fix.check.summary
+    assert "2 of 2, in reserved slots" in fix.check.summary
 
 
 def test_the_placement_group_of_the_class_blocks_the_reservation():

@@ -354,7 +354,7 @@ def test_an_open_reservation_in_another_placement_group_is_reached_by_naming_tha
     fix = account.finding(BLOCKS).fix
     data = requests_of(fix.snippet)["CreateLaunchTemplateVersion"]["LaunchTemplateData"]
     assert data["Placement"] == {"GroupName": "other"}
-    assert "4 in reserved slots" in fix.check.summary
+    assert "4 of 4, in reserved slots" in fix.check.summary
 
 
 @pytest.mark.parametrize(

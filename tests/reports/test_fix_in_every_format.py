@@ -17,7 +17,7 @@ from tests.support.store import store_case
 from tests.support.what_if import case_snapshot
 
 CASE = "zone-balance-beats-reservation"
-PARTS = ("Checked on a copy of the data, with subnets", "not certain which tool", "one zone")
+PARTS = ("Simulated", "If another tool manages", "one zone")
 
 
 def shows_all(text):

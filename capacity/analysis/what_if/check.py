@@ -14,6 +14,7 @@ from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import CausePriority, Check, Finding, Severity
 from capacity.core.rule import Rule
 from capacity.core.snapshot import Snapshot
+from capacity.wording import FIX_WORKS
 
 _Key = tuple[str, str, bool]
 
@@ -129,7 +130,7 @@ class _Trial:
                 f"{unsure[0].reason}."
             )
         else:
-            yield "The change fixes this problem and causes no new error."
+            yield FIX_WORKS
         for name, nodes in after.allocations.items():
             if nodes.reserved or nodes.bought or nodes.missing:
                 yield _launches(name, nodes)
@@ -149,15 +150,16 @@ class _Trial:
 
 def _launches(name: str, nodes: Allocation) -> str:
     parts = (
-        (nodes.kept, "running"),
+        (nodes.kept, "already running"),
         (nodes.reserved, "in reserved slots"),
         (nodes.bought, "if AWS has the capacity"),
     )
-    shares = ", ".join(f"{number} {how}" for number, how in parts if number)
+    shares = [(number, how) for number, how in parts if number]
     when = "After its nodes are replaced, " if nodes.had and not nodes.kept else ""
-    return f"{when}{name} gets {nodes.obtained} of {nodes.obtained + nodes.missing}" + (
-        f": {shares}." if shares else "."
-    )
+    gets = f"{when}{name} gets {nodes.obtained} of {nodes.obtained + nodes.missing}"
+    if len(shares) > 1:
+        return f"{gets}: {', '.join(f'{number} {how}' for number, how in shares)}."
+    return "".join([gets, *(f", {how}" for _, how in shares), "."])
 
 
 def _sentence(finding: Finding) -> str:

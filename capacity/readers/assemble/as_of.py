@@ -47,7 +47,7 @@ def infer_time(
     else:
         snapshot.at, basis = newest, "the newest event in the files"
     snapshot.notes.append(
-        f"Judged as of {utc(snapshot.at)}, {basis}. To choose, pass --at TIME or --at now"
+        f"Judged as of {utc(snapshot.at)}, {basis}. To change that, pass --at TIME or --at now"
     )
 
 

@@ -16,8 +16,9 @@ def render(result: Result) -> str:
     for diagnosis in result.diagnoses:
         blocks += _scope(result, diagnosis)
     if result.commands:
-        commands = markdown.code("\n".join(result.commands), "shell")
-        blocks += ["## Missing data", f"{wording.SAVE_MISSING}:", commands]
+        sentence, commands = brief.commands(result)
+        code = markdown.code("\n".join(commands), "shell") if commands else ""
+        blocks += ["## Missing data", sentence, code]
     if notes := result.notes if result.verbose else brief.notes(result.notes):
         blocks += ["## Notes", markdown.bullets(notes)]
     return "\n\n".join(filter(None, blocks))
@@ -26,7 +27,7 @@ def render(result: Result) -> str:
 def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[str]:
     yield f"## {markdown.text(scope_label(diagnosis.snapshot) or 'Config files')}"
     for finding in diagnosis.findings:
-        yield from _finding(result, finding)
+        yield from _finding(result, diagnosis, finding)
         yield from _summed_up("Ruled out", *brief.ruled_out(result, diagnosis, finding))
     rows, healthy = brief.pools(result, diagnosis)
     if rows or healthy:
@@ -40,19 +41,20 @@ def _summed_up(label: str, sentence: str, items: list[str]) -> list[str]:
     return [f"**{label}:** {markdown.text(sentence)}", markdown.bullets(items)] if sentence else []
 
 
-def _finding(result: Result, finding: Finding) -> Iterator[str]:
-    heading = f"{finding.severity.title()} in {finding.subject}: {result.title(finding.rule)}"
+def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator[str]:
+    subject = finding.subject + brief.size(diagnosis, finding)
+    heading = f"{finding.severity.title()} in {subject}: {result.title(finding.rule)}"
     yield f"### {markdown.text(heading)}"
     yield markdown.text(finding.summary)
     if where := finding.location:
         yield markdown.code(f"{where}: {where.text.strip()}" if where.text else str(where), "text")
-    yield from _summed_up("Cost", brief.cost(finding), [])
+    yield from _summed_up("Cost", brief.cost(result, finding), [])
     fix = finding.fix
     warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
-    yield from _summed_up("Fix", fix.summary + warning, fixes.notes(fix))
+    yield from _summed_up("Fix", fix.summary + warning, fixes.notes(fix, result.verbose))
     if fix.snippet:
         yield markdown.code(fix.snippet, fix.language)
-    if lines := [*brief.evidence(finding), *brief.other_differences(finding)]:
+    if lines := brief.evidence(result, finding):
         yield "**Evidence:**"
         yield markdown.bullets(lines)
     if result.verbose and finding.comparison:

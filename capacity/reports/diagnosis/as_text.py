@@ -27,11 +27,12 @@ _VERDICTS = {
 
 
 def render(result: Result) -> str:
-    blocks = [block for diagnosis in result.diagnoses for block in _scope(result, diagnosis)]
-    if result.commands:
-        heading = style(f"{wording.SAVE_MISSING}:", bold=True)
-        blocks.append([heading, *(f"  {printable(command)}" for command in result.commands)])
-    blocks.append([style(result.verdict(), bold=True)])
+    blocks = [[], *(b for diagnosis in result.diagnoses for b in _scope(result, diagnosis))]
+    sentence, commands = brief.commands(result)
+    verdict = style(_wrap(result.verdict(), ""), bold=True)
+    if commands:
+        blocks += [[style(sentence, bold=True), *(f"  {printable(c)}" for c in commands)], []]
+    blocks[-1] += [verdict, *([sentence] if sentence and not commands else [])]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -50,14 +51,15 @@ def render_comparison(comparison: Comparison) -> str:
 
 def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[list[str]]:
     snapshot = diagnosis.snapshot
-    if label := scope_label(snapshot):
-        yield [style(printable(f"{label}, as of {utc(snapshot.at)}"), bold=True)]
+    label = scope_label(snapshot)
+    title = [style(printable(f"{label}, as of {utc(snapshot.at)}"), dim=True)] if label else []
     for finding in diagnosis.findings:
         ruled_out = _summed_up("  Ruled out: ", *brief.ruled_out(result, diagnosis, finding))
-        yield [*_finding(result, finding), *ruled_out]
+        yield [*title, *_finding(result, diagnosis, finding), *ruled_out]
+        title = []
     rows, healthy = brief.pools(result, diagnosis)
     table = _table([wording.POOL_COLUMNS, *rows]) if rows else []
-    yield [*table, *_summed_up("  ", healthy, [])]
+    yield [*title, *table, *_summed_up("  ", healthy, [])]
     unchecked = _summed_up("Not checked: ", *brief.not_checked(result, diagnosis))
     yield [style(line, fg="yellow") for line in unchecked]
 
@@ -66,29 +68,33 @@ def _summed_up(lead: str, sentence: str, items: list[str]) -> list[str]:
     return [_wrap(sentence, lead, 4), *(_wrap(i, "    - ") for i in items)] if sentence else []
 
 
-def _finding(result: Result, finding: Finding) -> Iterator[str]:
+def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator[str]:
     severity = style(finding.severity.upper(), fg=_COLOURS[finding.severity], bold=True)
-    heading = printable(f"{finding.subject}: {result.title(finding.rule)}")
+    subject = finding.subject + brief.size(diagnosis, finding)
+    heading = printable(f"{subject}: {result.title(finding.rule)}")
     yield f"{severity} {style(heading, bold=True)}"
     yield _wrap(finding.summary, "  ")
     if where := finding.location:
         yield f"  {printable(where)}"
         if where.text:
             yield f"    {where.line} | {printable(where.text)}"
-    if cost := brief.cost(finding):
+    if cost := brief.cost(result, finding):
         yield _wrap(cost, "  Cost: ", 4)
     if result.verbose or finding.severity is not Severity.INFO:
-        yield from _fix(finding.fix)
-        if lines := [*brief.evidence(finding), *brief.other_differences(finding)]:
+        yield from _fix(finding.fix, result.verbose)
+        lines = brief.evidence(result, finding)
+        if len(lines) == 1:
+            yield _wrap(lines[0], "  Evidence: ", 4)
+        elif lines:
             yield "  Evidence:"
             yield from (_wrap(line, "    - ") for line in lines)
     yield style(_wrap(wording.rule_line(finding), "  "), dim=True)
 
 
-def _fix(fix: Fix) -> Iterator[str]:
+def _fix(fix: Fix, verbose: bool) -> Iterator[str]:
     warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
     yield _wrap(fix.summary + warning, "  Fix: ", 4)
-    yield from (_wrap(note, "    - ") for note in fixes.notes(fix))
+    yield from (_wrap(note, "    - ") for note in fixes.notes(fix, verbose))
     if fix.snippet:
         yield from (f"      {printable(line)}" for line in fix.snippet.rstrip().split("\n"))
 

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.findings import Evidence, Finding
+from capacity.core.findings import Evidence, Finding, Severity
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import Result, distinct_pools, unchecked_by_reason
-from capacity.wording import counted, few, money
+from capacity.wording import OTHER_PAYER, amount, counted, few, money, unit_price
 
 _SKIPPED = ": skipped: "
 # Any repository has such files. A file skipped for another reason may be data that is now missing.
 _UNRELATED = ("AWS output or config", "that nodegap reads", "not text", "user data", "comments")
+# Sentences of AWS's and the scheduler's messages that are the same whatever the cause.
+_BOILERPLATE = re.compile(
+    r"Could not launch \S+ Instances\. (?=\S)"
+    r"| Launching EC2 instance failed\.$"
+    r"| Our system will be working on provisioning additional capacity\..*"
+    r"| Please visit http\S+ to request .*"
+    r"| preemption: \d+/\d+ nodes are available: .*"
+)
 _MOST_NAMED = 3
 _MOST_HEALTHY_POOLS = 10
 
@@ -35,15 +45,20 @@ def notes(all_notes: Sequence[str]) -> list[str]:
     return kept
 
 
-def cost(finding: Finding) -> str:
-    if arithmetic := _arithmetic(finding):
-        return arithmetic.text
+def cost(result: Result, finding: Finding) -> str:
     if not finding.usd_per_hour:
         return ""
     estimate = " (estimate)" if finding.rate and finding.rate.estimate else ""
-    slots = counted(finding.idle_slots, "idle slot")
-    share = f", for the {slots} that this fault accounts for" if finding.idle_slots else ""
-    return f"{money(finding.usd_per_hour)} an hour{estimate}{share}."
+    total = f"{money(finding.usd_per_hour)} an hour{estimate}"
+    arithmetic = _arithmetic(finding)
+    if arithmetic and result.verbose:
+        return arithmetic.text
+    if not (finding.idle_slots and finding.rate):
+        return f"{total}."
+    slots = counted(finding.idle_slots, "slot")
+    payer = "".join(f" {OTHER_PAYER}" for e in finding.evidence if e.text.endswith(OTHER_PAYER))
+    price = unit_price(finding.rate.usd_per_hour)
+    return f"{total}: this fault keeps {slots} idle, at {price} a slot.{payer}"
 
 
 def _arithmetic(finding: Finding) -> Evidence | None:
@@ -52,24 +67,30 @@ def _arithmetic(finding: Finding) -> Evidence | None:
     return next((e for e in finding.evidence if total in e.text and not e.quoted), None)
 
 
-def evidence(finding: Finding) -> Iterator[str]:
+def evidence(result: Result, finding: Finding) -> list[str]:
     """Whatever the summary and the cost have not said already."""
-    arithmetic = _arithmetic(finding)
-    for item in finding.evidence:
-        line = wording.evidence_line(item)
-        if item is not arithmetic and line not in finding.summary:
-            yield line
+    items = [item for item in finding.evidence if item is not _arithmetic(finding)]
+    if not result.verbose:
+        items = [_shortened(item, finding) for item in items if not item.background]
+    lines = [line for line in map(wording.evidence_line, items) if line not in finding.summary]
     if finding.template_change:
-        yield wording.change_line(finding.template_change)
+        lines.append(wording.change_line(finding.template_change))
+    return [*dict.fromkeys(lines), *_other_differences(finding)]
 
 
-def other_differences(finding: Finding) -> Iterator[str]:
+def _shortened(item: Evidence, finding: Finding) -> Evidence:
+    text = _BOILERPLATE.sub("", item.text) if item.quoted else item.text
+    location = None if item.location == finding.location else item.location
+    return replace(item, text=text, location=location)
+
+
+def _other_differences(finding: Finding) -> Iterator[str]:
     """Between the launch and the reservation. A sole difference is what the summary is about."""
     attributes = finding.comparison.attributes if finding.comparison else ()
     rows = [row for row in attributes if row.verdict in ("mismatch", "risk")]
     for row in rows if len(rows) > 1 else ():
         if row.name.lower() not in finding.summary.lower():
-            yield f"{row.name} (launch: {row.wanted}; reservation: {row.reserved})"
+            yield f"{row.name} also differs. Launch: {row.wanted}. Reservation: {row.reserved}."
 
 
 def ruled_out(result: Result, diagnosis: Diagnosis, finding: Finding) -> tuple[str, list[str]]:
@@ -79,7 +100,7 @@ def ruled_out(result: Result, diagnosis: Diagnosis, finding: Finding) -> tuple[s
         return "", []
     count = counted(len({entry.rule for entry in entries}), "other cause")
     if not result.verbose:
-        return f"{count} (see --verbose).", []
+        return f"{count}. See --verbose for these, and for more evidence.", []
     return f"{count}.", [f"{result.title(e.rule)} ({e.rule}): {e.reason}" for e in entries]
 
 
@@ -95,6 +116,10 @@ def not_checked(result: Result, diagnosis: Diagnosis) -> tuple[str, list[str]]:
     if result.verbose:
         return f"{what}.", [f"{why} ({wording.unchecked_line(e)})" for why, e in by_reason.items()]
     why, group = max(by_reason.items(), key=lambda item: (item[1][0].crashed, len(item[1])))
+    if result.cause_found and why.startswith("no ") and not group[0].crashed:
+        # What to supply can wait, since it would not change the cause.
+        more = ", and more" if len(by_reason) > 1 else ""
+        return f"{what} ({why.partition(': ')[0]}{more}).", []
     where = f" ({group[0].location})" if group[0].location else ""
     if len(by_reason) == 1:
         return f"{what}. Reason: {why.rstrip('.')}{where}.", []
@@ -102,9 +127,34 @@ def not_checked(result: Result, diagnosis: Diagnosis) -> tuple[str, list[str]]:
     return f"{what}. Main reason: {why.rstrip('.')}{where}. See --verbose for {others}.", []
 
 
+def size(diagnosis: Diagnosis, finding: Finding) -> str:
+    """Such as " (11 of 16 instances)", to follow the name of a pool that has a fault."""
+    pool = next((p for p in diagnosis.snapshot.pools if p.live and p.name == finding.subject), None)
+    if finding.location or finding.severity is Severity.INFO or not pool:
+        return ""
+    if pool.obtained is None:
+        return ""
+    if pool.requested is None:
+        return f" ({amount(pool.obtained, pool.unit)} running)"
+    least = "at least " if pool.requested_is_lower_bound and pool.gap else ""
+    return f" ({pool.obtained} of {least}{amount(pool.requested, pool.unit)})"
+
+
+def commands(result: Result) -> tuple[str, list[str]]:
+    """A sentence, and the commands that save the missing data, unless the cause is known."""
+    if not result.commands:
+        return "", []
+    if result.cause_found and not result.verbose:
+        return "See --verbose for the commands that save the missing data.", []
+    return f"{wording.SAVE_MISSING}:", result.commands
+
+
 def pools(result: Result, diagnosis: Diagnosis) -> tuple[list[tuple[str, ...]], str]:
     """The rows of the pool table, and a sentence on the healthy pools that it leaves out."""
     rows = wording.pool_rows(diagnosis, distinct_pools(diagnosis.snapshot))
+    told = {finding.subject for finding in diagnosis.findings if size(diagnosis, finding)}
+    if not result.verbose and all(row[0] in told for row in rows):
+        return [], ""
     others = [row for row in rows if row[-1] != "healthy"]
     healthy = len(rows) - len(others)
     if result.verbose or healthy <= _MOST_HEALTHY_POOLS:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from capacity.analysis.health import POOL_DATA
 from capacity.core.coverage import Status
 from capacity.core.diagnosis import Diagnosis, Health
-from capacity.core.findings import Finding, NotChecked, Severity
+from capacity.core.findings import Confidence, Finding, NotChecked, Severity
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.wording import counted
@@ -31,6 +31,12 @@ class Result:
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity is severity for _, finding in self.findings())
+
+    @property
+    def cause_found(self) -> bool:
+        """There is an error, and no missing data could overturn any of the errors."""
+        errors = [f for _, f in self.findings() if f.severity is Severity.ERROR]
+        return bool(errors) and all(f.confidence is not Confidence.POSSIBLE for f in errors)
 
     def title(self, rule: str) -> str:
         return self.titles.get(rule, rule)

@@ -7,9 +7,9 @@ import unicodedata
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Evidence, Finding, NotChecked, TemplateChange
 from capacity.core.pools import Pool
-from capacity.wording import few, money, utc
+from capacity.wording import amount, few, money, utc
 
-REPLACES_NODES = "This replaces running nodes."
+REPLACES_NODES = "This fix replaces running nodes."
 SAVE_MISSING = "To save the missing data, run these in the folder with the other files"
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
@@ -77,8 +77,14 @@ def pool_rows(diagnosis: Diagnosis, pools: list[Pool]) -> list[tuple[str, ...]]:
     order = ("error", "warning", "unknown", "waiting", "healthy")
 
     def row(pool: Pool) -> tuple[str, ...]:
-        unit = "" if pool.unit == "instances" else f" {pool.unit}"
-        counts = ("-" if n is None else f"{n}{unit}" for n in (pool.requested, pool.obtained))
-        return pool.name, *counts, diagnosis.health.get(pool.name) or f"in {pool.location}"
+        counts = (_cell(number, pool.unit) for number in (pool.requested, pool.obtained))
+        state = diagnosis.health.get(pool.name) or f"declared in {pool.location}"
+        return pool.name, *counts, state
 
     return sorted(map(row, pools), key=lambda r: order.index(r[3]) if r[3] in order else len(order))
+
+
+def _cell(number: int | None, unit: str) -> str:
+    if number is None:
+        return "-"
+    return str(number) if unit == "instances" else amount(number, unit)

@@ -139,7 +139,7 @@ def _not_held_inside(snapshot: Snapshot, match: ReservationMatch, group: Placeme
             counts(pool),
             launches_into(pool, group),
             about(reservation),
-            Evidence(reason),
+            Evidence(reason, background=not reservation.shared),
             *(quotes(shortfall, here) if is_error else ()),
         ),
         fix=_drop(snapshot, pool, match.launch, group),
@@ -236,8 +236,7 @@ def _leave_group(snapshot: Snapshot, match: ReservationMatch, group: PlacementGr
 
 def _drop(snapshot: Snapshot, pool: Pool, launch: LaunchSpec, group: PlacementGroup) -> Fix:
     summary = (
-        f"Launch without the placement group {group.label}. If the nodes need one, use a "
-        "reservation that was created in that group. An existing reservation cannot be moved into "
-        "one."
+        f"Launch without the placement group {group.label}. If the nodes need that group, "
+        "create a new reservation in it: an existing one cannot be moved there."
     )
     return fixes.drop_placement_group(snapshot, pool, launch, summary)
