@@ -10,6 +10,8 @@ from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Confidence, Finding
 from capacity.core.pools import Pool
 
+UNEXPLAINED = "unexplained-shortfall"
+
 
 def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:
     """Whether `found` says less than the known cause, and only for lack of data."""

@@ -40,6 +40,7 @@ class Change(StrEnum):
     GAP_GREW = "gap-grew"
     FROZEN = "frozen"
     RESUMED = "resumed"
+    RETURNED = "returned"  # a new shortfall began before the last one was seen to stay away
     REOPENED = "reopened"
     RESOLVED = "resolved"
 
@@ -70,6 +71,14 @@ def has_held(since: datetime, now: datetime, timing: Timing) -> bool:
 
 def is_relapse(resolved_at: datetime, error_since: datetime) -> bool:
     return error_since - resolved_at <= RELAPSE_WINDOW
+
+
+def new_shortfall_since(
+    pool: Pool | None, cause: Finding, last_seen_at: datetime
+) -> datetime | None:
+    """When the present shortfall began, if the one that a poll last showed has ended since."""
+    is_new = pool and pool.gap and cause.since and cause.since > last_seen_at
+    return cause.since if is_new else None
 
 
 def joins_on(progress: Progress, at: datetime, timing: Timing) -> bool:

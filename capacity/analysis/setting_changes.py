@@ -118,7 +118,12 @@ def latest_remedy(changes: Sequence[SettingChange], since: datetime) -> SettingC
         if change.not_before > since
         and not change.setting.is_pool_size
         and change.after not in ("suspended", "expired", "cancelled", "failed", NOT_LISTED)
+        and not _is_cut(change)
     )
+
+
+def _is_cut(change: SettingChange) -> bool:
+    return change.setting is Setting.RESERVATION_SIZE and int(change.after) < int(change.before)
 
 
 def _latest(changes: Iterable[SettingChange]) -> SettingChange | None:

@@ -35,6 +35,7 @@ class Incident(Request):
 
     state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
     started_at = models.DateTimeField()  # when the trouble began, as far as evidence shows
+    returned_at = models.DateTimeField(null=True)  # when it last began again, after a break
     opened_at = models.DateTimeField()
     last_seen_at = models.DateTimeField()  # the latest data that showed the error
     checked_at = models.DateTimeField()  # the latest data that showed it, or showed it gone
@@ -173,6 +174,7 @@ class IncidentEvent(Counts):
         GAP_GREW = "gap-grew"
         FROZEN = "frozen"
         RESUMED = "resumed"
+        RETURNED = "returned", "Short again"
         REOPENED = "reopened"
         RESOLVED = "resolved"
         ACKNOWLEDGED = "acknowledged"

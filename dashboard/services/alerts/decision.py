@@ -30,6 +30,7 @@ class Present:
     acknowledged: bool = False
     silenced: bool = False
     recovering: bool = False  # the latest poll that could check it did not show the error
+    unsettled: bool = False  # the error has just come back, or its cause may be about to change
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def decide(
         if told is None or told.ended or (told.flapping and now - present.ended_at < SETTLE):
             return None
         return News.ENDED
-    if present.silenced or present.recovering:
+    if present.silenced or present.recovering or present.unsettled:
         return None
     if told is None:
         return News.OPENED
@@ -81,7 +82,7 @@ def decide(
 def remember(present: Present, told: Told | None, news: News | None, now: datetime) -> Told | None:
     """The notification log's entry after this news, if any, is queued."""
     if news is None:
-        owed = told is not None and told.silenced and present.recovering
+        owed = told is not None and told.silenced and (present.recovering or present.unsettled)
         return told and replace(told, silenced=present.silenced or owed)
     told = told or Told(now, (), 0)
     return Told(

@@ -78,7 +78,9 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
     )
     if incident.is_open:
         alternatives = tuple(alternative_capacity.lines(incident.pool, now))
-        return replace(facts, alternatives=alternatives, started_at=_unbroken_since(incident))
+        # After a break, the present counts have not held since the incident began.
+        since = incident.returned_at or incident.started_at
+        return replace(facts, alternatives=alternatives, started_at=since)
     if incident.remedy_result != Trial.WORKED:
         facts = replace(facts, remedy_status="")
     total = impact.of(incident, now)
@@ -94,16 +96,6 @@ def facts_of(incident: Incident, before: Told | None, after: Told, now: datetime
         node_hours=total.node_hours,
         unobserved=sum((end - start for start, end in total.unobserved), timedelta()),
     )
-
-
-def _unbroken_since(incident: Incident) -> datetime:
-    """After a relapse, the present counts have not held since the incident began."""
-    kinds = (IncidentEvent.Kind.RESOLVED, IncidentEvent.Kind.REOPENED)
-    times = incident.events.filter(kind__in=kinds).reverse().values_list("at", flat=True)[:2]
-    if len(times) < 2:
-        return incident.started_at
-    reopened_at, resolved_at = times
-    return max(resolved_at, min(incident.finding.since or reopened_at, reopened_at))
 
 
 def _unit(incident: Incident) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db.models import Q
 
 from dashboard.models import (
@@ -26,6 +27,7 @@ from dashboard.services.alerts.decision import News, Present, Told, decide, reme
 from dashboard.services.alerts.facts import facts_of
 from dashboard.services.alerts.routing import covers_incident, is_large_enough
 from dashboard.stored import from_json, to_json
+from dashboard.stored.records import NextCause
 
 JOIN_WITHIN = timedelta(minutes=30)
 PAGED = (News.OPENED, News.REOPENED, News.ENDED)
@@ -137,6 +139,15 @@ def _present(incident: Incident, silences: Sequence[Silence], now: datetime) -> 
         ended_at=None if incident.is_open else incident.resolved_at or now,
         seen=not (incident.frozen_since or incident.scope.is_stale(now)),
         recovering=not incident.shows_error,
+        unsettled=_is_unsettled(incident),
         acknowledged=incident.acknowledged_at is not None,
         silenced=bool(silences_over(incident, silences)),
     )
+
+
+def _is_unsettled(incident: Incident) -> bool:
+    """What is new must hold as long as a new incident, or it is told with the old one's cause."""
+    rival = from_json(NextCause, incident.next_cause) if incident.next_cause else None
+    starts = (incident.returned_at, rival.differs_since if rival and rival.rule else None)
+    pending = timedelta(seconds=settings.PENDING_SECONDS)
+    return any(timedelta() <= incident.last_seen_at - start < pending for start in starts if start)

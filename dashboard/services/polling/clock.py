@@ -95,7 +95,7 @@ def _rewind(scope: Scope, now: datetime) -> None:
         (scope.reservations.all(), presence),
         (scope.findings.all(), ("first_seen_at", "unconfirmed_since")),
         (scope.changes.all(), ("at", "not_before", "author_due_at")),
-        (scope.incidents.all(), (*incident_times, "clear_since", "resolved_at")),
+        (scope.incidents.all(), (*incident_times, "clear_since", "resolved_at", "returned_at")),
         (models.PoolStep.objects.filter(pool__scope=scope), ("at",)),
         (models.ReservationStep.objects.filter(reservation__scope=scope), ("at",)),
         (models.IncidentStep.objects.filter(incident__scope=scope), ("at",)),

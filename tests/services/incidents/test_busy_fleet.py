@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.models import Delivery, Incident, IncidentEvent, Pool, PoolStep, Thread
 from dashboard.services import incidents
 from tests.simulation.launchers import Group, Script
-from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, SUSPENDED
+from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, QUOTA, SUSPENDED
 from tests.simulation.world import FLAKY
 from tests.support.roles import signed_in
 
@@ -181,6 +181,37 @@ def test_a_reservation_that_one_poll_misses_changes_nothing(world, reserved, set
         world.run(1)
         assert (kinds(world), Pool.objects.get().rule) == (["opened"], cause)
     assert not world.scope.changes.exists()
+
+
+def test_a_reservation_that_is_cut_while_one_poll_misses_it_is_the_cause(world, reserved):
+    reserved.retry_minutes = (6, 6)
+    world.run(1)
+    world.account.omitted, reserved.slots = {reserved.reservation_id}, 11
+    reserved.resize(16)
+    world.run(1)
+    world.account.omitted = set()
+    world.run(2)
+    incident = Incident.objects.get()
+    assert (kinds(world), incident.rule) == (["opened"], EXHAUSTED)
+    assert "no launch tried since" not in incident.summary
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_a_second_shortfall_is_not_told_with_the_age_or_cause_of_the_first(world, watched):
+    pool = world.account.add(Group, "workers", "m5.large", 8)
+    pool.retry_minutes, pool.boot_minutes = (1, 1), (1, 1)
+    run_short(world, pool, lost=1, minutes=10)
+    pool.blockers, world.running = set(), watched
+    world.run(4 if watched else 30)
+    pool.blockers = {QUOTA}
+    pool.resize(14)
+    world.running = True
+    world.run(2)
+    assert kinds(world) == ["opened"]
+    world.run(2)
+    assert kinds(world) == ["opened", "cause-changed"]
+    assert world.inbox.titles[-1] == "New cause: workers: 8 of 14 m5.large for 2 min"
+    assert IncidentEvent.objects.filter(kind="returned").count() == 1
 
 
 def test_a_reservation_that_stays_missing_is_the_new_cause(world, reserved):

@@ -41,6 +41,7 @@ class Trouble:
     kept: bool = False  # the known cause stands in for the one that was found
     blind: bool = False  # and only because data is missing
     next_cause: NextCause | None = None  # found, but it has not held long enough
+    returned_at: datetime | None = None  # the incident's shortfall ended, and another began then
 
     @property
     def remedy(self) -> core.SettingChange | None:
@@ -50,8 +51,10 @@ class Trouble:
 def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trouble]:
     troubles = _troubles(scope, diagnosis)
     _date_by_polls(scope, diagnosis, troubles)
-    _add_changes(scope, diagnosis, troubles)
     found = diagnosis.causes()
+    for subject, cause in found.items():
+        _note_return(troubles[subject], cause)
+    _add_changes(scope, diagnosis, troubles)
     settled = {
         subject: _cause(diagnosis, troubles[subject], cause, timing)
         for subject, cause in found.items()
@@ -68,10 +71,20 @@ def _date_by_polls(scope: Scope, diagnosis: Diagnosis, troubles: dict[str, Troub
         pool, known = trouble.pool, trouble.known
         # CloudTrail is late, so a pool that it describes looks full while its first launches fail.
         if pool and pool.gap and not pool.requested_is_lower_bound and cause.since:
-            since = known.since if known else _short_since(scope, snapshot, pool)
+            since = known.since if known else None
+            if not known or (trouble.incident and not trouble.incident.shows_error):
+                since = max(
+                    filter(None, [since, _short_since(scope, snapshot, pool)]), default=None
+                )
             if since and since > cause.since == shortfall_of(snapshot, pool).since:
                 dated[subject], trouble.since = replace(cause, since=since), since
     untried_changes.put_in_place(diagnosis, dated)
+
+
+def _note_return(trouble: Trouble, cause: Finding) -> None:
+    if incident := trouble.incident:
+        since = lifecycle.new_shortfall_since(trouble.pool, cause, incident.last_seen_at)
+        trouble.returned_at, trouble.since = since, since or trouble.since
 
 
 def _short_since(scope: Scope, snapshot: Snapshot, pool: Pool) -> datetime | None:
@@ -152,6 +165,8 @@ def _until_the_next_launch(
     if (pool := trouble.pool) is None:
         return None
     change = trouble.remedy or (found.untried.change if found.untried else None)
+    if known.rule == known_causes.UNEXPLAINED and not change:
+        return None
     since = known_causes.held_until(pool, known, change.at if change else None, differs_since)
     if not known_causes.rests_on_old_failures(pool, found, known, since, now):
         return None

@@ -7,9 +7,11 @@ from dataclasses import asdict, fields
 from datetime import datetime
 
 from capacity.analysis import lifecycle
+from capacity.analysis.known_causes import UNEXPLAINED
 from capacity.analysis.lifecycle import Change, Observation, Progress, Signal, Timing
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.findings import Finding
+from capacity.wording import short_utc
 from dashboard.models import Incident, IncidentEvent, Pool, Reservation, Scope, Source
 from dashboard.services.clocks import LONG_JUMP
 from dashboard.services.polling.storing import evidence, incident_changes, readings, rows
@@ -20,8 +22,6 @@ from dashboard.stored import from_json, to_json
 from dashboard.stored.records import PendingError
 
 Ending = Incident.Ending
-
-UNEXPLAINED = "unexplained-shortfall"
 
 
 class Tracker:
@@ -153,6 +153,9 @@ class Tracker:
         if seen.signal is Signal.ERROR:
             update |= self._evidence(self._causes[incident.subject], incident, trouble.kept)
             update["likely_ending"] = ""
+            if trouble.returned_at:
+                update["returned_at"] = trouble.returned_at
+                changes.insert(0, Change.RETURNED)
         elif seen.signal is not Signal.UNKNOWN:
             update |= evidence.once_tried(incident)
         if seen.signal is Signal.CLEAR:
@@ -197,19 +200,18 @@ class Tracker:
         relapsed = earlier if ended_at and lifecycle.is_relapse(ended_at, since) else None
         found = self._evidence(cause, relapsed, kept=False)
         state = found | asdict(Progress(cause.rule, found.get("nodes_missing", 0), self._at))
+        began = min(cause.since or since, since)
+        began = max(began, ended_at or began)
         if relapsed:
             incident, change, after = relapsed, Change.REOPENED, ended_at
+            state |= {"returned_at": began}
             state |= {"resolved_at": None, "ending": "", "likely_ending": ""}
             state |= {"acknowledged_at": None, "acknowledged_by": ""}
             state |= {"remedy": None, "remedy_result": "", "next_cause": None}
             rows.update([incident], state=Incident.State.OPEN, **state)
         else:
-            began = min(cause.since or since, since)
             incident = self._scope.incidents.create(
-                subject=cause.subject,
-                started_at=max(began, ended_at or began),
-                opened_at=self._at,
-                **state,
+                subject=cause.subject, started_at=began, opened_at=self._at, **state
             )
             change, after = Change.OPENED, None
         self._series.lead_in(incident, since, after)
@@ -224,12 +226,15 @@ class Tracker:
             Change.RESOLVED: f"Ended: {incident.get_ending_display()}.",
         }
         counted = self._pools.get(incident.subject) if change in texts else incident
+        text = texts.get(change, incident.summary)
+        if change is Change.RETURNED and incident.returned_at:
+            text = f"The shortfall ended, and a new one began at {short_utc(incident.returned_at)}."
         self._events.append(
             IncidentEvent(
                 incident=incident,
                 at=self._at,
                 kind=change.value,
-                text=texts.get(change, incident.summary),
+                text=text,
                 rule=incident.rule,
                 usd_per_hour=None if change in texts else incident.usd_per_hour,
                 **{name: getattr(counted, name, None) for name in COUNTS},
