@@ -59,7 +59,10 @@ def is_manifest(document: Document) -> bool:
 def read_manifest(document: Document) -> Manifest:
     data = document.data
     if data[_MARK] != VERSION:
-        cause = f"the capture has format {data[_MARK]!r}, and this nodegap reads {VERSION}: upgrade"
+        cause = (
+            f"the capture has format {data[_MARK]!r}, but this version of nodegap reads format "
+            f"{VERSION}: upgrade nodegap"
+        )
         raise InputError(document.origin, cause)
     try:
         return Manifest(

@@ -158,7 +158,7 @@ def fee_rate(
     if not (size and starts_at and ends_at and starts_at < ends_at):
         return None
     slot_hours = size * (ends_at - starts_at) / timedelta(hours=1)
-    source = f"Capacity Block fee of {money(fee)} over {slot_hours:,.0f} slot-hours"
+    source = f"Upfront fee of {money(fee)} over {slot_hours:,.0f} slot-hours"
     return Rate(fee / slot_hours, source, estimate=False)
 
 

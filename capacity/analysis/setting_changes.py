@@ -10,12 +10,11 @@ from capacity.analysis.template_changes import JUST_BEFORE
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation, ReservationPolicy
-from capacity.core.setting_changes import Setting, SettingChange
+from capacity.core.setting_changes import NOT_LISTED, Setting, SettingChange
 from capacity.core.snapshot import Snapshot
 from capacity.wording import utc
 
 Settings = dict[str, str]  # by Setting. One that could not be read is left out.
-NOT_LISTED = "not listed"
 
 
 def settings_of_pool(snapshot: Snapshot, pool: Pool) -> Settings:

@@ -55,6 +55,35 @@ class ResourceType(OpenEnum):
         """A poll that lacks only optional data has read its source whole."""
         return self not in _REQUIRED
 
+    @property
+    def noun(self) -> str:
+        """What users call this data, in the middle of a sentence."""
+        return _NOUNS.get(self) or self.replace("-", " ")
+
+
+_NOUNS = {
+    ResourceType.GROUPS: "Auto Scaling groups",
+    ResourceType.ACTIVITIES: "scaling activities",
+    ResourceType.ZONES: "Availability Zones",
+    ResourceType.IMAGES: "AMIs",
+    ResourceType.OFFERINGS: "instance type offerings",
+    ResourceType.CLUSTERS: "EKS clusters",
+    ResourceType.LAUNCH_EVENTS: "CloudTrail events",
+    ResourceType.HYPERPOD_CLUSTERS: "HyperPod clusters",
+    ResourceType.HYPERPOD_EVENTS: "HyperPod events",
+    ResourceType.BATCH_ENVIRONMENTS: "Batch compute environments",
+    ResourceType.BATCH_JOBS: "Batch jobs",
+    ResourceType.ECS_CLUSTERS: "ECS clusters",
+    ResourceType.PCS_NODE_GROUPS: "PCS node groups",
+    ResourceType.FLEETS: "EC2 Fleets",
+    ResourceType.SPOT_FLEETS: "Spot Fleets",
+    ResourceType.SPOT_FLEET_HISTORY: "Spot Fleet events",
+    ResourceType.KUBERNETES: "Kubernetes objects",
+    ResourceType.KUBERNETES_EVENTS: "Kubernetes Events",
+    ResourceType.KUBERNETES_CONFIG_MAPS: "Kubernetes ConfigMaps",
+    ResourceType.AUTO_MODE_NODE_CLASSES: "Auto Mode NodeClasses",
+    ResourceType.RAY: "Ray status reports",
+}
 
 # This never grows, so that an IAM role made for an earlier release keeps working.
 _REQUIRED = frozenset(

@@ -65,13 +65,6 @@ def concluding_rule(rule_id: str, **fields: Unpack[_Declaration]) -> Callable[[C
 
 
 _ADD = ": add them, or read the account with --live"
-_NAMES = {
-    ResourceType.LAUNCH_EVENTS: "CloudTrail events",
-    ResourceType.GROUPS: "Auto Scaling groups",
-    ResourceType.ACTIVITIES: "scaling activities",
-    ResourceType.HYPERPOD_CLUSTERS: "HyperPod clusters",
-    ResourceType.HYPERPOD_EVENTS: "HyperPod events",
-}
 
 
 def lacking(
@@ -89,7 +82,7 @@ def lacking(
 
 def _why(snapshot: Snapshot, kind: ResourceType) -> str:
     reading = snapshot.reading(kind)
-    name = _NAMES.get(kind, kind.replace("-", " "))
+    name = kind.noun
     match reading.status:
         case Status.ABSENT if kind is ResourceType.KUBERNETES:
             return (

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+NOT_LISTED = "not listed"  # the state of a reservation that AWS's answer lacks
+
 
 class Setting(StrEnum):
     """Of several changes made together, the one listed first says the most."""
@@ -42,4 +44,8 @@ class SettingChange:
 
     @property
     def text(self) -> str:
+        if self.before == NOT_LISTED:
+            return f"reservation {self.subject} appeared ({self.after})"
+        if self.after == NOT_LISTED:
+            return f"reservation {self.subject} disappeared (was {self.before})"
         return f"{self.setting} of {self.subject} went from {self.before} to {self.after}"

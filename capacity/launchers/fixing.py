@@ -136,7 +136,7 @@ def _variant(tool: Tool, wording: Wording) -> Variant:
 
 
 def _refused(fix: Fix, reason: str) -> Fix:
-    summary = f"{reason} So do not apply this by itself: {fix.summary}"
+    summary = f"{reason} So this change alone is not enough, or not safe: {fix.summary}"
     return Fix(summary, tool=fix.tool, check=Check(False, reason))
 
 

@@ -13,7 +13,9 @@ from capacity.launchers.config_text import Settings
 from capacity.launchers.wording import Edit
 
 SPOT_PRICE = "InstanceMarketOptions.SpotOptions.MaxPrice"
-TARGET_BY_ID = "Launches that target a reservation by id fail once it is full or has ended."
+TARGET_BY_ID = (
+    "Launches that target a reservation by id fail once that reservation is full or has ended."
+)
 
 
 def template_settings(edit: Edit) -> Settings:

@@ -68,13 +68,10 @@ def _caller(failed: LaunchAttempt) -> Evidence | None:
 def launch_records(pool: Pool) -> str:
     """What shows the pool's failed launches, in the plural."""
     names = {
-        ResourceType.ACTIVITIES: "scaling activities",
-        ResourceType.LAUNCH_EVENTS: "CloudTrail events",
         ResourceType.HYPERPOD_CLUSTERS: "status messages of its cluster",
-        ResourceType.HYPERPOD_EVENTS: "HyperPod events",
         ResourceType.BATCH_ENVIRONMENTS: "status messages of its compute environment",
     }
-    return names.get(pool.attempts_from, pool.attempts_from.replace("-", " "))
+    return names.get(pool.attempts_from, pool.attempts_from.noun)
 
 
 def about(reservation: Reservation) -> Evidence:

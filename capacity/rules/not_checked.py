@@ -50,7 +50,7 @@ def errors_unknown(snapshot: Snapshot, rule: str, pool: Pool) -> NotChecked | No
         return unread
     shortfall = shortfall_of(snapshot, pool)
     if shortfall.short and shortfall.errors_of(ErrorType.UNKNOWN):
-        reason = "a launch failed with a message that nodegap does not recognise: read that message"
+        reason = "a launch failed with a message that nodegap does not recognise"
         return NotChecked(rule, reason, pool.name)
     return None
 

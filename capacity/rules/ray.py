@@ -85,7 +85,7 @@ def _unfulfillable(judged: Judgement) -> Finding:
         judged.subject,
         Severity.ERROR,
         Confidence.CONFIRMED,
-        f"A {what} can never be placed ({gang.waiting} waiting): {_proof(judged)}.",
+        f"A Ray {what} can never be placed ({gang.waiting} pending): {_proof(judged)}.",
         tuple(evidence),
         _fix(judged),
         location=gang.location,
@@ -106,13 +106,14 @@ def _proof(judged: Judgement) -> str:
     bundle = describe(verdict.bundle or {})
     needed, most = (amount(verdict.resource, n) for n in (verdict.needed, verdict.available))
     if absent := _absent(judged):
-        return f"no node type has {', '.join(absent)}, which the bundle {bundle} needs"
+        return f"no node type has the resource {', '.join(absent)}, which the bundle {bundle} needs"
     return {
         "bundle": f"no node that the cluster may start holds the bundle {bundle}",
         "sum": f"STRICT_PACK needs {bundle} on one node, and no node type holds that",
         "spread": f"STRICT_SPREAD needs {needed} nodes, and at most {most} can hold a bundle",
-        "total": f"it needs {needed} {verdict.resource}, and the cluster can have at most {most}",
-        "slots": f"it needs room for {needed} × {bundle}, and there is room for at most {most}",
+        "total": f"the request needs {needed} {verdict.resource}, and the cluster can have at most "
+        f"{most}",
+        "slots": f"the request needs {needed} × {bundle}, and at most {most} would fit",
         "search": "every way to share its bundles among the allowed nodes was tried, and none fits",
     }[verdict.proof]
 
@@ -127,7 +128,10 @@ def _fix(judged: Judgement) -> Fix:
         snippet = f"resources: {declared}"
         if kubernetes:
             snippet = f"rayStartParams:\n  resources: {json.dumps(json.dumps(declared))}"
-        summary = f"Declare {', '.join(absent)} on a node type, or take it out of the request."
+        summary = (
+            f"Declare the resource {', '.join(absent)} on a node type, or take it out of the "
+            "request."
+        )
         return Fix(summary, snippet, "yaml", Tool.RAY)
     bundle = describe(judged.verdict.bundle or {})
     summary = {
@@ -200,7 +204,10 @@ def _in_vain(snapshot: Snapshot, judged: Judgement, spare: list[tuple[NodeType, 
     rates = [None if kind.spot else snapshot.type_rate(kind.instance_type) for kind, _ in spare]
     cost = 0.0
     for (node_type, count), rate in zip(spare, rates, strict=True):
-        text = f"{count} × {node_type.name} beyond its minimum of {node_type.min_workers}"
+        text = (
+            f"{count} × {node_type.name} running above the node type's minimum of "
+            f"{node_type.min_workers}"
+        )
         if rate:
             cost += count * rate.usd_per_hour
             text += f", at {unit_price(rate.usd_per_hour)} an hour each ({rate.source})"

@@ -73,7 +73,7 @@ def _demand_unseen(snapshot: Snapshot, pool: Pool) -> NotChecked:
         reason = _CLAIMS_AND_EVENTS
     unread = lacking(snapshot, rule, pool.name, *needs)
     if unread and ResourceType.LAUNCH_EVENTS in unread.needs and node_pool_of(snapshot, pool):
-        return replace(unread, reason=f"{unread.reason}. Or else {_CLAIMS_AND_EVENTS}")
+        return replace(unread, reason=f"{unread.reason}. Or {_CLAIMS_AND_EVENTS}")
     return unread or NotChecked(rule, reason, pool.name)
 
 

@@ -68,8 +68,11 @@ def _conclusion(snapshot: Snapshot, pool: Pool) -> str:
     )
     karpenter = any(same_cluster(p.cluster, pool.cluster) for p in snapshot.kubernetes.node_pools)
     if silent and _lacks_autoscaler(snapshot, pool) and not karpenter:
-        return "No autoscaler shows in the cluster, and a group does not grow for pods by itself."
-    return "The cause is unexplained."
+        return (
+            "nodegap found no autoscaler in the cluster. Without one, an Auto Scaling group does "
+            "not grow for pending pods."
+        )
+    return "nodegap could not find the cause."
 
 
 def _observations(snapshot: Snapshot, pool: Pool) -> Iterator[Evidence]:

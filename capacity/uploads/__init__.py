@@ -24,7 +24,7 @@ LEAST_SECONDS, BYTES_PER_SECOND, MOST_SECONDS = 4, 10_000, 60
 OUT_OF_MEMORY = 3  # the child's exit status
 _WAITING_FACTOR = 4  # on a busy machine, a second of CPU time takes longer
 _SUBJECT = "The files"
-_ADVICE = "Run `nodegap diagnose` on them instead"
+_ADVICE = "Run `nodegap diagnose` on the files instead"
 _turns = threading.BoundedSemaphore(2)
 
 
@@ -53,7 +53,7 @@ def _run_child(upload: Upload) -> Summary | tuple[str, str, int | None]:
     request = pickle.dumps(upload)
     memory = min(LEAST_MEMORY + MEMORY_PER_BYTE * len(request), MOST_MEMORY)
     seconds = min(LEAST_SECONDS + len(request) // BYTES_PER_SECOND, MOST_SECONDS)
-    too_slow = _SUBJECT, f"checking them takes over the limit of {seconds} s. {_ADVICE}", None
+    too_slow = _SUBJECT, (f"checking the files exceeds the limit of {seconds} s. {_ADVICE}"), None
     try:
         child = subprocess.run(
             [sys.executable, "-m", __name__, str(memory), str(seconds)],
@@ -72,7 +72,7 @@ def _run_child(upload: Upload) -> Summary | tuple[str, str, int | None]:
     if sys.platform == "linux" and child.returncode == -signal.SIGXCPU:
         return too_slow
     if child.returncode == OUT_OF_MEMORY:
-        cause = f"checking them takes over the limit of {memory // MIB} MiB of memory"
+        cause = f"checking the files exceeds the limit of {memory // MIB} MiB of memory"
     else:
         cause = f"the check ended with status {child.returncode}, and the server's log may say why"
     return _SUBJECT, f"{cause}. {_ADVICE}", None

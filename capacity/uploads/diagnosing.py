@@ -93,7 +93,7 @@ def _on_their_own(loaded: Loaded, at: datetime | None) -> Result:
     found[0].unresolved += loaded.unresolved
     diagnoses = [diagnose(snapshot) for snapshot in found]
     notes = [*loaded.notes, *(note for snapshot in found for note in snapshot.notes)]
-    notes = [note.partition(". To choose, pass --at")[0] for note in notes]  # the page has a field
+    notes = [note.partition(". To change that")[0] for note in notes]  # the page has a field
     commands = [c for d in diagnoses for c in missing_commands(d, loaded.documents)]
     return Result(diagnoses, notes=notes, commands=commands)
 
@@ -101,7 +101,10 @@ def _on_their_own(loaded: Loaded, at: datetime | None) -> Result:
 def _against(source: Collection, standing: frozenset[tuple[str, str]], loaded: Loaded) -> Result:
     """Diagnose the files with a source's latest state, leaving out its existing findings."""
     if dump := next(filter(aws.recognises, loaded.documents), None):
-        raise InputError(dump.origin, "it is AWS output, which cannot be mixed with a source's")
+        raise InputError(
+            dump.origin,
+            "the file is AWS output, and only config files can be checked against a source",
+        )
     assemble(loaded.documents, None)  # refuses input that no reader knows
     snapshot = read_collection(source, loaded.documents)
     snapshot.unresolved += loaded.unresolved

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+
+from capacity.wording import without_backticks
 
 # Control characters, lone surrogates, and the marks that reorder the text around them.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,6 +36,11 @@ class Section:
     listed: bool = False
     code: str = ""  # to copy
     remark: str = ""  # small print
+
+    def as_plain_text(self) -> Section:
+        """For a transport that cannot set code apart within a line. A quote stays exact."""
+        lines = self.lines if self.quoted else tuple(map(without_backticks, self.lines))
+        return replace(self, lines=lines, remark=without_backticks(self.remark))
 
 
 @dataclass(frozen=True)

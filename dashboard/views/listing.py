@@ -18,6 +18,13 @@ PUNCTUATION = '·,.:;()“”"'  # comes along when words are copied from a list
 Search = Callable[[str], Q]  # the rows that one word finds
 
 
+def searched(request: HttpRequest) -> tuple[str, list[str]]:
+    """The search as it was typed, and its words."""
+    query = request.GET.get("q", "").replace("\0", "").strip()
+    words = [word.strip(PUNCTUATION) for word in query.split()]
+    return query, [*filter(None, words)][:MAX_SEARCH_WORDS]
+
+
 class Cut(list[Any]):
     """The first of some rows. components/cut.html says how many there are in all."""
 
@@ -61,9 +68,8 @@ class Table:
 
     def read(self, request: HttpRequest, rows: QuerySet[Any]) -> Listing:
         """Values that mean nothing are ignored, so an old link still opens."""
-        query = request.GET.get("q", "").replace("\0", "").strip()
-        words = [word.strip(PUNCTUATION) for word in query.split()]
-        for word in [*filter(None, words)][:MAX_SEARCH_WORDS]:
+        query, words = searched(request)
+        for word in words:
             holds = [
                 (f"{by}__icontains", word) if isinstance(by, str) else by(word)
                 for by in self.search

@@ -33,6 +33,7 @@ POOLS = Table(
     search=(
         *("name", "group_name", "state", "instance_type", "instance_types", "reservation_ids"),
         *("rule", searches.rule_title, "summary", "kind", searches.labels("kind", POOL_KINDS)),
+        searches.pool_reservation_name,
         *searches.SOURCE,
     ),
     filters=[Filter("state", "All states", POOL_STATES)],

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, TextField
+from django.db.models.functions import Cast, Concat
 
 from capacity.rules import RULES
 from dashboard.models import Pool, Reservation, Scope
@@ -35,6 +36,17 @@ def number(word: str) -> Q:
 def reservation_name(word: str) -> Q:
     named = Reservation.objects.filter(detail__tags__Name__icontains=word).values("aws_id")
     return Q(reservation_aws_id__in=named) | Q(subject__in=named)
+
+
+def pool_reservation_name(word: str) -> Q:
+    """The pools that such a reservation serves, or whose finding names it."""
+    named = Reservation.objects.filter(scope=OuterRef("scope"), detail__tags__Name__icontains=word)
+    ids = Concat(
+        Cast(OuterRef("reservation_ids"), TextField()),
+        OuterRef("summary"),
+        output_field=TextField(),
+    )
+    return Q(Exists(named.annotate(ids=ids).filter(ids__contains=F("aws_id"))))
 
 
 def group_name(word: str) -> Q:

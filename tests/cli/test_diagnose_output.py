@@ -1,6 +1,7 @@
 """What `nodegap diagnose` leads with, what it sums up, and what --verbose adds."""
 
 import io
+import re
 import shutil
 import sys
 import time
@@ -17,7 +18,7 @@ FORMS = pytest.mark.parametrize("form", ["text", "markdown"])
 
 def output(files, form, *flags):
     run = nodegap("diagnose", files, "--at", AT.isoformat(), "--format", form, *flags)
-    return " ".join(run.stdout.replace("\\", "").replace("**", "").split())
+    return " ".join(re.sub("[“”]", "`", run.stdout).replace("\\", "").replace("**", "").split())
 
 
 @FORMS
@@ -104,3 +105,15 @@ def test_progress_shows_only_on_a_terminal_and_is_wiped(monkeypatch, terminal):
             time.sleep(0 if "main" in screen.getvalue() else 0.01)
     shown = screen.getvalue()
     assert (r"main\x1b.tf" in shown, shown.endswith(" \r"), bool(shown)) == (terminal,) * 3
+
+
+def test_a_fault_of_both_the_account_and_its_config_is_explained_once():
+    text = output(case_input("pcluster-type-not-in-queue-zone"), "text")
+    assert (text.count("Type not offered"), text.count("Fix: ")) == (2, 1)
+    assert "cluster.yaml:14" in text
+
+
+def test_ec2_is_not_asked_about_sagemaker_types():
+    text = output(case_input("hyperpod-lifecycle-script-fails"), "text", "--verbose")
+    assert "aws ec2 describe-" in text
+    assert not re.search(r"Values?=ml\.", text)

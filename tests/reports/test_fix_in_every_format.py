@@ -13,6 +13,7 @@ from dashboard.stored import from_json, to_json
 from tests.support.accounts import GPU, OURS, Account
 from tests.support.cases import AT, case_input
 from tests.support.commands import diagnose_json, nodegap
+from tests.support.incident_reports import incident_of, text_of
 from tests.support.store import store_case
 from tests.support.what_if import case_snapshot
 
@@ -76,3 +77,12 @@ def test_a_redacted_report_hides_the_name_inside_a_second_pools_name(db, setting
     )
     assert "skunkworks-reserved" in plain
     assert "skunkworks" not in hidden
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_no_table_of_a_report_shows_backticks(settings, form):
+    settings.PENDING_SECONDS = 0
+    text = text_of(incident_of("karpenter-opts-out", 0), form)
+    assert "“kubectl get" in text
+    assert "`" not in text.replace("```", "")

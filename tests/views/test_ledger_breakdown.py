@@ -207,3 +207,17 @@ def test_standby_loses_no_finding_that_came_from_files_that_were_not_kept(admin_
     answer = admin_client.post(url, {"standby": "yes"})
     assert "import its files again" in str(next(iter(get_messages(answer.wsgi_request))))
     assert Finding.objects.count() == before
+
+
+def test_search_finds_a_name_tag_an_account_and_a_source(clock, page):
+    for clock.now in (AT, AT + HOUR):
+        poll(clock.now, slots(tags={"Name": "Winter Run"}))
+        poll(clock.now, slots(id="cr-2", owner=THEIRS), id=THEIRS)
+    for query, wanted in {
+        "winter run": ["cr-1"],
+        THEIRS: ["cr-2"],
+        "theirs": ["cr-2"],
+        f"(cr-2) · {GPU},": ["cr-2"],
+        "winter theirs": [],
+    }.items():
+        assert [booking.aws_id for booking, *_ in page(q=query)["reservations"]] == wanted, query

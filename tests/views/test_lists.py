@@ -52,7 +52,7 @@ def test_search_finds_the_words_that_the_lists_show(admin_client):
     shared = ["research · us-east-1", scope.source.account_id, reservation.aws_id]
     about_errors = [*shared, f"study/{title}", pool.group_name]
     for path, queries in {
-        "/": [*about_errors, "EKS node group", "error"],
+        "/": [*about_errors, "EKS node group", "error", "winter-run"],
         "/findings/": [*about_errors, "winter-run"],
         "/incidents/": [*about_errors, "winter-run", f"#{incident.pk}", "open"],
         "/reservations/": [*shared, "winter-run", "active"],

@@ -205,5 +205,5 @@ def _usable_time(snapshot: Snapshot, reservation: Reservation, pools: list[Pool]
     early = int((end - drain).total_seconds() // 60)
     return Verdict.GO, (
         f"Usable until {utc(drain)}. Termination of the nodes begins then, {early} minutes before "
-        "the Block ends."
+        f"the {reservation.noun} ends."
     )

@@ -10,8 +10,8 @@ from capacity.core.snapshot import Snapshot
 from capacity.launchers.wording import Edit, Wording
 
 HANDS_OFF = (
-    "Make the change in the Batch compute environment. Do not edit the Auto Scaling group, launch "
-    "template, Spot Fleet or ECS cluster that Batch created: that can make the environment INVALID."
+    "Change only Batch's own settings. Do not edit the Auto Scaling group, launch template, Spot "
+    "Fleet or ECS cluster that Batch created: that can make the environment INVALID."
 )
 
 

@@ -37,7 +37,7 @@ class HyperPod(Launcher):
         if edit.only("desired", "max_size"):
             return Wording(note=f"{note}.")
         return Wording(
-            note=f"{note}, as a new instance group if this one cannot take it.",
+            note=f"{note}. If this instance group cannot be changed that way, add a new one.",
             replaces_nodes=edit.pool.has_nodes,
         )
 

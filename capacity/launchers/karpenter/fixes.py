@@ -41,7 +41,7 @@ def word(edit: Edit) -> Wording:
         parts.set_placement_group(change.placement_group)
     if change.subnets is not None:
         terms = [{"id": subnet} for subnet in change.subnets]
-        parts.in_class({"subnetSelectorTerms": terms}, "in place of the present terms")
+        parts.in_class({"subnetSelectorTerms": terms}, "replacing the current terms")
     if change.instance_types is not None:
         parts.set_types(change.instance_types)
     if change.desired is not None:
@@ -121,14 +121,14 @@ class _Parts:
 
     def _require(self, key: str, values: list[str]) -> None:
         requirement = {"key": key, "operator": "In", "values": values}
-        how = "in place of the requirement with this key, keeping the others"
+        how = "replacing only the requirement with this key"
         self.in_node_pool({"template": {"spec": {"requirements": [requirement]}}}, how)
 
     def select(self, reservation_id: str) -> None:
         selected = node_pools.selected(self._snapshot, self._class)
         if not any(reservation.id == reservation_id for reservation in selected):
             terms = {"capacityReservationSelectorTerms": [{"id": reservation_id}]}
-            self.in_class(terms, "beside any terms that it has")
+            self.in_class(terms, "keeping any existing terms")
             self._note_first_selector()
         if self._node_pool is None:
             self.notes.append(f"The NodePool must also allow reserved under {CAPACITY_TYPE}.")
@@ -146,7 +146,7 @@ class _Parts:
         if self._class.auto_mode and not self._class.terms:
             self.consequences.append(
                 "Once any NodeClass selects reservations, the whole cluster stops using open "
-                "reservations by itself: select every one that it relies on."
+                "reservations automatically. Select every reservation that the cluster relies on."
             )
         elif not self._class.auto_mode and any(
             instance.pays_on_demand and not instance.policy.opted_out
@@ -166,7 +166,9 @@ class _Parts:
         if self._node_pool and node_pools.listed_types(self._node_pool.requirements):
             self._require(INSTANCE_TYPE, [*types])
         else:
-            self.notes.append("The NodePool's requirements decide which types it may launch.")
+            self.notes.append(
+                "The NodePool's requirements decide which types Karpenter may launch."
+            )
 
     def set_replicas(self, replicas: int) -> None:
         if self._node_pool and self._node_pool.replicas is not None:

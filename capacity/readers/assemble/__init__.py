@@ -145,7 +145,7 @@ def unused_notes(documents: Sequence[Document]) -> list[str]:
     used = {d.origin for d in documents if _is_dump(d) or _is_config(d)}
     unused = {d.origin: d for d in documents if d.origin not in used}
     return [
-        f"{origin}: skipped: it is no AWS output or config that nodegap reads{_query_hint([d])}"
+        f"{origin}: skipped: not AWS output or a config that nodegap reads{_query_hint([d])}"
         for origin, d in unused.items()
     ]
 
@@ -175,8 +175,8 @@ def _in_region(scopes: list[Scope], region: str | None, notes: list[str]) -> lis
     chosen = [scope for scope in scopes if not region or scope.region in (None, region)]
     if others := sorted({scope.region or "" for scope in scopes} - {"", region}) if region else []:
         if not chosen:
-            raise InputError(f"--region {region}", f"the files are of {', '.join(others)}")
-        notes.append(f"Files of {', '.join(others)} were left out, since --region is {region}")
+            raise InputError(f"--region {region}", f"the files are from {', '.join(others)}")
+        notes.append(f"Files from {', '.join(others)} were left out, since --region is {region}")
     return chosen
 
 
@@ -194,7 +194,7 @@ def _read_scope(
         infer_time(snapshot, scope.documents, saved_at)
     _run(_AwsReader(), scope.documents, snapshot)
     snapshot.notes += [
-        f"The {kind.replace('-', ' ')} are incomplete: {reading.detail}"
+        f"The {kind.noun} are incomplete: {reading.detail}"
         for kind, reading in sorted(snapshot.coverage.items())
         if reading.status is Status.PARTIAL
     ]
@@ -210,7 +210,10 @@ def _manifest(scope: Scope) -> Manifest | None:
     manifests = [read_manifest(document) for document in scope.documents if is_manifest(document)]
     for other in manifests[1:]:
         if other.at != manifests[0].at:
-            cause = f"{manifests[0].origin} is the same account and region at another time"
+            cause = (
+                f"{manifests[0].origin} is a capture of the same account and region from another "
+                "time"
+            )
             raise InputError(other.origin, f"{cause}. Give one capture at a time")
     return manifests[0] if manifests else None
 
@@ -238,7 +241,7 @@ def _run(reader: Reader, documents: Sequence[Document], snapshot: Snapshot) -> N
         raise
     except Exception as error:
         culprit = next((d for d in recognised if _fails(reader, d, snapshot)), recognised[0])
-        cause = f"a value in it has a form that nodegap cannot read ({error!r:.200})"
+        cause = f"a value in the file has a format that nodegap cannot read ({error!r:.200})"
         raise InputError(culprit.origin, cause) from error
 
 

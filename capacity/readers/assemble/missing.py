@@ -13,6 +13,7 @@ from capacity.core.coverage import ResourceType
 from capacity.core.diagnosis import Diagnosis
 from capacity.core.documents import Document
 from capacity.core.pools import PoolKind
+from capacity.core.resources import SAGEMAKER_PREFIX
 from capacity.core.snapshot import Snapshot
 from capacity.launch_events import EVENT_NAMES
 from capacity.readers.aws.records import listings_in
@@ -112,6 +113,7 @@ def _details(snapshot: Snapshot, needed: set[ResourceType]) -> Iterator[Command]
     images = _names(x.image_id for x in launches if (x.image_id or "").startswith("ami-"))
     reserved = [reservation.instance_type for reservation in snapshot.reservations.values()]
     types = _names([*reserved, *(launch.instance_type for launch in launches)])
+    types = [name for name in types if not name.startswith(SAGEMAKER_PREFIX)]  # not EC2's
     if images and not snapshot.has(ResourceType.IMAGES):
         by_id = f"Name=image-id,Values={','.join(images)}"
         yield ResourceType.IMAGES, calls.IMAGES.command(Filters=by_id)

@@ -108,7 +108,10 @@ def join_configs(scopes: list[Scope], configs: Sequence[Document], notes: list[s
         for document, scope in _Joiner(scopes).place(configs):
             (scope or alone).documents.append(document)
         for origin in dict.fromkeys(document.origin for document in alone.documents):
-            notes.append(f"{origin}: checked alone: it fits no single account and region given")
+            notes.append(
+                f"{origin}: checked without the AWS output, since nodegap cannot tell which "
+                "account and region the file is for"
+            )
     else:
         alone.documents += configs
     return [*scopes, alone] if alone.documents else scopes

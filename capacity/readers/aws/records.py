@@ -121,7 +121,10 @@ class Records:
             if name not in known or _supersedes(record, known[name].record):
                 known[name] = Sourced(document.origin, record)
         if any(document.data.get(token) for token in _TOKENS):
-            cut = FetchStatus(Status.PARTIAL, detail=f"{document.origin} has a NextToken")
+            cut = FetchStatus(
+                Status.PARTIAL,
+                detail=f"{document.origin} has a NextToken, so later pages are missing",
+            )
             earlier = self.coverage.get(kind, cut)
             self.coverage[kind] = cut if earlier.ok else min(cut, earlier, key=lambda r: r.detail)
         self.coverage.setdefault(kind, FetchStatus(Status.OK))
@@ -156,7 +159,9 @@ def _supersedes(record: Record, other: Record) -> bool:
 
 def _malformed(origin: str, kind: ResourceType, error: Exception) -> InputError:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-    return InputError(origin, f"a record of {kind} is not as the AWS CLI prints it: {cause}")
+    return InputError(
+        origin, f"a record of {kind} is not in the format that the AWS CLI prints: {cause}"
+    )
 
 
 def tags_of(record: Record) -> dict[str, str]:

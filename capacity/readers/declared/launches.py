@@ -76,7 +76,11 @@ class Stack:
         return None
 
     def not_checked(self, rule: str, subject: str, what: str, setting: Setting) -> None:
-        why = setting.value.why if isinstance(setting.value, Unknown) else "a value we cannot read"
+        why = (
+            setting.value.why
+            if isinstance(setting.value, Unknown)
+            else ("a value that nodegap cannot read")
+        )
         reason = f"{what} could not be resolved: it depends on {why[:300]}"
         self.snapshot.unresolved.append(NotChecked(rule, reason, subject, (), setting.location))
 

@@ -119,7 +119,8 @@ def unknown(flag: Flag) -> UnknownOption | None:
     consequence = _CRASH
     if span := _table()["flags"].get(flag.name):
         consequence = (
-            f"Releases 1.{span[0]} to 1.{span[1]} have it, and 1.{release} does not. {_CRASH}"
+            f"Releases 1.{span[0]} to 1.{span[1]} have this flag, and 1.{release} does not. "
+            f"{_CRASH}"
         )
     suggestion = f"--{nearest[0]}" if nearest else None
     return UnknownOption(NAME, NAME, f"--{flag.name}", suggestion, consequence, flag.location)

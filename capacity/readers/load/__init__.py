@@ -53,7 +53,7 @@ def load_bytes(name: str, data: bytes) -> Loaded:
 
 def _folders(root: Path, reading: Reading) -> Iterator[list[Found]]:
     def refuse(error: OSError) -> None:
-        raise InputError(str(error.filename), f"it cannot be read: {error.strerror}")
+        raise InputError(str(error.filename), f"the path cannot be read: {error.strerror}")
 
     for folder, children, names in os.walk(root, onerror=refuse):
         children[:] = sorted(child for child in children if not is_passed_over(child))

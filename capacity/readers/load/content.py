@@ -17,8 +17,8 @@ from capacity.storable import storable
 
 DATA = (".json", ".yaml", ".yml")
 _TERRAFORM = (".tf", ".tfvars", ".tofu")
-_DAMAGED_DUMP = "it is cut short, or has other text around the AWS CLI's output"
-_EMPTY = "it is empty. The command that wrote it may have failed"
+_DAMAGED_DUMP = "the file is cut short, or has other text around the AWS CLI's output"
+_EMPTY = "the file is empty. The command that wrote it may have failed"
 
 
 @dataclass
@@ -47,7 +47,7 @@ def has_suffix(name: str, suffixes: tuple[str, ...]) -> bool:
 
 def load_content(name: str, data: bytes) -> Loaded:
     if sniff.head(data) is None:
-        return skipped(name, "it is not text")
+        return skipped(name, "the file is not text")
     try:
         text = sniff.unfenced(sniff.decode(data))
     except UnicodeDecodeError as error:
@@ -57,14 +57,17 @@ def load_content(name: str, data: bytes) -> Loaded:
     if not text or text.isspace():
         raise Doubtful(name, _EMPTY)
     if form := sniff.human_output(text):
-        cause = f"it was saved with --output {form}, which loses the structure. Use --output json"
+        cause = (
+            f"the file was saved with --output {form}, which nodegap cannot read. Save it again "
+            "with --output json"
+        )
         raise InputError(name, cause)
     if sniff.is_user_data(text):
-        return skipped(name, "it is user data")
+        return skipped(name, "the file is EC2 user data")
     if is_karpenter_log(text):
         return Loaded(parse_log(name, text))
     if failure := sniff.cli_error(text):
-        return skipped(name, f"it holds only the AWS CLI's message: {failure}")
+        return skipped(name, f"the file holds only an error from the AWS CLI: {failure}")
     try:
         loaded = _parse(name, text)
     except InputError as error:
@@ -78,8 +81,8 @@ def load_content(name: str, data: bytes) -> Loaded:
 def _wrong_encoding(name: str, data: bytes, error: UnicodeDecodeError) -> InputError:
     line = error.object[: error.start].count(b"\n") + 1
     cause = (
-        f"it is cut short, or is not UTF-8 or UTF-16: the byte 0x{error.object[error.start]:02x} "
-        "is no character. Save it as UTF-8"
+        "the file is cut short, or is not UTF-8 or UTF-16: the byte "
+        f"0x{error.object[error.start]:02x} is not a valid character. Save the file as UTF-8"
     )
     head = sniff.head(data, len(data)) or ""
     ours = has_suffix(name, _TERRAFORM) or sniff.is_aws_output(head) or sniff.is_judged(head)
@@ -99,7 +102,10 @@ def _parse(name: str, text: str) -> Loaded:
         if text.endswith("\n"):
             return Loaded(documents)
         # Cut YAML often still parses. The AWS CLI always ends with a line break.
-        cause = "it looks cut short: it ends in the middle of a line. If it is whole, end the line"
+        cause = (
+            "the file looks cut short, since its last line has no line break. Save it again, or "
+            "add the line break"
+        )
         raise InputError(name, cause, text.count("\n") + 1)
     if sniff.is_aws_output(text) and not sniff.is_config(text) and not text.endswith("\n"):
         raise InputError(name, _DAMAGED_DUMP)
@@ -114,10 +120,13 @@ def _after_failure(name: str, text: str, error: InputError) -> Loaded:
             raise error
         raise InputError(name, _DAMAGED_DUMP) from error
     if sniff.is_template(text, error):
-        reason = "it is a template. Render it first, as with `helm template . | nodegap diagnose -`"
+        reason = (
+            "the file is a template. Render it first, as with `helm template . | nodegap "
+            "diagnose -`"
+        )
         return not_checked(name, reason, error.line)
     if starts_like_json(text) and sniff.has_comments(text):
-        return skipped(name, "it is JSON with comments")
+        return skipped(name, "the file is JSON with comments")
     named_as_data = has_suffix(name, DATA)
     if sniff.is_config(text) and (named_as_data or not sniff.is_hcl(text)):
         raise error if sniff.is_judged(text) else Unjudged(name, error.cause, error.line)

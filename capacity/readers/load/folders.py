@@ -67,7 +67,7 @@ def _with_line(error: InputError) -> str:
 def _load_found(file: Found, reading: Reading) -> Loaded:
     if file.open and not _is_unrelated(file.name, file.open):
         return load_content(file.name, reading.file(file.name, file.open))
-    return skipped(file.name, "it is no AWS output or config")
+    return skipped(file.name, "not AWS output or config")
 
 
 def _is_unrelated(name: str, opener: Callable[[], IO[bytes]]) -> bool:

@@ -14,7 +14,7 @@ from capacity.readers.load import limits
 # Blank space, and the commands that a paste from a terminal has between outputs.
 _BETWEEN = re.compile(r"(?:[\s\ufeff]+|(?:[$+#%] ?|PS [^\n>]*> )(?:aws|kubectl) [^\n]*)*+")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
-CUT_SHORT = "it is cut short: the JSON ends in the middle of a value. Save it again"
+CUT_SHORT = "the file is cut short: the JSON ends in the middle of a value. Save it again"
 
 
 def starts_like_json(text: str) -> bool:
@@ -33,7 +33,7 @@ def parse_json(origin: str, text: str) -> list[Document]:
         except RecursionError as error:
             raise InputError(origin, limits.TOO_DEEP) from error
         except ValueError as error:
-            raise InputError(origin, "it holds a number too long to read") from error
+            raise InputError(origin, "the file holds a number too long to read") from error
         if _too_deep(data):
             raise InputError(origin, limits.TOO_DEEP)
         lines: Mapping[KeyPath, int] = {}
@@ -56,7 +56,7 @@ def _cause(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos :].strip()
     if re.fullmatch(r'"[^"\n]*|[\w.\\-]{0,6}', rest) or error.msg.startswith("Unterminated"):
         return CUT_SHORT
-    return f"it is cut short, or is not valid JSON: {error.msg.removesuffix(' at').lower()}"
+    return f"the file is cut short, or is not valid JSON: {error.msg.removesuffix(' at').lower()}"
 
 
 def _too_deep(data: Any) -> bool:

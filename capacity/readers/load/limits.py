@@ -8,4 +8,4 @@ MAX_FILES = 50_000
 MAX_DEPTH = 100
 MAX_CHARACTERS_WITH_LINES = 4 * MIB  # larger files are machine output: findings name no line
 
-TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep, which is the limit"
+TOO_DEEP = f"the file is nested deeper than the limit of {MAX_DEPTH} levels"

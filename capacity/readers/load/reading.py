@@ -73,7 +73,7 @@ class Reading:
     def _check_size(self, name: str, size: int, when: str = "") -> None:
         if size > self._most_in_file:
             most = self._most_in_file // limits.MIB
-            raise InputError(name, f"it is over the limit of {most} MiB for one file{when}")
+            raise InputError(name, f"the file is over the limit of {most} MiB{when}")
 
 
 def first_bytes(name: str, opener: Callable[[], IO[bytes]], size: int = 4096) -> bytes:
@@ -90,6 +90,8 @@ def _naming_faults(name: str) -> Iterator[None]:
     try:
         yield
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise Unreadable(name, "its gzip data is cut short or damaged. Copy it again") from error
+        raise Unreadable(
+            name, "the gzip data is cut short or damaged. Copy the file again"
+        ) from error
     except OSError as error:
-        raise Unreadable(name, f"it cannot be read: {error.strerror}") from error
+        raise Unreadable(name, f"the file cannot be read: {error.strerror}") from error

@@ -45,13 +45,13 @@ def _load_zip(name: str, data: bytes, reading: Reading) -> Loaded:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return _load_tree(dict(_members(name, archive)), reading)
     except _ZIP_FAULTS as error:
-        raise InputError(name, "the zip is cut short or damaged. Make it again") from error
+        raise InputError(name, "the zip is cut short or damaged. Create it again") from error
 
 
 def _members(name: str, archive: zipfile.ZipFile) -> Iterator[tuple[str, Opener]]:
     for member in archive.infolist():
         if member.flag_bits & 1:
-            raise InputError(name, "the zip is encrypted. Make it without a password")
+            raise InputError(name, "the zip is encrypted. Create it without a password")
         path = member.filename.replace("\\", "/")  # as Windows PowerShell writes them
         if not path.endswith("/"):
             yield f"{name}/{path}", partial(archive.open, member)

@@ -32,7 +32,9 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 def parse_yaml(origin: str, text: str) -> list[Document]:
     if len(text) > limits.MAX_YAML_CHARACTERS:
         most = limits.MAX_YAML_CHARACTERS // limits.MIB
-        raise InputError(origin, f"it is over the limit of {most} MiB for YAML: use --output json")
+        raise InputError(
+            origin, f"the file is over the limit of {most} MiB for YAML: use --output json"
+        )
     try:
         with allowance(len(text)):
             return list(_Builder(origin, text).documents())
@@ -43,10 +45,12 @@ def parse_yaml(origin: str, text: str) -> list[Document]:
         line = min(mark.line + 1, text.rstrip().count("\n") + 1) if mark else None
         begun = error.context_mark
         context = f" ({error.context} on line {begun.line + 1})" if begun else ""
-        cause = f"it is cut short, or is not valid YAML: {error.problem}{context}"
+        cause = f"the file is cut short, or is not valid YAML: {error.problem}{context}"
         raise InputError(origin, cause, line) from error
     except (yaml.YAMLError, UnicodeError) as error:
-        raise InputError(origin, f"it is not valid YAML: {str(error).splitlines()[0]}") from error
+        raise InputError(
+            origin, f"the file is not valid YAML: {str(error).splitlines()[0]}"
+        ) from error
 
 
 def _plain(text: str) -> Any:
@@ -117,7 +121,10 @@ class _Builder:
 
     def _alias(self, event: Any, path: KeyPath) -> Any:
         if event.anchor not in self._anchors:
-            raise self._refusal(f"the alias *{event.anchor} names no finished anchor", event)
+            raise self._refusal(
+                f"the alias *{event.anchor} refers to an anchor that is not defined before it",
+                event,
+            )
         value, size, depth = self._anchors[event.anchor]
         self._size += size
         self._deepest = max(self._deepest, len(path) + depth)
@@ -126,7 +133,9 @@ class _Builder:
         try:
             charge(size)
         except OverBudget:
-            raise self._refusal("its aliases expand past the limit on evaluation", event) from None
+            raise self._refusal(
+                "the file's YAML aliases expand past nodegap's size limit", event
+            ) from None
         return value
 
     def _sequence(self, path: KeyPath) -> list[Any]:
@@ -159,7 +168,7 @@ class _Builder:
 
     def _key(self, event: Any, path: KeyPath) -> str:
         if isinstance(event, yaml.CollectionStartEvent):
-            raise self._refusal("a key is a list or a mapping, where a name belongs", event)
+            raise self._refusal("a YAML key is a list or a mapping, and must be a name", event)
         if isinstance(event, yaml.ScalarEvent) and not event.anchor:
             self._size += len(event.value) // CHARACTERS_PER_STEP
             return str(event.value)

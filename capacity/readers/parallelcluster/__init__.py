@@ -67,7 +67,7 @@ def _queues(document: Document, snapshot: Snapshot) -> list[SlurmQueue]:
     queues = [read_queue(document, index, snapshot) for index in range(count)]
     if not queues or not all(queue.resources for queue in queues):
         where = document.locate("Scheduling", "SlurmQueues")
-        reason = f"{where}: a queue or its compute resources are not written out"
+        reason = f"{where}: a queue or its compute resources are not literal values"
         snapshot.unresolved.append(
             NotChecked("allocation-strategy-invalid", reason, None, (), where)
         )
@@ -77,7 +77,7 @@ def _queues(document: Document, snapshot: Snapshot) -> list[SlurmQueue]:
 def _add(pool: Pool, snapshot: Snapshot) -> None:
     snapshot.pools.append(pool)
     if not all(launch.instance_type for launch in pool.launches):
-        reason, where = "an InstanceType is not written out", pool.locate("types")
+        reason, where = ("an InstanceType is not a literal value"), pool.locate("types")
         snapshot.unresolved.append(NotChecked("type-not-offered", reason, pool.name, (), where))
 
 

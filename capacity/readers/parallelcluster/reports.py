@@ -114,8 +114,8 @@ def assign(reports: list[SlurmReport], snapshot: Snapshot) -> None:
         names = [report.cluster] if report.cluster else _candidates(report, reports, snapshot)
         if len(names) > 1:
             reason = (
-                f"{report.origin} may be of the cluster {' or '.join(names)}: "
-                "keep each cluster's files in a folder named after it"
+                f"{report.origin} could belong to the cluster {' or '.join(names)}: keep each "
+                "cluster's files in a folder named after it"
             )
             snapshot.unresolved.append(NotChecked("unexplained-shortfall", reason))
         else:

@@ -42,7 +42,7 @@ def unknown_keys(document: Document, subject: str) -> Iterator[UnknownOption]:
         key = str(path[-1])
         consequence = "ParallelCluster 3.16.1 refuses a file with a key that it does not know."
         if key == SINGLE_ZONE:
-            consequence += " This key was proposed, and no release up to that one has it."
+            consequence += " This key was proposed, but is in no release up to 3.16.1."
         nearest = next(iter(get_close_matches(key, known, n=1)), None)
         where = document.locate(*path)
         yield UnknownOption(subject, "ParallelCluster", key, nearest, consequence, where)

@@ -88,7 +88,7 @@ def _pool(
     where = {k: document.locate(TYPES, key, "node_config", v) for k, v in settings.items()}
     launch = _launch(config, node_type, snapshot, where["types"])
     if node_type.instance_type is None:
-        reason = "its InstanceType is not written out"
+        reason = "its InstanceType is not a literal value"
         snapshot.unresolved.append(NotChecked("type-not-offered", reason, name, (), where["types"]))
     places = _places(config, provider, snapshot)
     if len(places) > 1 and (launch.policy.has_target or launch.placement_group):

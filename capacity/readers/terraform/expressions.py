@@ -56,7 +56,9 @@ def pairs(collection: Any) -> list[tuple[Any, Any]] | Unknown:
         return list(enumerate(collection))
     if isinstance(collection, dict):
         return [(key, collection[key]) for key in sorted(collection)]
-    return Unknown(collection.why if isinstance(collection, Unknown) else "a value that is no list")
+    return Unknown(
+        collection.why if isinstance(collection, Unknown) else "a value that is not a list"
+    )
 
 
 def member(value: Any, key: Any) -> Any:
@@ -108,7 +110,7 @@ class Evaluator:
     def value(self, tree: Tree) -> Any:
         charge(1)
         method = getattr(self, f"_{tree.data}", None)
-        return method(tree) if method else Unknown("an expression that we do not evaluate")
+        return method(tree) if method else Unknown("an expression that nodegap does not evaluate")
 
     def _expr_term(self, tree: Tree) -> Any:
         return self.value(subtrees(tree)[0])

@@ -64,7 +64,7 @@ def parse(document: Document) -> Body:
     try:
         return _filled(Body("file", [], Location(document.origin)), tree.children[0], document)
     except RecursionError:
-        raise InputError(document.origin, "its blocks are nested too deeply") from None
+        raise InputError(document.origin, "the file's blocks are nested too deeply") from None
 
 
 def _filled(body: Body, tree: Tree, document: Document) -> Body:

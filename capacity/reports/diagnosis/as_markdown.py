@@ -9,6 +9,7 @@ from capacity.core.findings import Finding
 from capacity.reports import fixes
 from capacity.reports.diagnosis import brief, markdown, wording
 from capacity.reports.diagnosis.result import Result, scope_label
+from capacity.wording import without_backticks
 
 
 def render(result: Result) -> str:
@@ -20,7 +21,7 @@ def render(result: Result) -> str:
         code = markdown.code("\n".join(commands), "shell") if commands else ""
         blocks += ["## Missing data", sentence, code]
     if notes := result.notes if result.verbose else brief.notes(result.notes):
-        blocks += ["## Notes", markdown.bullets(notes)]
+        blocks += ["## Notes", markdown.bullets(map(without_backticks, notes))]
     return "\n\n".join(filter(None, blocks))
 
 
@@ -38,14 +39,20 @@ def _scope(result: Result, diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def _summed_up(label: str, sentence: str, items: list[str]) -> list[str]:
-    return [f"**{label}:** {markdown.text(sentence)}", markdown.bullets(items)] if sentence else []
+    if not sentence:
+        return []
+    return [f"**{label}:** {_prose(sentence)}", markdown.bullets(map(without_backticks, items))]
+
+
+def _prose(text: str) -> str:
+    return markdown.text(without_backticks(text))
 
 
 def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator[str]:
     subject = finding.subject + brief.size(diagnosis, finding)
     heading = f"{finding.severity.title()} in {subject}: {result.title(finding.rule)}"
     yield f"### {markdown.text(heading)}"
-    yield markdown.text(finding.summary)
+    yield _prose(finding.summary)
     if where := finding.location:
         yield markdown.code(f"{where}: {where.text.strip()}" if where.text else str(where), "text")
     yield from _summed_up("Cost", brief.cost(result, finding), [])

@@ -73,11 +73,15 @@ def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator
     subject = finding.subject + brief.size(diagnosis, finding)
     heading = printable(f"{subject}: {result.title(finding.rule)}")
     yield f"{severity} {style(heading, bold=True)}"
-    yield _wrap(finding.summary, "  ")
+    repeated = not result.verbose and brief.repeats_live_finding(diagnosis, finding)
+    same = "The config file has the same fault as the running pool, and needs the same fix."
+    yield _wrap(same if repeated else finding.summary, "  ")
     if where := finding.location:
         yield f"  {printable(where)}"
         if where.text:
             yield f"    {where.line} | {printable(where.text)}"
+    if repeated:
+        return
     if cost := brief.cost(result, finding):
         yield _wrap(cost, "  Cost: ", 4)
     if result.verbose or finding.severity is not Severity.INFO:

@@ -140,6 +140,16 @@ def size(diagnosis: Diagnosis, finding: Finding) -> str:
     return f" ({pool.obtained} of {least}{amount(pool.requested, pool.unit)})"
 
 
+def repeats_live_finding(diagnosis: Diagnosis, finding: Finding) -> bool:
+    """Whether a config file's finding says nothing that the running pool's does not."""
+
+    def words(one: Finding) -> tuple[str, ...]:
+        return one.rule, one.subject, one.severity, one.summary, one.fix.summary, one.fix.snippet
+
+    live = (other for other in diagnosis.findings if not other.location)
+    return bool(finding.location) and words(finding) in map(words, live)
+
+
 def commands(result: Result) -> tuple[str, list[str]]:
     """A sentence, and the commands that save the missing data, unless the cause is known."""
     if not result.commands:

@@ -205,7 +205,9 @@ def _timeline(report: Report) -> Iterator[Block]:
 def _event_row(event: Event) -> Row:
     counts = wording.obtained(event.counts)
     detail = f"{wording.sentence(event.text)} Obtained: {counts}." if counts else event.text
-    if event.author:
+    if not event.author:  # a person's words stay exact
+        detail = without_backticks(detail)
+    else:
         detail = f"{event.author}: {detail}" if detail else f"By {event.author}."
     return wording.clock(event.at), event.kind.replace("-", " ").capitalize(), detail
 
@@ -227,12 +229,12 @@ def _alternatives(report: Report) -> Iterator[Block]:
     titles: dict[str, dict[str, None]] = defaultdict(dict)
     for entry in report.not_checked:
         titles[entry.reason][report.title(entry.rule)] = None
-    rows = [("; ".join(names), reason) for reason, names in titles.items()]
+    rows = [("; ".join(names), without_backticks(reason)) for reason, names in titles.items()]
     none = Block("paragraph", "No check lacked its data.")
     yield _table({"Possible cause": 42, "What was lacking": 58}, rows) if rows else none
 
     yield Block("heading", "Ruled out")
-    rows = [(report.title(entry.rule), entry.reason) for entry in report.ruled_out]
+    rows = [(report.title(e.rule), without_backticks(e.reason)) for e in report.ruled_out]
     none = Block("paragraph", "No other cause was ruled out.")
     yield _table({"Possible cause": 42, "Why not": 58}, rows) if rows else none
 

@@ -76,5 +76,5 @@ def _add_subnet(snapshot: Snapshot, pool: Pool, kept: list[str]) -> Fix:
     best = min(other_subnets(snapshot, pool), key=lambda s: s.place.zone not in zones, default=None)
     if best is None:
         return fixes.set_subnets(snapshot, pool, kept, advice)
-    advice += f" {best.id} in {best.place.zone} has {best.free_addresses} free."
+    advice += f" {best.id} in {best.place.zone} has {best.free_addresses:,} free addresses."
     return fixes.set_subnets(snapshot, pool, [*kept, best.id], advice)

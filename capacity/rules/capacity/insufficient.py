@@ -135,7 +135,7 @@ def _alternatives(
 def _widen(snapshot: Snapshot, pool: Pool, subnets: list[Subnet], similar: list[str]) -> Fix:
     advice = "Allow more Availability Zones or instance types, or reserve capacity ahead."
     if pool.group_name:
-        advice += " Auto Scaling retries by itself."
+        advice += " Meanwhile, Auto Scaling keeps retrying."
     more_types = fixes.set_types(snapshot, pool, [*pool.instance_types, *similar[:2]], advice)
     if subnets and not grouped_launches(pool) and all(place.subnet_id for place in pool.places):
         wider = [*(str(place.subnet_id) for place in pool.places), *(s.id for s in subnets)]

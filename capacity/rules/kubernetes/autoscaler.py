@@ -129,12 +129,12 @@ def autoscaler_call_fails(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     else:
         return
     summary = f"{NAME} tries to grow the group, and the call fails."
-    fix = _read_log(snapshot, pool, "Correct what the error names.")
+    fix = _read_log(snapshot, pool, "Fix the problem in the quoted error.")
     if denied := _DENIED.search(error.text):
         summary = f"{NAME} cannot grow the group: AWS does not allow its role to call {denied[1]}."
         fix = Fix(
-            f"Allow {denied[1]} to the role of {NAME}. If its policy has conditions on tags, "
-            "compare their keys and values with the group's tags."
+            f"Allow {denied[1]} in the IAM role of {NAME}. If the role's policy has conditions on "
+            "tags, compare their keys and values with the group's tags."
         )
     rule = autoscaler_call_fails.id
     yield pool_finding(snapshot, pool, rule, summary, [error], fix, explains=CausePriority.STOPPED)
@@ -171,7 +171,9 @@ def autoscaler_ignores_group(snapshot: Snapshot, pool: Pool) -> Iterator[RuleRes
         fix = Fix(f"Put the name {pool.cluster} into --node-group-auto-discovery.")
     elif tags:
         why = f"the group lacks the tag {listed(tags)}"
-        advice = f"If the group is meant to scale, add the tags. {NAME} will then also shrink it"
+        advice = (
+            f"If the group is meant to scale, add the tags. {NAME} will then also shrink the group"
+        )
         wanted = {key: value or "true" for key, value in found.missing_tags}
         fix = add_tags(snapshot, pool, f"{advice}, down to its minimum of {pool.min_size}.", wanted)
     evidence = [Evidence(flag, quoted=True, ref=NAME) for flag in found.flags[:4]]

@@ -112,7 +112,7 @@ def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Find
 
 def _raise_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Fix:
     more, fit = nodes_to_hold([each.fit for each in waiting]), waiting[0].fit
-    summary = f"Raise the pool's limit by about {counted(more, 'node')}."
+    summary = f"Raise the pool's maximum by about {counted(more, 'node')}."
     if node_pool := ceilings.limiting_node_pool(snapshot, pool):
         resource = ceilings.limit_reached(snapshot, node_pool, fit)
         info = snapshot.type_info(fit.offer.instance_type)

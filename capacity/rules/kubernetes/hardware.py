@@ -106,7 +106,7 @@ def _evidence(bad: list[Node], lacking: dict[str, tuple[str, int, int]]) -> Iter
     for found in dict.fromkeys(lacking.values()):
         resource, offered, of_type = found
         names = few([name for name, other in lacking.items() if other == found])
-        yield Evidence(f"{offered} of {of_type} {resource} allocatable on {names}.")
+        yield Evidence(f"Only {offered} of {of_type} {resource} are allocatable on {names}.")
     for fault in [*dict.fromkeys(node.hardware_fault for node in bad if node.hardware_fault)][:3]:
         faulty = [node.name for node in bad if node.hardware_fault == fault]
         yield Evidence(fault, quoted=True, ref=few(faulty), count=len(faulty))

@@ -204,6 +204,6 @@ def _look_into(snapshot: Snapshot, instance: str) -> Fix:
 
 def _describe(node: Node) -> Fix:
     return Fix(
-        "Read the node's conditions; a network plugin that has not started is a common cause",
+        "Read the node's conditions. A common cause is a network plugin that has not started",
         join(["kubectl", "describe", "node", node.name]),
     )

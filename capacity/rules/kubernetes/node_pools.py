@@ -73,7 +73,7 @@ def node_pool_not_ready(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         f"{(first.message or first.reason).rstrip('.')}.",
         [Evidence(fault.text, quoted=True, at=fault.since) for fault in faults[:4]],
         fixes.show_template(
-            snapshot, pool, f"Fix the problem that the status conditions of {subject} report."
+            snapshot, pool, f"Read the status conditions of {subject}, and fix what they report."
         ),
         explains=CausePriority.STOPPED,
     )

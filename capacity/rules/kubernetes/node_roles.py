@@ -67,7 +67,8 @@ def role_problem(snapshot: Snapshot, pool: Pool) -> RoleProblem | None:
 
 def _unseen(access: ClusterAccess, aws_auth: AwsAuth | None, role: str | None) -> tuple[str, ...]:
     missing = {
-        "the role of that profile, so only their names were compared": not role,
+        "which role that instance profile holds, so nodegap compared only the profile's name "
+        "with the roles in aws-auth": not role,
         "the access entries": access.mode != "CONFIG_MAP" and access.entries is None,
         "the ConfigMap aws-auth": access.mode != "API" and aws_auth is None,
     }
@@ -118,7 +119,7 @@ def _let_in(
     if access.mode == "API":
         return Fix(f"Give {whose} an access entry for nodes.")
     return Fix(
-        f"Unless it has an access entry, add {whose} to `mapRoles` in aws-auth, with the username "
+        f"If {whose} has no access entry, add it to `mapRoles` in aws-auth, with the username "
         "system:node:{{EC2PrivateDNSName}} and the groups system:bootstrappers and "
         f"{NODES_GROUP}. {_CARE}",
         _EDIT,

@@ -30,9 +30,7 @@ def other_node_sources(
             return reason
     for kind in (ResourceType.GROUPS, ResourceType.NODE_GROUPS):
         if _failed(snapshot, kind):
-            return (
-                f"the {kind.replace('-', ' ')} were only partly read, so there may be other pools"
-            )
+            return f"the {kind.noun} were only partly read, so there may be other pools"
     if only_nodes(snapshot, offers):
         advice = "add the node groups' config, or read the account with --live"
         if any(same_cluster(other, cluster) for other in state.autoscaled):

@@ -74,7 +74,7 @@ def _finding(snapshot: Snapshot, pool: Pool, pod: WaitingPod, found: TemplateMis
         pool,
         node_template_mismatch.id,
         f"The group is empty, so {NAME} predicts a new node from the group's tags. The waiting "
-        f"pods do not fit that node. Missing or wrong: {listed(needs, 3)}.",
+        f"pods do not fit that node. Missing or wrong tags: {listed(needs, 3)}.",
         evidence,
         _fix(snapshot, pool, found),
         explains=CausePriority.STOPPED,

@@ -20,7 +20,10 @@ def with_address_fault(snapshot: Snapshot, pool: Pool, finding: Finding) -> Find
         f"The launch template has several network interfaces. EC2 gives such an instance no "
         f"public IP address, even in {listed(public)}, where others get one."
     )
-    advice = "Unless the subnet has a NAT route or VPC endpoints, launch in a private one that has."
+    advice = (
+        "Launch in a private subnet that has a NAT route or VPC endpoints, unless this subnet "
+        "already has them."
+    )
     return replace(
         finding,
         summary=f"{finding.summary.rstrip('.')}. The nodes get no public IP address in their "

@@ -79,7 +79,7 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         or not (pool.group_name or launch.template)
     ):
         where = "in the config of the tool that launches these nodes"
-    fix = fixes.show_template(snapshot, pool, f"Correct the setting {where}.")
+    fix = fixes.show_template(snapshot, pool, f"Correct the rejected setting {where}.")
     finding = pool_finding(
         snapshot,
         pool,

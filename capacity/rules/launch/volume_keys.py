@@ -56,11 +56,8 @@ def _key_unusable(
         Evidence(i.state_reason, quoted=True, at=i.launched_at, ref=i.id)
         for i in (for_key or terminated)[:1]
     ]
-    evidence.append(
-        Evidence(
-            f"The pool's volumes use {listed(keys) or 'the key of the image, or the default key'}."
-        )
-    )
+    unnamed = "the AMI's KMS key, or the account's default EBS key"
+    evidence.append(Evidence(f"The pool's volumes use {listed(keys) or unnamed}."))
     sure = for_key or any(failed.error_type is ErrorType.KMS_KEY for failed in errors)
     summary = "Instances terminate at boot, " + (
         "because their volume's KMS key cannot be used."

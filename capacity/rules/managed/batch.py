@@ -74,8 +74,8 @@ def _not_registered(
         subject=pool.name,
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED,
-        summary=f"{missing} of {counted(len(old), 'Batch host')} did not register with ECS in "
-        "15 minutes or more, and so can run no job.",
+        summary=f"{missing} of {counted(len(old), 'Batch host')} failed to register with ECS "
+        "within 15 minutes. An unregistered host runs no jobs.",
         evidence=(
             Evidence(f"The ECS cluster has {counted(pool.registered or 0, 'registered host')}."),
             Evidence(f"Running for 15 minutes or more: {listed((i.id for i in old), 4)}."),

@@ -156,8 +156,8 @@ def _cannot_match(snapshot: Snapshot, match: ReservationMatch, group: PlacementG
     on_demand = len(match.in_zone(on_demand_instances(pool)))
     summary = (
         f"{pool.name} launches into the placement group {group.label}. Reservation "
-        f"{reservation.id} is in {theirs.label if theirs else 'another'}, so the pool cannot use "
-        "it."
+        f"{reservation.id} is in another placement group "
+        f"({theirs.label if theirs else 'name unknown'}), so the pool cannot use the reservation."
     )
     stops = match.launch.policy.required and match.named
     is_error = match.named or has_capacity_errors(snapshot, pool) or on_demand > 0

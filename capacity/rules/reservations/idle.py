@@ -99,20 +99,20 @@ def _unread_types(snapshot: Snapshot) -> set[str | None]:
 def _finding(snapshot: Snapshot, reservation: Reservation, slots: int) -> Finding:
     not_seen = _demand_not_seen(snapshot, reservation)
     wanted_by = listed(pool.name for pool in _wanting(snapshot, reservation))
-    advice = "Point a pool at it."
+    advice = "Make a pool use the reservation."
     if wanted_by:
         state = f"though the reservation is wanted by {wanted_by}"
         advice = f"Keep the reservation, and check why {wanted_by} leaves these slots free."
     elif not_seen:
         state = "and no pool that nodegap can see asks for that capacity"
         advice = (
-            "Keep the reservation until you have supplied the data listed as not seen, or point a "
-            "pool at it."
+            "Keep the reservation for now: something that nodegap could not see may need it. "
+            "Supply the missing data, or make a pool use the reservation."
         )
     else:
         state = "and no pool asks for that capacity"
         if not reservation.is_block and not reservation.shared:
-            advice = "Point a pool at it, or shrink or cancel it."
+            advice = "Make a pool use the reservation, or shrink or cancel it."
     # Giving scarce slots back may not be undoable, so the command only sets the tag.
     tag = ("--resources", reservation.id, "--tags", "Key=nodegap:standby,Value=true")
     total = counted(reservation.total, f"reserved {reservation.instance_type} slot")

@@ -156,7 +156,7 @@ def _wrong_target(
         other.by_id and other.usable for other in matches
     )
     summary = (
-        f"The pool targets reservation {match.reservation.id}, which differs in "
+        f"The pool targets reservation {match.reservation.id}, which does not match the pool in "
         f"{_differences(rows)}."
     )
     explains = cause_priority(snapshot, match.pool, stops=stops)
@@ -177,7 +177,7 @@ def _unreserved_zone(snapshot: Snapshot, match: ReservationMatch) -> Finding:
 def _wrong_platform_or_tenancy(snapshot: Snapshot, match: ReservationMatch) -> Finding:
     rows, idle = match.comparison.blockers, match.reservation
     summary = (
-        f"The pool cannot use the idle reservation {idle.id}, which differs in "
+        f"The pool cannot use the idle reservation {idle.id}, which does not match the pool in "
         f"{_differences(rows)}."
     )
     explains = cause_priority(snapshot, match.pool)

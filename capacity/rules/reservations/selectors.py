@@ -76,7 +76,9 @@ def _selects_nothing(snapshot: Snapshot, pool: Pool, node_pool: NodePool, stops:
     )
     other = next((reservation for reservation in suits if not reservation.standby), None)
     ended = node_pools.selected(snapshot, node_pool.node_class)
-    fix = fixes.show_template(snapshot, pool, "Select a reservation, or allow on-demand.")
+    fix = fixes.show_template(
+        snapshot, pool, "Select a reservation, or allow the capacity type on-demand."
+    )
     if other:
         fix = _use(pool, other, f"Select {other.id}, which suits the NodePool.")
     outcome = "may launch only reserved nodes" if stops else "gets no reserved nodes"
@@ -158,8 +160,8 @@ def _launches_fail(
     slots = counted(sum(reservation.free for reservation in reservations), "idle slot")
     label = node_pool.node_class.label
     advice = (
-        "Keep the reservations. Check that the waiting pods allow their zone and the capacity type "
-        "reserved, and read Karpenter's errors."
+        "Keep the reservations. Check that the waiting pods allow the reservations' zone and the "
+        "capacity type reserved, and read Karpenter's errors."
     )
     finding = pool_finding(
         snapshot,

@@ -108,7 +108,10 @@ def _replacement(
         if available and other.instance_type == launch.instance_type:
             rows = matching.compare(pool.name, launch, pool.places, other).blockers
             if all(row.name in (matching.PREFERENCE, matching.MARKET) for row in rows):
-                summary = f"Target {other.id} instead, which matches and is {other.state}."
+                summary = (
+                    f"Target {other.id} instead. That reservation matches the pool, and is "
+                    f"{other.state}."
+                )
                 return reservation_fixes.target(snapshot, pool, launch, other, summary)
     summary = "Target a new reservation, or remove the target to buy On-Demand."
     if inactive and inactive.upcoming:
@@ -135,7 +138,7 @@ def market_type_mismatch(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
         yield finding
     elif errors := shortfall_of(snapshot, pool).errors_of(ErrorType.MARKET_TYPE):
         summary = "AWS rejects the market type of the launch."
-        fix = fixes.show_template(snapshot, pool, "Make the market type suit the reservation.")
+        fix = fixes.show_template(snapshot, pool, "Use the market type that the reservation needs.")
         yield pool_finding(snapshot, pool, rule, summary, [], fix, errors=errors)
     else:
         reason = "The pool's market type suits the reservation that it targets."
@@ -154,7 +157,7 @@ def _wrong_market(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Finding
         kind = "the Capacity Block" if wrong.is_block else "reservation"
         summary = (
             f"The pool targets {kind} {wrong.id}, which needs the market type {wrong.market}, but "
-            f"launches with {launch.market}."
+            f"the pool launches with {launch.market}."
         )
         advice = f"Launch with the market type {wrong.market}."
         fix = fixes.set_market(snapshot, pool, launch, wrong.market, advice)

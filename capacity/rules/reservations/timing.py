@@ -75,7 +75,7 @@ def not_started(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     "reservation-unclaimed",
     priority=430,
     needs=(ResourceType.RESERVATIONS, ResourceType.GROUPS),
-    title="Reservation starts unclaimed",
+    title="No pool targets an upcoming reservation",
     meaning="A targeted reservation starts within 48 hours, and no pool targets it. Warning.",
     evidence="The start time, and the pool that matches best.",
     fix="Make a pool target the reservation.",

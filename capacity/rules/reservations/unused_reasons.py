@@ -72,7 +72,7 @@ def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
         return None
     where = "the Auto Scaling group" if match.launch.policy.set_on_group else "the pool's launches"
     overridden = " That preference overrides the reservation target." if match.named else ""
-    advice = f"Target {reservation.id}, in place of the Capacity Reservation preference `none`."
+    advice = f"Remove the Capacity Reservation preference `none`, and target {reservation.id}."
     fix = reservation_fixes.target(snapshot, pool, match.launch, reservation, advice)
     if not (reservation.targeted or match.named or pool.traits.hides_settings):
         advice = (

@@ -91,8 +91,8 @@ def _listed_first(
         subject=pool.name,
         severity=Severity.WARNING,
         confidence=Confidence.CONFIRMED if ratio.rates else Confidence.LIKELY,
-        summary=f"{earlier.instance_type} is listed before {later.instance_type}, so it is "
-        f"launched first, but it {measure.format(ratio.times)}.",
+        summary=f"{earlier.instance_type} is listed before {later.instance_type}, so AWS "
+        f"launches it first, although it {measure.format(ratio.times)}.",
         evidence=(_order(pool), Evidence(ratio.basis), *([paying(running)] if running else [])),
         fix=fixes.set_types(snapshot, pool, _cheapest_first(snapshot, pool, later), advice),
         usd_per_hour=_extra_cost(ratio, running),
@@ -111,7 +111,7 @@ def _extra_cost(ratio: Ratio, instances: list[Instance]) -> float | None:
     "type-fallback",
     priority=270,
     needs=(ResourceType.INSTANCES,),
-    title="A later type was taken",
+    title="A fallback type was launched",
     meaning="Under a prioritized strategy, an On-Demand instance of a later type is running. A "
     "warning if it costs at least 1.5 times the first, else info.",
     evidence="The instances, and AWS's reason or that it recorded none.",
@@ -167,13 +167,15 @@ def _why_not_first(snapshot: Snapshot, pool: Pool, first: str, running: list[Ins
             return quote(attempt)
     if not snapshot.has(pool.attempts_from):
         return Evidence(f"The {launch_records(pool)}, which might give the reason, were not read.")
-    return Evidence("AWS recorded no reason. A fallback that succeeds may leave no failed launch.")
+    return Evidence(
+        "AWS recorded no reason. When a fallback succeeds, AWS may record no failed launch."
+    )
 
 
 @pool_rule(
     "priority-ignored",
     priority=260,
-    title="Order is ignored",
+    title="AWS ignores the listed order",
     meaning="Several types or subnets are listed under a strategy that ignores order. Info.",
     evidence="The list and the strategy.",
     fix="Use a prioritized strategy, if the order matters.",

@@ -50,7 +50,7 @@ def _by_size(snapshot: Snapshot, one: LaunchSpec, other: LaunchSpec) -> Ratio | 
         return None
     basis = (
         f"No prices were read. {big.name} has {big.vcpus} vCPUs and {big.memory_mib / 1024:g} "
-        f"GiB, and {small.name} has {small.vcpus} and {small.memory_mib / 1024:g}."
+        f"GiB, and {small.name} has {small.vcpus} vCPUs and {small.memory_mib / 1024:g} GiB."
     )
     sizes = [big.vcpus / small.vcpus, big.memory_mib / small.memory_mib]
     if big.gpus or small.gpus:  # GPUs set the price, so more of the rest proves little

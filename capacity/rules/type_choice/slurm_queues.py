@@ -65,8 +65,9 @@ def _check_queue_strategy(queue: SlurmQueue, resource: ComputeResource) -> Itera
         summary = f"AllocationStrategy {strategy} is not valid with CapacityType {kind}: {allowed}."
     elif queue.single_zone and not queue.prioritized:
         summary = (
-            f"EnableSingleAvailabilityZone needs {' or '.join(PRIORITIZED.values())}, and queue "
-            f"{queue.name} has {strategy or 'no AllocationStrategy'}."
+            "EnableSingleAvailabilityZone needs the AllocationStrategy "
+            f"{' or '.join(PRIORITIZED.values())}, and queue {queue.name} has "
+            f"{strategy or 'no AllocationStrategy'}."
         )
         where = queue.single_zone
         evidence.append(Evidence("EnableSingleAvailabilityZone is true", location=where))
@@ -98,7 +99,7 @@ def _strategy_fix(queue: SlurmQueue, kind: str) -> Fix:
         return Fix(f"Remove {keys} from queue {queue.name}.", tool=Tool.PARALLELCLUSTER)
     wants_order = queue.single_zone or "priorit" in (queue.strategy or "").lower()
     choice = PRIORITIZED[kind] if wants_order else "lowest-price"
-    summary = f"Give queue {queue.name} the strategy {choice}"
+    summary = f"Set the AllocationStrategy of queue {queue.name} to {choice}"
     if wants_order:
         summary += ", which follows the listed order (ParallelCluster 3.14.0 or later)"
     return Fix(f"{summary}.", f"AllocationStrategy: {choice}", "yaml", Tool.PARALLELCLUSTER)
@@ -129,7 +130,7 @@ def _check_group_strategy(pool: Pool) -> Iterator[Finding]:
     "subnet-fallback",
     priority=220,
     uses=(ResourceType.INSTANCES,),
-    title="Nodes are in a later subnet",
+    title="Nodes are not in the first subnet",
     meaning="A ParallelCluster queue ranks its subnets, and nodes run in a later one.",
     evidence="The order of subnets, and the nodes in each later one.",
     fix="List only the first subnet if jobs need one zone, and reserve capacity there.",
@@ -228,4 +229,4 @@ def _why_not_first(snapshot: Snapshot, pool: Pool, fallen_back: list[Instance]) 
             and first.zone not in offered
         ):
             return f"{name} is not offered in {first.zone_label}"
-    return "The instances do not say why; the head node's slurm_resume log may have EC2's errors"
+    return "The input does not show why. The head node's slurm_resume log may have EC2's errors."

@@ -80,7 +80,7 @@ def as_text(message: Message) -> str:
     parts = [
         one_line(message.title),
         one_line(" · ".join(filter(None, [message.label, message.place]))),
-        *map(_section_text, message.sections),
+        *(_section_text(section.as_plain_text()) for section in message.sections),
         "\n".join(filter(None, [one_line(message.footer), f"{message.link_text}: {message.link}"])),
     ]
     return "\n\n".join(parts) + "\n"

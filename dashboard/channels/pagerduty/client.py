@@ -79,7 +79,7 @@ def _details(message: Message) -> dict[str, str]:
     return {
         f"{number:02} {shorten(one_line(section.heading), NAME_LIMIT)}": text
         for number, section in enumerate(sections, 1)
-        if (text := _text(section))
+        if (text := _text(section.as_plain_text()))
     }
 
 

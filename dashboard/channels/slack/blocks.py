@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from capacity.wording import without_backticks
 from dashboard.channels.message import Message, Section, one_line, printable
 
 Block = dict[str, Any]
@@ -28,7 +27,7 @@ def payload(message: Message) -> dict[str, Any]:
         {"type": "header", "text": _plain(fit(one_line(message.title), HEADER_LIMIT))},
         _small(intro),
     ]
-    body = [block for section in message.sections for block in _section(section)]
+    body = [block for section in message.sections for block in _section(section.as_plain_text())]
     url = escape(quote(message.link, safe=":/?&=#%[]"))
     tail = [_marked_up(f"<{url}|{escape(message.link_text)}>")]
     if message.footer:
@@ -71,7 +70,7 @@ def _section(section: Section) -> Iterator[Block]:
     if section.code:
         yield _code(printable(section.code))
     if section.remark:
-        yield _small(without_backticks(section.remark))
+        yield _small(section.remark)
 
 
 def _pack(section: Section) -> list[str]:
@@ -79,8 +78,7 @@ def _pack(section: Section) -> list[str]:
     shape = "• {}" if section.listed else "“{}”" if section.quoted else "{}"
     texts: list[str] = []
     for index, line in enumerate(section.lines):
-        words = line if section.quoted else without_backticks(line)
-        piece = shape.format(fit(one_line(words), LINE_LIMIT))
+        piece = shape.format(fit(one_line(line), LINE_LIMIT))
         if texts and _length(texts[-1]) + _length(piece) < TEXT_LIMIT:
             texts[-1] += "\n" + piece
         elif len(texts) < BLOCKS_PER_LIST:

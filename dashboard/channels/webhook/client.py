@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dashboard.channels.http import JSON, refusal, request
-from dashboard.channels.message import one_line, printable
+from dashboard.channels.message import Section, one_line, printable
 from dashboard.channels.transport import Envelope
 
 
@@ -60,7 +60,7 @@ def payload(envelope: Envelope) -> dict[str, Any]:
                 "code": printable(section.code) or None,
                 "remark": one_line(section.remark) or None,
             }
-            for section in message.sections
+            for section in map(Section.as_plain_text, message.sections)
         ],
         "footer": one_line(message.footer) or None,
     }

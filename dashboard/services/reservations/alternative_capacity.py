@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from capacity.analysis import matching
 from capacity.core import catalogue, pools
 from capacity.core.snapshot import Snapshot
-from capacity.wording import unit_price, utc
+from capacity.wording import counted, unit_price, utc
 from dashboard.models import Pool, RecentLaunch, Reservation, Scope, Source
 from dashboard.services.sources import freshness
 
@@ -40,6 +40,8 @@ class Alternatives:
     launches: list[Success]
     complete: bool  # False: some account in the region could not be searched
     at_quota: bool = False  # then no other zone, and no type of the same family, can help
+    more_slots: int = 0  # reservations left out
+    more_launches: int = 0
 
 
 def record_poll(scope: Scope, snapshot: Snapshot) -> None:
@@ -84,7 +86,9 @@ def for_pool(pool: Pool, now: datetime) -> Alternatives | None:
     fresh = [scope for scope in near if scope.pk not in seen.stale_ids]
     at_quota = pool.rule == QUOTA_RULE
     launches = [] if at_quota else _successes(pool, near, now)
-    return Alternatives(_idle_slots(pool, fresh), launches, seen.complete, at_quota)
+    slots = _idle_slots(pool, fresh)
+    left_out = len(slots[SHOWN:]), len(launches[SHOWN:])
+    return Alternatives(slots[:SHOWN], launches[:SHOWN], seen.complete, at_quota, *left_out)
 
 
 def lines(pool: Pool | None, now: datetime) -> list[str]:
@@ -92,12 +96,19 @@ def lines(pool: Pool | None, now: datetime) -> list[str]:
     alternatives = for_pool(pool, now) if pool else None
     if alternatives is None:
         return []
-    return [*map(_slots_line, alternatives.slots), *map(_launch_line, alternatives.launches)]
+    slots, launches = alternatives.more_slots, alternatives.more_launches
+    return [
+        *map(_slots_line, alternatives.slots),
+        *([f"And {counted(slots, 'more reservation')} with idle slots."] if slots else []),
+        *map(_launch_line, alternatives.launches),
+        *([f"And {launches} more of other types or in other zones."] if launches else []),
+    ]
 
 
 def _slots_line(idle: IdleSlots) -> str:
     row, kept = idle.reservation, ", kept as standby" if idle.standby else ""
-    what = f"{row.aws_id} ({row.scope.source.name}{kept}) has {row.free} idle {row.instance_type}"
+    slots = counted(row.free, f"idle {row.instance_type} slot")
+    what = f"{row.aws_id} ({row.scope.source.name}{kept}) has {slots}"
     return " ".join([f"{what} in {row.zone_id}.", *idle.steps])
 
 
@@ -120,7 +131,7 @@ def _idle_slots(pool: Pool, scopes: list[Scope]) -> list[IdleSlots]:
     for row in rows.select_related("scope__source").order_by("shared", "-free", "pk"):
         views.setdefault(row.aws_id, []).append(row)
     found = [idle for same in views.values() if (idle := _usable(pool, same))]
-    return sorted(found, key=lambda idle: (idle.standby, -idle.reservation.free))[:SHOWN]
+    return sorted(found, key=lambda idle: (idle.standby, -idle.reservation.free))
 
 
 def _usable(pool: Pool, views: list[Reservation]) -> IdleSlots | None:
@@ -153,8 +164,7 @@ def _successes(pool: Pool, scopes: list[Scope], now: datetime) -> list[Success]:
             zone = f"{name} ({row.zone_id})" if (name := names.get(row.zone_id)) else row.zone_id
             source = sources[row.scope_id]
             found.setdefault(key, Success(row.instance_type, zone, source, row.at, _price(row)))
-    ranked = sorted(found.values(), key=lambda x: x.instance_type not in core.instance_types)
-    return ranked[:SHOWN]
+    return sorted(found.values(), key=lambda x: x.instance_type not in core.instance_types)
 
 
 def _price(row: RecentLaunch) -> str:

@@ -124,8 +124,7 @@ class Fault:
 
 
 def label(kind: ResourceType) -> str:
-    special = {ResourceType.GROUPS: "Auto Scaling groups", ResourceType.CLUSTERS: "EKS clusters"}
-    return special.get(kind) or kind.value.replace("-", " ").capitalize()
+    return kind.noun[0].upper() + kind.noun[1:]
 
 
 def scopes() -> QuerySet[Scope]:

@@ -19,7 +19,7 @@ from dashboard import charts
 from dashboard.services.reservations import inventory, ledger
 from dashboard.services.reservations.ledger import Tally
 from dashboard.services.sources import freshness
-from dashboard.views.listing import MAX_SEARCH_WORDS, Filter, Listing
+from dashboard.views.listing import Filter, Listing, searched
 from dashboard.views.ranges import chosen_zoom
 
 PER_PAGE = 20
@@ -60,9 +60,8 @@ class Selection:
         owners |= {account} if ACCOUNT.fullmatch(account) else set()
         accounts = {o: names.get(o, o or "Unknown account") for o in sorted(owners)}
         month, account = month * (month in months), account * (account in accounts)
-        query = request.GET.get("q", "").replace("\0", "").strip()
-        words = query.lower().split()[:MAX_SEARCH_WORDS]
-        found = ledger.search(words, names) if words else None
+        query, words = searched(request)
+        found = ledger.search([word.lower() for word in words], names) if words else None
         lines = [
             line
             for line in everything.lines

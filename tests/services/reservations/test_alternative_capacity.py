@@ -144,3 +144,12 @@ def test_a_pool_at_its_quota_is_offered_no_launches(db, clock, read):
     )
     assert alternative_capacity.lines(pool, AT) == []
     assert "is at its quota" in read("pool", pool.pk)
+
+
+def test_lists_that_are_cut_say_so(short, clock, read):
+    zones = [SubnetOrZone(None, "x", f"use1-az{n}") for n in range(10, 18)]
+    launched = [Instance(f"i-{z.zone_id}", TYPE, "running", z, launched_at=AT) for z in zones]
+    poll(AT, *(spare(short, id=f"cr-{n}") for n in range(7)), *launched, id=THEIRS)
+    for text in (read("pool", short.pk), " ".join(alternative_capacity.lines(short, AT))):
+        assert "And 2 more reservations with idle slots." in text
+        assert "And 3 more of other types or in other zones." in text
