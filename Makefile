@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: validate-snippets demo test test-fast lint benchmark simulation docs pins
+.PHONY: validate-snippets demo test test-fast lint benchmark simulation docs screenshots pins
 
 demo: $(INSTALLED)
 	$(BIN)/nodegap serve --demo
@@ -37,6 +37,9 @@ simulation: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python scripts/write_rules_page.py
 	$(BIN)/python scripts/write_role_template.py
+
+screenshots: $(INSTALLED)
+	$(BIN)/python scripts/take_screenshots.py
 
 pins: $(INSTALLED)
 	$(BIN)/python -m tests.support.pinned

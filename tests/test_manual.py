@@ -2,9 +2,12 @@
 
 import re
 
+import click
 import pytest
 
 from capacity.aws_calls import CALLS
+from dashboard.cli import main
+from dashboard.models import IncidentEvent
 from tests.support.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -57,3 +60,35 @@ def test_every_setting_is_named():
         return {name for text in texts for name in re.findall(r"NODEGAP_[A-Z_]*[A-Z]\b", text)}
 
     assert settings_in(ROOT.glob("dashboard/**/*.py")) - settings_in(PAGES) == set()
+
+
+def unknown_words(line):
+    """The subcommands and flags in a `nodegap …` line that the program lacks."""
+    words, command = line.split()[1:], main
+    while isinstance(command, click.Group) and words and words[0][0].islower():
+        name = words.pop(0)
+        if not (command := command.get_command(None, name)):
+            return [name]
+    flags = {flag for option in command.params for flag in option.opts} | {"--help"}
+    return [word for word in words if word.startswith("--") and word not in flags]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_and_make_target_exists(page):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), flags=re.DOTALL))
+    code = "\n".join([blocks, *re.findall(r"`([^`]+)`", prose(page))])
+    lines = re.findall(r"(?:^|bin/|web |-- |[|(] ?)(nodegap [^\n#|>)]+)", code, flags=re.MULTILINE)
+    assert [word for line in lines for word in unknown_words(line)] == []
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), flags=re.MULTILINE)
+    assert set(re.findall(r"^make ([\w-]+)", code, flags=re.MULTILINE)) <= set(targets)
+
+
+def test_a_wrong_command_or_flag_is_noticed():
+    assert unknown_words("nodegap source add lab --region us-east-1") == []
+    assert unknown_words("nodegap source ad lab") == ["ad"]
+    assert unknown_words("nodegap source add lab --zone a") == ["--zone"]
+
+
+def test_every_kind_of_timeline_event_is_named():
+    page = prose(ROOT / "docs/cli.md")
+    assert [kind for kind in IncidentEvent.Kind.values if f"`{kind}`" not in page] == []

@@ -208,7 +208,7 @@ def test_the_support_text_has_what_aws_asks_for_and_no_notes(ended):
 
 
 def test_the_manual_names_every_json_key_and_csv_column(ended):
-    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
     report = json_of(ended, 200)
     lists = ("timeline", "periods", "failed_launches", "not_observed", "ruled_out")
     parts = [report, report["impact"], report["reservation"], *(report[key][0] for key in lists)]

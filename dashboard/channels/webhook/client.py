@@ -1,4 +1,4 @@
-"""The payload and its signature. Both are public: docs/alerts.md describes them."""
+"""The payload and its signature. Both are public: docs/api.md describes them."""
 
 from __future__ import annotations
 

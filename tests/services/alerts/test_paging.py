@@ -156,7 +156,7 @@ def test_the_webhook_gets_signed_json_with_the_documented_keys(world, pagerduty,
     assert (len({body["key"] for body in bodies}), len({body["id"] for body in bodies})) == (1, 4)
     first = bodies[0]
     assert (first["incident"]["usd_per_hour"], bodies[-1]["incident"]["owner"]) == (156.06, "ben")
-    manual = (ROOT / "docs/alerts.md").read_text()
+    manual = (ROOT / "docs/api.md").read_text()
     assert [
         key
         for key in [*first, *first["incident"], *first["sections"][0]]
