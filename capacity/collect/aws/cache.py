@@ -37,10 +37,15 @@ class Cache:
     """Records by key. An entry is [time read, records], with a third item while it is overdue."""
 
     def __init__(self, state: Record | None, keys: Iterable[str], now: datetime) -> None:
-        self._keys, self._now = list(dict.fromkeys(keys)), now.timestamp()
-        self._entries = {key: state[key] for key in self._keys if state and key in state}
+        self._entries, self._now = state or {}, now.timestamp()
         self._refreshed = False
         self.error: CallError | None = None
+        self.keep_only(keys)
+
+    def keep_only(self, keys: Iterable[str]) -> None:
+        """Those without an entry are due."""
+        self._keys = list(dict.fromkeys(keys))
+        self._entries = {key: self._entries[key] for key in self._keys if key in self._entries}
 
     def get(self, key: str) -> list[Any]:
         return list(self._entries[key][1]) if key in self._entries else []

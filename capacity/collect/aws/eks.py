@@ -27,29 +27,67 @@ def read_clusters(client: Client, names: Response, state: Record | None, now: da
     return cache.fetched(calls.CLUSTER)
 
 
-def read_node_groups(
-    client: Client, clusters: Response, changes: GroupChanges, state: Record | None, now: datetime
-) -> Fetched:
-    state = state or {}
-    urgent = _of_changed_groups(changes, state.get("described", {}))
-    lists = Cache(state.get("lists"), _names(clusters, state.get("lists")), now)
-    lists.expire(_outdated_lists(lists, changes))
-    lists.expire_oldest(SHARE_EACH_POLL, FEWEST_LISTS)
-    lists.refresh_each(lists.due(NODE_GROUP_LIFETIME), lambda name: _list(client, name))
-    listed = lists.fetched(calls.NODE_GROUP_NAMES)
+class NodeGroups:
+    """Begins with what is due anyway, since EKS's rate cap makes this the longest read."""
 
-    cache = Cache(state.get("described"), listed.records, now)
-    cache.expire([*urgent, *cache.keys_where(lambda found: not _healthy(found))])
-    cache.expire_oldest(SHARE_EACH_POLL, FEWEST_NODE_GROUPS)
-    cache.refresh_each(cache.due(NODE_GROUP_LIFETIME), lambda key: _describe(client, key))
-    described = cache.fetched(calls.NODE_GROUP)
-    ages = [age for age in (listed.read_at, described.read_at) if age is not None]
-    return replace(
-        described,
-        error=clusters.error or listed.error or described.error,
-        read_at=min(ages, default=None),
-        state={"lists": listed.state, "described": described.state},
-    )
+    def __init__(
+        self, client: Client, clusters: Response, state: Record | None, now: datetime
+    ) -> None:
+        state = state or {}
+        self._client, self._error = client, clusters.error
+        self._before: Record = state.get("described", {})
+        self._lists = Cache(state.get("lists"), _names(clusters, state.get("lists")), now)
+        self._lists.expire_oldest(SHARE_EACH_POLL, FEWEST_LISTS)
+        self._lists.refresh_each(self._lists.due(NODE_GROUP_LIFETIME), self._list)
+
+        self._described = Cache(self._before, self._listed().records, now)
+        self._described.expire(self._described.keys_where(lambda found: not _healthy(found)))
+        self._described.expire_oldest(SHARE_EACH_POLL, FEWEST_NODE_GROUPS)
+        self._asked = self._described.due(NODE_GROUP_LIFETIME)
+        self._described.refresh_each(self._asked, self._describe)
+
+    def finish(self, changes: GroupChanges) -> Fetched:
+        """Reads those whose Auto Scaling group is new, changed or short."""
+        lists, cache = self._lists, self._described
+        failed = set(lists.due(NODE_GROUP_LIFETIME))
+        lists.expire(_outdated_lists(lists, changes))
+        outdated = [name for name in lists.due(NODE_GROUP_LIFETIME) if name not in failed]
+        lists.refresh_each(outdated, self._list)
+        listed = self._listed()
+
+        cache.keep_only(listed.records)
+        failed = set(cache.due(NODE_GROUP_LIFETIME)).intersection(self._asked)
+        # One that was read a moment ago may have changed just after that, along with its group.
+        cache.expire(self._of_groups(changes.changed))
+        cache.expire(self._of_groups(changes.short).difference(self._asked))
+        urgent = [key for key in cache.due(NODE_GROUP_LIFETIME) if key not in failed]
+        cache.refresh_each(urgent, self._describe)
+        described = cache.fetched(calls.NODE_GROUP)
+        ages = [age for age in (listed.read_at, described.read_at) if age is not None]
+        return replace(
+            described,
+            error=self._error or listed.error or described.error,
+            read_at=min(ages, default=None),
+            state={"lists": listed.state, "described": described.state},
+        )
+
+    def _listed(self) -> Fetched:
+        return self._lists.fetched(calls.NODE_GROUP_NAMES)
+
+    def _list(self, cluster: str) -> Response:
+        response = self._client.read(calls.NODE_GROUP_NAMES, clusterName=cluster)
+        return replace(response, records=[f"{cluster}/{name}" for name in response.records])
+
+    def _describe(self, key: str) -> Response:
+        cluster, _, name = key.partition("/")
+        return self._client.read(calls.NODE_GROUP, clusterName=cluster, nodegroupName=name)
+
+    def _of_groups(self, names: set[str]) -> set[str]:
+        return {
+            key
+            for key, entry in self._before.items()
+            if any(names & _group_names(record) for record in entry[1])
+        }
 
 
 def template_sources(node_groups: list[Record], changes: GroupChanges) -> list[Record]:
@@ -64,25 +102,6 @@ def template_sources(node_groups: list[Record], changes: GroupChanges) -> list[R
 
 def _names(listing: Response, state: Record | None) -> list[str]:
     return [*listing.records, *(state or {})] if listing.error else listing.records
-
-
-def _list(client: Client, cluster: str) -> Response:
-    response = client.read(calls.NODE_GROUP_NAMES, clusterName=cluster)
-    return replace(response, records=[f"{cluster}/{name}" for name in response.records])
-
-
-def _describe(client: Client, key: str) -> Response:
-    cluster, _, name = key.partition("/")
-    return client.read(calls.NODE_GROUP, clusterName=cluster, nodegroupName=name)
-
-
-def _of_changed_groups(changes: GroupChanges, described: Record) -> set[str]:
-    names = changes.changed | changes.short
-    return {
-        key
-        for key, entry in described.items()
-        if any(names & _group_names(record) for record in entry[1])
-    }
 
 
 def _outdated_lists(lists: Cache, changes: GroupChanges) -> set[str]:

@@ -60,16 +60,16 @@ class Poll:
         )
         activities = spawn(lambda: Activities(client, self._state(calls.ACTIVITIES), now))
         templates = spawn(lambda: Templates(client))
+        managed = spawn(
+            lambda: eks.NodeGroups(client, names.result(), self._state(calls.NODE_GROUP), now)
+        )
 
         groups = self._await(calls.GROUPS, 3 * self._spare)
         before = self._cache.get(ResourceType.GROUPS)
         changes = GroupChanges.of(groups.records, not groups.error, before)
         self._start(calls.ACTIVITIES, lambda _: activities.result().finish(changes))
         self._start(calls.LAUNCH_CONFIGURATIONS, lambda _: self._configurations(groups))
-        self._start(
-            calls.NODE_GROUP,
-            lambda old: eks.read_node_groups(client, names.result(), changes, old, now),
-        )
+        self._start(calls.NODE_GROUP, lambda _: managed.result().finish(changes))
         node_groups = self._await(calls.NODE_GROUP, 2 * self._spare).records
         sources = eks.template_sources(node_groups, changes)
         fleets = [r for call in _FLEETS for r in self._await(call, 2 * self._spare).records]
