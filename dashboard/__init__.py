@@ -4,4 +4,5 @@ import gc
 
 # A large poll builds a million objects that stay alive. At Python's default of 700, looking through
 # them for garbage takes a quarter of its time. Every command, server and worker imports this.
-gc.set_threshold(10_000)
+# A full collection still comes every million or so, which bounds a worker's garbage.
+gc.set_threshold(100_000, 5, 1)

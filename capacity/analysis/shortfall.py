@@ -40,8 +40,11 @@ class Shortfall:
         return [failed for failed in self.latest if failed.error_type in kinds]
 
 
+_NOT_SHORT = Shortfall()
+
+
 def shortfall_of(snapshot: Snapshot, pool: Pool) -> Shortfall:
-    return snapshot.derived(_assess_all).get(id(pool)) or Shortfall()
+    return snapshot.derived(_assess_all).get(id(pool), _NOT_SHORT)
 
 
 def _assess_all(snapshot: Snapshot) -> dict[int, Shortfall]:

@@ -36,7 +36,7 @@ class DirectLaunches:
         failed = [record for record in records if _fell_short(record)]
         records = [*failed, *records]
         versions = [version for record in records for version in _versions(record)]
-        versions += _tagged_versions(at(reservations, "Instances"))
+        versions += _tagged_versions(instances_in(reservations))
         return cls(
             templates=list(dict.fromkeys(versions))[:MOST_TEMPLATES],
             failed_templates={version for record in failed for version in _versions(record)},
@@ -49,8 +49,12 @@ class DirectLaunches:
         )
 
 
+def instances_in(reservations: list[Record]) -> list[Record]:
+    return [instance for launch in reservations for instance in launch.get("Instances", [])]
+
+
 def any_stopped(reservations: list[Record]) -> bool:
-    states = at(reservations, "Instances", "State")
+    states = (instance.get("State") or {} for instance in instances_in(reservations))
     return any(state.get("Name") in ("stopped", "stopping") for state in states)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from capacity.aws_calls.row import Record
-from capacity.collect.aws.direct_launches import DirectLaunches
+from capacity.collect.aws.direct_launches import DirectLaunches, instances_in
 from capacity.collect.aws.groups import fingerprint, overrides_of, template_references
 
 
@@ -34,7 +34,7 @@ class InUse:
         settings = [*used, *configurations, *(o for group in groups for o in overrides_of(group))]
         # These come and go with each launch, so they stay out of the fingerprint.
         passing = _settings_of(templates, {name for name, _ in direct.templates})
-        instances = [instance for launch in launches for instance in launch.get("Instances", [])]
+        instances = instances_in(launches)
         types = [
             *(record.get("InstanceType") for record in [*reservations, *settings]),
             *(name for record in node_groups for name in record.get("instanceTypes") or []),
@@ -52,13 +52,13 @@ class InUse:
             images=sorted(image for image in images if image.startswith("ami-")),
             targets_resource_group=direct.targets_resource_group
             or any(map(_targets_group, [*used, *passing, *groups, *instances])),
-            held_by_others=_held_by_others(reservations, launches),
+            held_by_others=_held_by_others(reservations, instances),
             fingerprint=fingerprint(sorted(map(fingerprint, [*settings, *reserved]))),
         )
 
 
-def _held_by_others(reservations: list[Record], launches: list[Record]) -> list[str]:
-    ours = Counter(i.get("CapacityReservationId") for x in launches for i in x.get("Instances", []))
+def _held_by_others(reservations: list[Record], instances: list[Record]) -> list[str]:
+    ours = Counter(instance.get("CapacityReservationId") for instance in instances)
     return [
         r["CapacityReservationId"]
         for r in reservations

@@ -106,9 +106,19 @@ def _compile(shape: Any, service: str, namespace: str) -> Converter:
         for name, member in shape.members.items()
         if name in kept and name not in _NEVER_KEPT
     }
-    return lambda node: {
-        field[0]: field[1](child) for child in node if (field := fields.get(child.tag))
-    }
+    # Most fields are text, which is read without a call.
+    texts = {tag: name for tag, (name, convert) in fields.items() if convert is _text}
+
+    def structure(node: Element) -> Record:
+        record: Record = {}
+        for child in node:
+            if name := texts.get(child.tag):
+                record[name] = intern(child.text or "")
+            elif field := fields.get(child.tag):
+                record[field[0]] = field[1](child)
+        return record
+
+    return structure
 
 
 def _text(node: Element) -> str:

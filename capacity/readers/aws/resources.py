@@ -6,6 +6,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 
 from capacity.analysis.launch_errors import without_encoded_message
 from capacity.core.coverage import ResourceType
@@ -29,6 +30,10 @@ from capacity.times import optional_time
 
 BLOCK_SIZE_TAG = "aws:ec2capacityreservation:incrementalRequestedQuantity"
 STANDBY_TAG = "nodegap:standby"
+
+# A fleet's instances repeat a few of these, which are slow to make since they are frozen.
+_place = lru_cache(1024)(SubnetOrZone)
+_policy = lru_cache(1024)(ReservationPolicy.of_template)
 
 
 def read_resources(records: Records, snapshot: Snapshot) -> None:
@@ -106,7 +111,7 @@ def template_policy(record: Record) -> ReservationPolicy:
     """Instances and launch templates spell their reservation settings alike."""
     specification = record.get("CapacityReservationSpecification") or {}
     target = specification.get("CapacityReservationTarget") or {}
-    return ReservationPolicy.of_template(
+    return _policy(
         specification.get("CapacityReservationPreference"),
         target.get("CapacityReservationId"),
         target.get("CapacityReservationResourceGroupArn"),
@@ -128,9 +133,7 @@ def _instance(record: Record, snapshot: Snapshot) -> Instance:
         id=record["InstanceId"],
         instance_type=shortened(str(record["InstanceType"]), LONGEST_ID),
         state=record["State"]["Name"],
-        place=SubnetOrZone(
-            record.get("SubnetId"), zone, zone_id or snapshot.zone_ids.get(zone or "")
-        ),
+        place=_place(record.get("SubnetId"), zone, zone_id or snapshot.zone_ids.get(zone or "")),
         launched_at=optional_time(record.get("LaunchTime")),
         market=record.get("InstanceLifecycle") or "on-demand",
         platform=reservation_platform(record.get("PlatformDetails")),
@@ -149,7 +152,8 @@ def _instance(record: Record, snapshot: Snapshot) -> Instance:
 
 def _ended_at(record: Record) -> datetime | None:
     """As in "User initiated (2026-03-02 11:05:00 GMT)". A time before its launch is not its end."""
-    reason = text_of(record, "StateTransitionReason") or ""
+    if not (reason := text_of(record, "StateTransitionReason")):
+        return None
     with suppress(ValueError):
         ended = optional_time(reason.partition("(")[2].removesuffix(" GMT)"))
         launched = optional_time(record.get("LaunchTime"))

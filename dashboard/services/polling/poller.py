@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from capacity.analysis.health import POOL_DATA
 from capacity.collect import aws
-from capacity.collect.kubernetes import add_clusters
 from capacity.collect.ray import add_ray
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.documents import Collection, InputError
@@ -94,6 +93,8 @@ def _collect(scope: Scope, cache: dict[str, Any]) -> Collection:
                 collection, access = attempt, duplicate.source.access
                 break
     if source.kubernetes:
+        from capacity.collect.kubernetes import add_clusters  # its client is slow to import
+
         add_clusters(collection, access, source.kubeconfig or None)
     if source.ray_url:
         add_ray(collection, source.ray_url, source.ray_token_file or None)
