@@ -82,7 +82,7 @@ def test_autoscaler_flags(name, content, options):
 
 def test_a_flag_of_another_release_is_named_as_such():
     (option,) = read_files({"a.json": autoscaler("--max-empty-bulk-delete=5")}).unknown_options
-    assert "1.24 to 1.32 have it, and 1.34 does not" in option.consequence
+    assert "1.24 to 1.32 have this flag, and 1.34 does not" in option.consequence
 
 
 def test_environments_and_user_data_are_not_kept():

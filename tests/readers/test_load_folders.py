@@ -35,7 +35,7 @@ def test_gzip_over_the_limit_is_refused_without_being_kept(monkeypatch):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 20 * limits.MIB)
     packed = gzip.compress(b" " * limits.MIB) * 1000
     tracemalloc.start()
-    with pytest.raises(InputError, match="limit of 20 MiB for one file when unpacked"):
+    with pytest.raises(InputError, match="limit of 20 MiB when unpacked"):
         load_bytes("x.json.gz", packed)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -54,7 +54,7 @@ def test_unpacked_sizes_add_up(tmp_path, monkeypatch):
 def test_a_cut_gzip_beside_dumps_is_refused(tmp_path, kept):
     (tmp_path / "a.json").write_bytes(SUBNETS)
     (tmp_path / "b.json.gz").write_bytes(gzip.compress(SUBNETS + b" " * 9000)[:kept])
-    with pytest.raises(InputError, match=r"b\.json\.gz: its gzip data is cut short"):
+    with pytest.raises(InputError, match=r"b\.json\.gz: the gzip data is cut short"):
         load_paths([tmp_path])
 
 
@@ -68,7 +68,7 @@ def test_names_that_differ_in_one_letter_never_become_one(tmp_path):
     run = nodegap("diagnose", tmp_path)
     assert run.exit_code == 2
     assert "c.yaml:5" in run.stderr
-    assert "Save it as UTF-8" in run.stderr
+    assert "Save the file as UTF-8" in run.stderr
 
 
 def test_an_unrelated_file_in_another_encoding_is_skipped(tmp_path):

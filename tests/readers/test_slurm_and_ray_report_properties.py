@@ -63,4 +63,4 @@ def test_damaged_text_is_read_or_skipped_and_never_breaks_a_reader(sample):
             pools(text)
         except InputError as error:
             assert "nothing here is" in str(error) or "saved.txt:1" in str(error), text
-            assert "a form that nodegap cannot read" not in str(error), text
+            assert "a format that nodegap cannot read" not in str(error), text

@@ -73,7 +73,7 @@ def test_a_new_gpu_node_has_time_to_start_its_plugin(case):
 def test_an_autoscaler_is_called_absent_only_if_it_would_have_shown(case, change):
     waiting = case("no-autoscaler-deployed")
     edit_objects(waiting, change)
-    assert "The cause is unexplained" in summaries(waiting)
+    assert "could not find the cause" in summaries(waiting)
 
 
 @pytest.mark.parametrize(

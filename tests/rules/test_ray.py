@@ -31,7 +31,7 @@ def listed(resources, count=1, state="PENDING", group_id="01"):
 @pytest.mark.parametrize(
     ("never", "words", "fits"),
     [
-        (CUSTOM, "no node type has custom", "{'CPU': 4.0} * 1 (PACK)"),
+        (CUSTOM, "no node type has the resource custom", "{'CPU': 4.0} * 1 (PACK)"),
         ("{'CPU': 9.0} * 1 (PACK)", "holds the bundle", "{'CPU': 8.0} * 1 (PACK)"),
         ("{'CPU': 4.0} * 3 (STRICT_PACK)", "CPU: 12", "{'CPU': 4.0} * 2 (STRICT_PACK)"),
         ("{'CPU': 4.0} * 11 (STRICT_SPREAD)", "at most 10", "{'CPU': 4.0} * 11 (SPREAD)"),

@@ -20,7 +20,7 @@ def test_a_pod_that_has_waited_ten_minutes_is_an_unexplained_error():
     finding = cluster.finding(WAITING)
     assert cluster.verdicts() == [f"error {WAITING}"]
     assert (finding.subject, finding.since) == ("pool", AT - timedelta(minutes=10))
-    assert "unexplained" in finding.summary
+    assert "could not find the cause" in finding.summary
     assert [item.text for item in finding.evidence if item.quoted] == [
         "0/1 nodes are available: 1 Insufficient memory.",
         refusal["message"],

@@ -100,10 +100,10 @@ def test_a_partial_dump_lists_the_commands_for_the_rest(admin_client):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "saved.yaml: it is empty"),
-        (b'{"Activities": [{"Activ', "saved.yaml:1: it is cut short"),
+        (b"", "saved.yaml: the file is empty"),
+        (b'{"Activities": [{"Activ', "saved.yaml:1: the file is cut short"),
         (b"apiVersion: v1\nkind: Pod\nspec: [\n  a: b: c\n", "saved.yaml:4:"),
-        (b"\x00\x01\x02\xff" * 9, "it is not text"),
+        (b"\x00\x01\x02\xff" * 9, "the file is not text"),
         (b"shopping: [<b>eggs</b>]\n", "nothing here is AWS CLI output or a config"),
     ],
 )

@@ -36,7 +36,7 @@ def test_a_zip_of_a_dump_with_gzipped_files(admin_client):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: zipped({"a.json": " " * 2**21}), "over the limit of 1 MiB for one file"),
+        (lambda: zipped({"a.json": " " * 2**21}), "over the limit of 1 MiB"),
         (lambda: zipped({f"{n}.json": "{}" + " " * 2**19 for n in range(3)}), "together"),
         (lambda: SimpleUploadedFile("a.gz", gzip.compress(b" " * 2**21)), "when unpacked"),
         (lambda: SimpleUploadedFile("a.zip", zipped(WITH_MODULE).read()[:99]), "cut short"),

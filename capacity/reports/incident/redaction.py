@@ -21,7 +21,10 @@ Change = Callable[[str], str]
 # Fields that hold nodegap's or AWS's own vocabulary.
 _KEPT = {"rule", "kind", "verdict", "language", "state", "status", "ending", "unit"}
 _OPTION_VALUE = re.compile(r"(--[a-z-]*names? )(\S+)")
-_RAY_NODE_TYPE = re.compile(r"^\S+(?=: (?:\{|\S+ \(latest_attempt))|(?<=× )\S+(?= beyond its)")
+_RAY_NODE_TYPE = re.compile(
+    r"^\S+(?=: (?:\{|\S+ \(latest_attempt))"
+    r"|(?<=× )\S+(?= running above| beyond its)"  # stored findings have the second wording
+)
 # Names that only a finding's sentences hold, so that nothing else knows them once they are gone.
 _PATH = re.compile(r"(?<![\w./:-])[a-z][a-z0-9-]*(?:/[a-z0-9](?:[\w.-]*\w)?)+")
 _MENTIONS = re.compile(
