@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from capacity.analysis import matching
 from capacity.analysis.reservation_matches import matches_of
+from capacity.analysis.shortfall import missing_units
 from capacity.core.findings import Evidence, Finding
 from capacity.core.pools import Pool
 from capacity.core.resources import Reservation
@@ -48,7 +49,8 @@ def with_slots_kept_idle(snapshot: Snapshot, pool: Pool, cause: Finding) -> Find
         if reservation.free and reservation.instance_type in pool.instance_types:
             usable = matching.explain(pool, reservation).verdict in ("match", "risk")
             if usable and not reservation.standby:
-                slots = snapshot.instances_for(pool, reservation.instance_type, pool.gap)
+                missing = missing_units(snapshot, pool)
+                slots = snapshot.instances_for(pool, reservation.instance_type, missing)
                 return charged(snapshot, cause, reservation, slots)
     return cause
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from capacity.analysis import matching
 from capacity.analysis.launch_errors import VAGUE
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import Comparison
 from capacity.core.pools import LaunchSpec, Pool
@@ -111,7 +111,7 @@ class ReservationMatches:
             for instance in pool.instances:
                 if instance.alive and instance.reservation_id:
                     self.holders[instance.reservation_id][pool.name] += 1
-        self._waiting = [pool for pool in snapshot.pools if pool.gap]
+        self._waiting = [pool for pool in snapshot.pools if missing_units(snapshot, pool)]
         self._demand: dict[str, Counter[int]] | None = None
         self._total_demand: dict[str, int] = {}
         self._unnamed: dict[str | None, dict[SubnetOrZone, list[Reservation]]] = defaultdict(dict)
@@ -177,7 +177,7 @@ class ReservationMatches:
                 not launch.policy.required or not candidates or on_demand_instances(pool)
             ):
                 candidates |= {r.id: r for r in self._within_reach(pool, launch)}
-            elif pool.gap:
+            elif missing_units(self._snapshot, pool):
                 candidates |= {r.id: r for r in self._within_reach(pool, launch) if r.free}
             for reservation in candidates.values():
                 comparison = matching.compare(pool.name, launch, pool.places, reservation)
@@ -223,7 +223,7 @@ def on_demand_instances(pool: Pool) -> list[Instance]:
 
 
 def missing_instances(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> int:
-    return snapshot.instances_for(pool, launch.instance_type, pool.gap)
+    return snapshot.instances_for(pool, launch.instance_type, missing_units(snapshot, pool))
 
 
 def any_idle(snapshot: Snapshot, pool: Pool) -> bool:

@@ -47,6 +47,17 @@ def shortfall_of(snapshot: Snapshot, pool: Pool) -> Shortfall:
     return snapshot.derived(_assess_all).get(id(pool), _NOT_SHORT)
 
 
+def missing_units(snapshot: Snapshot, pool: Pool) -> int:
+    """Its gap, or else what it failed to launch before an autoscaler lowered its request again."""
+    if pool.gap:
+        return pool.gap
+    shortfall = shortfall_of(snapshot, pool)
+    if not (shortfall.short and shortfall.latest) or pool.obtained is None:
+        return 0
+    desired = shortfall.latest[0].desired
+    return max(1, desired - pool.obtained) if desired else waiting.nodes_needed(shortfall.waiting)
+
+
 def _assess_all(snapshot: Snapshot) -> dict[int, Shortfall]:
     wanting = (p for p in snapshot.pools if p.live and (p.gap or waiting.stalled(snapshot, p)))
     return {id(pool): _assess(snapshot, pool) for pool in wanting}

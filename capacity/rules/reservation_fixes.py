@@ -7,6 +7,7 @@ from typing import Any
 
 from capacity.analysis import matching
 from capacity.analysis.reservation_matches import ReservationMatches, on_demand_instances
+from capacity.analysis.shortfall import missing_units
 from capacity.analysis.what_if.apply import adopts
 from capacity.core.changes import ReservationChange
 from capacity.core.findings import Fix
@@ -63,7 +64,8 @@ def second_pool(
     if reservation.upcoming:
         nodes, size = 0, "Keep the second pool empty until the reservation starts."
     else:
-        wanted = pool.gap + len(on_demand_instances(pool)) if pool.live else pool.requested or 0
+        unreserved = missing_units(snapshot, pool) + len(on_demand_instances(pool))
+        wanted = unreserved if pool.live else pool.requested or 0
         nodes = min(wanted, reservation.available)
         size = f"Move {counted(nodes, 'node')} from {pool.name} to the second pool."
         if not nodes:

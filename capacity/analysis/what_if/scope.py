@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from capacity.analysis.shortfall import shortfall_of
-from capacity.analysis.waiting import nodes_needed
+from capacity.analysis.shortfall import missing_units, shortfall_of
+from capacity.core.attempts import Outcome
 from capacity.core.changes import Change, PoolChange, ReservationChange
 from capacity.core.kubernetes.state import KubernetesState, Node
 from capacity.core.pools import Pool
@@ -56,7 +56,8 @@ def around(
     for change in edits:
         names += [change.pool, change.reservation_id or "", *change.also_reaches[:MOST_NEIGHBOURS]]
     names += [change.reservation for change in changes if isinstance(change, ReservationChange)]
-    centre = [_asking_again(snapshot, pool) for name in names for pool in index.named.get(name, ())]
+    named = (pool for name in dict.fromkeys(names) for pool in index.named.get(name, ()))
+    centre = [_asking_again(snapshot, pool) for pool in named]
     types = [name for pool in centre for name in pool.instance_types]
     types += [name for change in edits for name in change.instance_types or ()]
     ids = [*names, *_reservations_of(index, centre)]
@@ -78,11 +79,13 @@ def around(
 
 def _asking_again(snapshot: Snapshot, pool: Pool) -> Pool:
     """An autoscaler that lowered its request after a failure will raise it again."""
-    shortfall = shortfall_of(snapshot, pool)
-    if pool.gap or not shortfall.latest or pool.obtained is None:
+    if pool.gap or not (missing := missing_units(snapshot, pool)):
         return pool
-    asked = shortfall.latest[0].desired or pool.obtained + nodes_needed(shortfall.waiting)
-    return replace(pool, requested=max(asked, pool.obtained + 1))
+    standing = {id(failed) for failed in shortfall_of(snapshot, pool).failures}
+    attempts = [
+        replace(a, outcome=Outcome.FAILED) if id(a) in standing else a for a in pool.attempts
+    ]
+    return replace(pool, requested=(pool.obtained or 0) + missing, attempts=attempts)
 
 
 def _reservations_of(index: _Index, pools: list[Pool]) -> list[str]:

@@ -10,7 +10,7 @@ from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import QUOTAS
 from capacity.analysis.quotas import quota_for, vcpus_in_use
 from capacity.analysis.reservation_matches import in_account, matches_of
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.changes import QuotaChange
 from capacity.core.coverage import ResourceType
@@ -69,7 +69,7 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
     spot = kind is ErrorType.SPOT_QUOTA or errors[0].market == "spot"
     name = errors[0].instance_type or next((x.instance_type for x in pool.launches), None)
     quota = None if kind in _NOT_ON_VCPUS else quota_for(name, spot)
-    needed = _needed_vcpus(snapshot, pool, name, pool.gap)
+    needed = _needed_vcpus(snapshot, pool, name, missing_units(snapshot, pool))
     if quota is None or needed is None:
         return _without_figures(snapshot, pool, errors, quota)
     code, family = quota

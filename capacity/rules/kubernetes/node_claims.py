@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from capacity.analysis.kubernetes.node_pools import claims_of, node_pool_of
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.attempts import AttemptSource, ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import CausePriority, Confidence, Evidence, RuleResult, Severity
@@ -46,11 +46,12 @@ def node_claim_failing(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         return
     kind = shortfall.latest[0].error_type
     cause = "" if kind is ErrorType.UNKNOWN else f": {kind.replace('-', ' ')}"
+    claims = len(failing) or missing_units(snapshot, pool)
     finding = pool_finding(
         snapshot,
         pool,
         node_claim_failing.id,
-        f"Karpenter cannot launch {counted(len(failing) or pool.gap, 'NodeClaim')}{cause}",
+        f"Karpenter cannot launch {counted(claims, 'NodeClaim')}{cause}",
         [],
         fixes.show_activities(
             snapshot, pool, _ADVICE.get(kind, "Fix the problem in Karpenter's error message.")

@@ -16,7 +16,7 @@ from capacity.analysis.reservation_matches import (
     matches_of,
     missing_instances,
 )
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.analysis.waiting import nodes_needed
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
@@ -124,7 +124,7 @@ def _units_lacking(snapshot: Snapshot, pool: Pool, usable: list[ReservationMatch
         return 0
     if pool.live:
         booting = sum(member.units for member in pool.members if member.booting)
-        return pool.gap - booting - _units(snapshot, usable, lambda r: r.free)
+        return missing_units(snapshot, pool) - booting - _units(snapshot, usable, lambda r: r.free)
     if not all(match.agrees(matching.TYPE) for match in usable):
         return 0
     # A config file may also use the slots that the running pool of the same name holds.

@@ -14,7 +14,7 @@ from capacity.analysis.reservation_matches import (
     ReservationMatches,
     matches_of,
 )
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import CausePriority, Evidence, Finding, Fix, RuleResult
@@ -174,4 +174,4 @@ def _launches_fail(
         explains=CausePriority.SYMPTOM,
     )
     finding = replace(finding, comparison=idle[0].explained(snapshot))
-    return charged(snapshot, finding, reservations[0], pool.gap)
+    return charged(snapshot, finding, reservations[0], missing_units(snapshot, pool))

@@ -10,7 +10,7 @@ from capacity.analysis.costs import charged
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
 )
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import CausePriority, Evidence, Finding, Fix, RuledOut, RuleResult
@@ -182,4 +182,6 @@ def _wrong_market(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Finding
     if wrong is None:
         return finding
     comparison = matching.compare(pool.name, launch, pool.places, wrong)
-    return charged(snapshot, replace(finding, comparison=comparison), wrong, pool.gap)
+    return charged(
+        snapshot, replace(finding, comparison=comparison), wrong, missing_units(snapshot, pool)
+    )

@@ -14,7 +14,7 @@ from capacity.analysis.reservation_matches import (
     matches_of,
     on_demand_instances,
 )
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.changes import PoolChange
 from capacity.core.pools import LaunchSpec
 from capacity.core.resources import Instance
@@ -29,7 +29,7 @@ def reasons_by_pool(snapshot: Snapshot) -> dict[int, list[tuple[ReservationMatch
     """By `id(pool)`: each idle reservation that concerns it, and why it goes unused, if known."""
     found = {}
     for pool in snapshot.pools:
-        if on_demand_instances(pool) or pool.gap or not pool.live:
+        if on_demand_instances(pool) or missing_units(snapshot, pool) or not pool.live:
             idle = (m for m in matches_of(snapshot, pool) if m.reservation.free)
             found[id(pool)] = [(m, _reason(snapshot, m)) for m in idle if not m.reservation.standby]
     return found
