@@ -36,7 +36,7 @@ def failures_since(snapshot: Snapshot, pool: Pool, since: datetime | None) -> li
 
 def nodes_coming(snapshot: Snapshot, pool: Pool, since: datetime | None) -> int:
     """Asked for, booting or joining. None count if those before them never joined."""
-    if since and _launches_never_join(snapshot, pool, since):
+    if since and launches_never_join(snapshot, pool, since):
         return 0
     known = snapshot.derived(_known_counts)
     if pool.name not in known:
@@ -91,11 +91,12 @@ def _is_joining(snapshot: Snapshot, node: Node) -> bool:
     return snapshot.at - node.since < _SETTLING or is_starting(snapshot, node)
 
 
-def _launches_never_join(snapshot: Snapshot, pool: Pool, since: datetime) -> bool:
+def launches_never_join(snapshot: Snapshot, pool: Pool, since: datetime) -> bool:
     """An autoscaler replaces an instance that does not join, so there is always a young one."""
-    if pool.ready is None or pool.ready >= len(pool.instances):
+    instances = [*pool.instances, *pool.ended]
+    if pool.ready is None or pool.ready >= len(instances):
         return False
-    launched = [i for i in pool.instances if i.launched_at and i.launched_at >= since]
+    launched = [i for i in instances if i.launched_at and i.launched_at >= since]
     known = {node.instance_id for node in nodes_of(snapshot, pool)}
     if any(instance.id in known for instance in launched):
         return False

@@ -135,6 +135,7 @@ GENERAL_CODES: Table = {
         "VPCResourceNotSpecified|EncryptedVolumesNotSupported|VolumeTypeNotAvailableInZone",
         # These limits are on one instance's settings, and no quota raises them.
         "(Attachment|PrivateIpAddress|SecurityGroupsPer(Instance|Interface)|Tag)LimitExceeded",
+        "LaunchTemplateNotFound",
         "AMINotFound|AMIAuthorizationFailure|InstanceProfileNameInvalid|UserDataSizeLimitExceeded",
         "SecurityGroupSubnetVPCMismatch",
         "(AmiId|Ec2SecurityGroup|Ec2LaunchTemplate|Ec2Subnet|IamInstanceProfile)NotFound",

@@ -206,6 +206,7 @@ class Pool:
     status: str | None = None  # EKS's, or "Delete in progress"
     members: list[Member] = field(default_factory=list)
     instances: list[Instance] = field(default_factory=list)
+    ended: list[Instance] = field(default_factory=list)  # lately; a group has them in `instances`
     activities: list[Activity] = field(default_factory=list)  # newest first; rules read attempts
     health_issues: list[HealthIssue] = field(default_factory=list)
     suspended: dict[str, str] = field(default_factory=dict)  # process -> reason

@@ -18,6 +18,7 @@ class Traits:
     managed_by: str = ""  # the service that writes its group and templates, which nobody may edit
     block_drain_minutes: int = BLOCK_DRAIN_MINUTES  # before the end of a Capacity Block
     is_declared: bool = True  # False: instances that share only their type
+    shares_work: bool = False  # what one pool cannot launch goes at once to another of its cluster
     hides_settings: bool = False  # its config, which AWS does not show, may name a reservation
     lists_types: bool = True  # a person writes the list of types, and may expect its order to count
     lists_subnets: bool = False  # likewise for subnets

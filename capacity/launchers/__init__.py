@@ -23,6 +23,7 @@ from capacity.launchers import (
 from capacity.launchers.autoscaling.activities import follow_edited_activities
 from capacity.launchers.base import Launcher
 from capacity.launchers.cloudtrail import assign_calls
+from capacity.launchers.ended_instances import assign_ended
 from capacity.launchers.ownership import Owners, assign_instances
 from capacity.launchers.provenance import tools_of
 from capacity.readers.aws import AwsAccount
@@ -59,6 +60,7 @@ def find_pools(account: AwsAccount) -> None:
     assign_calls(owners, account)
     for launcher in LAUNCHERS:
         launcher.add_empty_pools(account)
+    assign_ended(Owners(LAUNCHERS, snapshot), snapshot)
     infer_resource_groups(snapshot)
     snapshot.pools.sort(key=lambda pool: pool.name)
     cluster_tags = dict(

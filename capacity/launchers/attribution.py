@@ -28,8 +28,9 @@ class Attribution:
         self._launching_roles: set[str] = set()
         # The pools, by name, that have used a template, a role or an instance type.
         self._users: dict[str | None, dict[str, Pool]] = defaultdict(dict)
+        self.denied_roles: set[str] = set()  # whose latest calls may or may not be dry runs
         self.unplaced = 0  # failed calls that could be any pool's
-        for pool in filter(_is_through_cloudtrail, snapshot.pools):
+        for pool in filter(is_through_cloudtrail, snapshot.pools):
             for instance in pool.instances:
                 self._learn(pool, instance.tags.get(TEMPLATE_TAG), instance.instance_type)
 
@@ -41,9 +42,12 @@ class Attribution:
         for call in calls:
             origin = self._origin(call)
             named = self._owners.named_by(origin)
-            if not named.traits.is_declared and self._hides_its_tags(call):
+            unowned = not named.traits.is_declared
+            if unowned and not call.filled and (own := self._owners.pool_of_failed_call(origin)):
+                pools[call.event_id] = own
+            elif unowned and self._hides_its_tags(call):
                 hidden.append((call, origin, named))
-            elif _is_through_cloudtrail(named) and not self._owners.is_probe(origin):
+            elif is_through_cloudtrail(named) and not self._owners.is_probe(origin):
                 pool = pools[call.event_id] = self._add(call, named)
                 self._learn(pool, call.role, *origin.templates, *_types(call))
         for call, origin, named in hidden:
@@ -92,6 +96,8 @@ class Attribution:
 
     def _add(self, call: LaunchCall, named: Pool) -> Pool | None:
         if not named.traits.is_declared and self._may_be_a_dry_run(call):
+            if self._snapshot.at - call.at <= STANDS_FOR:
+                self.denied_roles.add(call.role)
             return None
         if not named.traits.is_declared and self._awaits_its_template(call):
             self.unplaced += not call.filled
@@ -108,7 +114,7 @@ class Attribution:
         return denied and (call.asked or 1) == 1 and call.role not in self._launching_roles
 
 
-def _is_through_cloudtrail(pool: Pool) -> bool:
+def is_through_cloudtrail(pool: Pool) -> bool:
     return not pool.group_name and pool.attempts_from in _THROUGH_CLOUDTRAIL
 
 

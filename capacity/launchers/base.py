@@ -46,6 +46,10 @@ class Launcher:
         """The pool, still empty, that started this instance or launch, if this launcher did."""
         return None
 
+    def pool_of_failed_call(self, snapshot: Snapshot, origin: Origin) -> Pool | None:
+        """For a launcher that calls EC2 itself besides keeping a group."""
+        return None
+
     def add_empty_pools(self, account: AwsAccount) -> None:
         """Add the pools that are declared in AWS, and that no instance or launch has shown."""
 

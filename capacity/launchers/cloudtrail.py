@@ -10,14 +10,16 @@ from datetime import timedelta
 from capacity.analysis.launch_errors import classified
 from capacity.core.attempts import AttemptSource, ErrorType, LaunchAttempt, Outcome
 from capacity.core.coverage import ResourceType, Status
+from capacity.core.findings import NotChecked
 from capacity.core.pools import Pool
-from capacity.launchers.attribution import Attribution
+from capacity.launchers.attribution import Attribution, is_through_cloudtrail
 from capacity.launchers.call_settings import CallSettings
 from capacity.launchers.demand import unfilled_at
 from capacity.launchers.ownership import Owners
 from capacity.readers.aws import AwsAccount
 from capacity.readers.aws.cloudtrail import launch_calls
 from capacity.readers.aws.cloudtrail.calls import LaunchCall, Override
+from capacity.wording import listed
 
 FALLBACK_WINDOW = timedelta(seconds=30)
 SAME_TAGS_WINDOW = timedelta(minutes=2)  # equal tags suggest one request, so it may take longer
@@ -41,6 +43,12 @@ def assign_calls(owners: Owners, account: AwsAccount) -> None:
             status=Status.PARTIAL,
             detail="some failed launches name only a launch template, which could not be read",
         )
+    if roles := attribution.denied_roles:
+        reason = (
+            f"EC2 denied launches of one instance to {listed(sorted(roles), 3)}, which has "
+            "launched nothing before. CloudTrail logs a denied dry run the same way"
+        )
+        snapshot.unresolved.append(NotChecked("launch-denied", reason, "direct launches"))
     fell_back = _fallbacks(calls, pools, settings)
     for pool in snapshot.pools:
         if own := by_pool.get(pool.name):
@@ -48,15 +56,25 @@ def assign_calls(owners: Owners, account: AwsAccount) -> None:
                 pool.attempts += _attempts(call, settings, call.event_id in fell_back)
             failing = bool(unfilled_at(pool, snapshot.at))
             # Otherwise its instances show more of how it launches.
-            if failing or not pool.instances:
+            if (failing or not pool.instances) and is_through_cloudtrail(pool):
                 settings.describe(pool, [c for c in own if not (failing and c.filled)])
 
 
 def _fallbacks(calls: list[LaunchCall], pools: dict[str, Pool], settings: CallSettings) -> set[str]:
-    """The failed calls of a script that got as many instances of another type soon after."""
+    """The failed calls whose caller got as many instances in another pool soon after."""
 
     def is_of_a_script(call: LaunchCall) -> bool:
         return call.event_id in pools and not pools[call.event_id].traits.is_declared
+
+    def shares_work(call: LaunchCall) -> bool:
+        return call.event_id in pools and pools[call.event_id].traits.shares_work
+
+    def takes_over(later: LaunchCall, call: LaunchCall) -> bool:
+        if not shares_work(call):
+            return is_of_a_script(later) or call.tags is None
+        own, other = pools[call.event_id], pools.get(later.event_id)
+        is_sibling = other is not None and other is not own and other.cluster == own.cluster
+        return is_sibling and later.at > call.at
 
     def replaces(later: LaunchCall, call: LaunchCall) -> bool:
         missing = (call.asked or 1) - len(call.launched or ())
@@ -64,7 +82,7 @@ def _fallbacks(calls: list[LaunchCall], pools: dict[str, Pool], settings: CallSe
         return (
             len(later.launched or ()) == missing
             and (same_tags or later.at - call.at <= FALLBACK_WINDOW)
-            and (is_of_a_script(later) or call.tags is None)
+            and takes_over(later, call)
             and (settings.has_accelerators(later) or not settings.has_accelerators(call))
         )
 
@@ -72,7 +90,7 @@ def _fallbacks(calls: list[LaunchCall], pools: dict[str, Pool], settings: CallSe
     for call in reversed(calls):
         if call.filled:
             filled[call.caller].append(call)
-        elif is_of_a_script(call):
+        elif is_of_a_script(call) or shares_work(call):
             for later in reversed(filled[call.caller]):
                 if later.at - call.at > SAME_TAGS_WINDOW:
                     break

@@ -28,6 +28,10 @@ class Owners:
         pool.traits = launcher.traits
         return pool
 
+    def pool_of_failed_call(self, origin: Origin) -> Pool | None:
+        pools = (x.pool_of_failed_call(self._snapshot, origin) for x in self._launchers)
+        return next(filter(None, pools), None)
+
     def is_probe(self, origin: Origin) -> bool:
         return any(launcher.is_probe(origin) for launcher in self._launchers)
 
@@ -36,9 +40,12 @@ class Owners:
         signing = (x for x in self._launchers if x.user_agent and x.user_agent in origin.user_agent)
         return [pool for launcher in signing for pool in launcher.pools(self._snapshot)]
 
+    def known(self, named: Pool) -> Pool | None:
+        return self._by_group.get(named.group_name or "") or self._by_name.get(named.name)
+
     def add(self, named: Pool) -> Pool:
         """The snapshot's pool of that name, which is `named` itself if there was none."""
-        known = self._by_group.get(named.group_name or "") or self._by_name.get(named.name)
+        known = self.known(named)
         if known is None:
             known = self._by_name[named.name] = named
             self._snapshot.pools.append(named)

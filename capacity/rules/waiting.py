@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from capacity.analysis.arrivals import launches_never_join
 from capacity.analysis.kubernetes import autoscaler
 from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.waiting import waiting_since
 from capacity.analysis.waiting_evidence import how_long
 from capacity.core.coverage import ResourceType
 from capacity.core.findings import (
@@ -78,6 +80,12 @@ def _conclusion(snapshot: Snapshot, pool: Pool) -> str:
 def _observations(snapshot: Snapshot, pool: Pool) -> Iterator[Evidence]:
     if not snapshot.has(pool.attempts_from):
         yield Evidence("The pool's failed launches, if it has any, were not read.")
+    since = waiting_since(shortfall_of(snapshot, pool).waiting)
+    if since and launches_never_join(snapshot, pool, since):
+        yield Evidence(
+            "Instances were launched and ended while the pods waited, and none is a node. They "
+            "may be failing to join the cluster: read the boot log of the newest."
+        )
     moves_its_maximum = pool.group_name and pool.traits.managed_by  # as Batch does with its groups
     if (
         pool.max_size is not None

@@ -63,7 +63,7 @@ class CollectionHeader:
 
 # Launch history has its own table or is rebuilt by each poll, and traits come from the launcher.
 _DERIVED = dict.fromkeys(
-    ("activities", "activities_read", "attempts", "terminations", "traits"), True
+    ("activities", "activities_read", "attempts", "ended", "terminations", "traits"), True
 )
 
 # In the form of pydantic's `exclude`. These fields read back as their defaults.

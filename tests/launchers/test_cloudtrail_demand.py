@@ -306,3 +306,63 @@ def test_a_damaged_event_is_read_or_refused_by_name(sample, data):
         assert all(pool.gap >= 0 for pool in account.diagnose().snapshot.pools)
     except InputError as error:
         assert error.origin.endswith(".json")
+
+
+def test_a_denial_that_may_be_a_dry_run_is_listed_as_not_checked():
+    account = account_of(SCRIPT)
+    SCRIPT.launch(account, 2, 1, error=DENIED)
+    (entry,) = (e for e in account.diagnose().not_checked if e.rule == "launch-denied")
+    assert "assumed-role/launcher" in entry.reason
+
+
+@pytest.mark.parametrize(
+    ("cluster", "its_type", "verdicts"),
+    [
+        ("lab", "p5.48xlarge", []),
+        ("lab", "m5.large", ["error insufficient-capacity"]),
+        ("other", "p5.48xlarge", ["error insufficient-capacity"]),
+    ],
+)
+def test_the_next_node_pool_may_take_over_seconds_later(cluster, its_type, verdicts):
+    tags = {"karpenter.sh/nodepool": "fallback", "eks:eks-cluster-name": cluster}
+    account = account_of(KARPENTER)
+    KARPENTER.launch(account, 2, 3, error=NO_STOCK)
+    Launcher("", "CreateFleet", tags).launch(account, 1.8, 3, 3, type=its_type)
+    assert account.verdicts() == verdicts
+
+
+def account_with_quota(vcpus):
+    account = account_of(SCRIPT)
+    account.add("Quotas", ServiceCode="ec2", QuotaCode="L-417A185B", Value=vcpus)
+    return account
+
+
+@pytest.mark.parametrize(
+    ("vcpus", "verdicts"),
+    [
+        (200, ["error quota-exceeded"]),
+        (288, ["error insufficient-capacity", "warning quota-exceeded"]),
+    ],
+)
+def test_a_request_that_is_filled_just_up_to_the_quota_is_not_blamed_on_stock(vcpus, verdicts):
+    account = account_with_quota(vcpus)
+    SCRIPT.launch(account, 2, 5, 2)
+    assert account.verdicts() == verdicts
+    assert account.finding("quota-exceeded").confidence == "likely"
+
+
+OVER_QUOTA = ("VcpuLimitExceeded", "You have requested more than your current vCPU limit of 384.")
+
+
+def test_a_quota_that_was_raised_since_is_not_asked_for_again():
+    account = account_with_quota(960)
+    SCRIPT.launch(account, 2, 5, error=OVER_QUOTA)
+    fix = account.finding("quota-exceeded").fix
+    assert (fix.change, "960 vCPUs" in fix.summary) == (None, True)
+
+
+def test_idle_slots_that_use_up_the_quota_are_the_fix():
+    account = account_with_quota(384)
+    account.reservation()
+    SCRIPT.launch(account, 2, 3, error=OVER_QUOTA)
+    assert account.finding("quota-exceeded").fix.change.reservation_id == "cr-1"

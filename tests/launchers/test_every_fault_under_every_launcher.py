@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from tests.support import autoscaled, kube
 from tests.support.accounts import (
     FULL,
     GPU,
@@ -153,3 +154,73 @@ def test_the_cause_is_the_one_that_a_group_gets(fault, launcher):
     assert caller("launcher") in str(cause.evidence)
     assert pool.attempts[0].request_id in str(cause.evidence)
     assert "reservation-idle" not in {finding.rule for finding in diagnosis.findings}
+
+
+def under_an_autoscaler(fault, desired):
+    cluster = autoscaled.Cluster(autoscaled.autoscaler())
+    cluster.objects += [kube.pending("400Gi", name=f"align-{n}") for n in range(WANTS - HAS)]
+    cluster.price(GPU, 20)
+    cluster.offer(GPU, "abc")
+    if fault.reservation is not None:
+        cluster.reservation(**fault.reservation)
+    cluster.pool(0, type=GPU)
+    cluster.records["LaunchTemplateVersions"][-1]["LaunchTemplateData"] |= fault.template
+    cluster.last["DesiredCapacity"] = desired
+    cluster.members(HAS, **({"slot": "cr-1"} if fault.in_slots else {}))
+    for instance in (member["InstanceId"] for member in cluster.last["Instances"]):
+        cluster.objects.append(kube.node(instance, instance=instance, type=GPU, labels={"a": "b"}))
+    cluster.fails(fault.error[1], 12, 25, aim=WANTS)
+    return cluster.diagnose().causes()["pool"]
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_a_lowered_request_changes_neither_cause_nor_cost_nor_fix(fault):
+    lowered, standing = (under_an_autoscaler(fault, desired) for desired in (HAS, WANTS))
+    assert lowered.rule == fault.rule
+    assert (lowered.summary, lowered.usd_per_hour) == (standing.summary, standing.usd_per_hour)
+    assert lowered.fix.change == standing.fix.change
+
+
+KEY = "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state"
+DEATHS = {
+    KEY: "kms-key-unusable",
+    "Client.InternalError: Client error on launch": "kms-key-unusable",
+    "Client.VolumeLimitExceeded: Volume limit exceeded": "quota-exceeded",
+    "Client.InvalidSnapshot.NotFound: The snapshot was not found": "launch-template-invalid",
+    "Client.UserInitiatedShutdown: User initiated shutdown": None,
+    "Server.SpotInstanceTermination: Spot instance termination": None,
+}
+
+
+def launches_end(launcher, reason):
+    account = Account()
+    launcher.template(account)
+    for minutes in (25, 15, 8):
+        launcher.launch(account, minutes, 2, 2, state="terminated", StateReason={"Message": reason})
+    return account
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS.values(), ids=LAUNCHERS)
+@pytest.mark.parametrize(("reason", "rule"), DEATHS.items())
+def test_an_instance_that_dies_at_boot_is_a_failed_launch(reason, rule, launcher):
+    account = launches_end(launcher, reason)
+    (pool,) = account.diagnose().snapshot.pools
+    assert account.verdicts() == ([f"error {rule}"] if rule else [])
+    assert (pool.requested, pool.obtained) == (2 if rule else 0, 0)
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS.values(), ids=LAUNCHERS)
+def test_deaths_at_boot_are_history_once_instances_last(launcher):
+    account = launches_end(launcher, KEY)
+    launcher.launch(account, 5, 2, 2)
+    assert account.verdicts() == []
+
+
+def test_a_groups_deaths_at_boot_are_history_too():
+    account = Account()
+    account.group(2)
+    dead = {"state": "terminated", "tags": {"aws:autoscaling:groupName": "pool"}}
+    for minutes in (45, 40, 35):
+        account.instance(minutes=minutes, StateReason={"Message": KEY}, **dead)
+    account.members(2, minutes=20)
+    assert account.verdicts() == []

@@ -329,3 +329,30 @@ def test_an_error_cut_anywhere_is_one_failure_and_never_the_constant_code():
         kinds = {attempt.error_type for attempt in attempts(made.diagnose())}
         assert ErrorType.VCPU_QUOTA in kinds and ErrorType.UNFULFILLABLE not in kinds
         assert made.state() == (2, 1, "error")
+
+
+def test_a_young_instance_is_not_awaited_if_those_before_it_never_joined():
+    cluster = Cluster()
+    cluster.node_pool("on-demand")
+    cluster.node_class()
+    cluster.nodes(2)
+    cluster.pods_wait(minutes=50)
+    cluster.nodes(1, joined=False, minutes=4)
+    assert cluster.verdicts() == []
+    tags = {"karpenter.sh/nodepool": "gpu", "eks:eks-cluster-name": "lab"}
+    for minutes in (49, 34, 19):
+        cluster.instance(minutes=minutes, state="terminated", tags=tags)
+    assert cluster.verdicts() == ["error work-waiting"]
+    assert "failing to join" in str(cluster.finding("work-waiting").evidence)
+
+
+def test_a_shortage_of_spot_does_not_spoil_the_fix_for_on_demand():
+    cluster = Cluster()
+    cluster.node_pool("spot", "on-demand")
+    cluster.node_class()
+    cluster.nodes(1)
+    cluster.pods_wait()
+    no_spot = "InsufficientInstanceCapacity: There is no Spot capacity available."
+    cluster.launch_fails(fleet_error(no_spot), 4)
+    cluster.launch_fails(fleet_error(QUOTA), 3.9)
+    assert "request-service-quota-increase" in cluster.finding("quota-exceeded").fix.snippet

@@ -336,3 +336,9 @@ def test_saved_summaries_and_single_records_are_read(dump):
     diagnosis = from_files(dump.folder)
     assert diagnosis.health == {ENV: "error", PCS: "healthy"}
     assert list(diagnosis.snapshot.reservations) == [PLAN]
+
+
+def test_a_call_that_batch_makes_itself_belongs_to_the_pool_whose_jobs_wait(dump):
+    dump.batch(384, 1).group(1, 1).jobs().failed_launch(1, BATCH_TAG)
+    causes = from_files(dump.folder).causes()
+    assert {name: cause.rule for name, cause in causes.items()} == {GROUP: "insufficient-capacity"}

@@ -222,3 +222,12 @@ def test_instances_that_never_joined_are_a_nearer_cause_than_the_autoscaler():
     cluster = Cluster(pending("400Gi"), autoscaler(ready=0)).pool(tags=())
     cluster.grow(1, minutes=30, joins=False)
     assert cluster.verdicts() == ["error nodes-not-joining"]
+
+
+def test_a_pod_with_a_volume_waits_for_a_node_once_the_autoscaler_has_tried_one():
+    message = "0/3 nodes are available: 1 Insufficient memory, 2 volume node affinity conflict."
+    cluster = Cluster(autoscaler(), pending("400Gi", message=message)).pool()
+    cluster.fails(no_capacity(BIG), 7, aim=2)
+    assert cluster.causes() == {}
+    cluster.objects.append(event("TriggeredScaleUp", "pod triggered scale-up", minutes=8))
+    assert cluster.causes() == {"pool": "insufficient-capacity"}

@@ -34,10 +34,20 @@ def wants_a_node(snapshot: Snapshot, workload: Workload) -> bool:
     return (
         workload.priority >= autoscaler.priority_cutoff(snapshot, cluster)
         and not (delay and workload.since and snapshot.at - workload.since < delay + GRACE)
-        and not _NOT_ABOUT_ROOM.search(workload.message)
+        and not (_NOT_ABOUT_ROOM.search(workload.message) and not _had_promise(snapshot, workload))
         and not (refused and not autoscaler.HELD_BACK.search(words))
         and not (workload.one_for_each_zone and "anti-affinity" in workload.message)
         and not _is_pinned(workload)
+    )
+
+
+def _had_promise(snapshot: Snapshot, workload: Workload) -> bool:
+    """An autoscaler found that a new node would serve it, as one in its volume's zone does."""
+    return any(
+        event.reason in _PROMISES
+        and same_cluster(event.cluster, workload.cluster)
+        and bool(event.last_at and workload.since and event.last_at >= workload.since)
+        for event in snapshot.derived(_events_by_pod).get((workload.namespace, workload.pod), ())
     )
 
 

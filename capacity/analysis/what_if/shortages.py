@@ -18,6 +18,7 @@ _STOCK = {*VAGUE, ErrorType.PARTIAL, ErrorType.NO_SPOT_CAPACITY} - {ErrorType.RE
 # The rules find these faults in the settings, so the old messages add nothing after a change.
 _CURED_BY = {
     ErrorType.ARCHITECTURE: {"instance_types"},
+    ErrorType.UNSUPPORTED: {"instance_types", "subnets"},  # also said of a type that a zone lacks
     ErrorType.SPOT_PRICE: {"spot_price_cap"},
     ErrorType.MARKET_TYPE: {"market", "reservation_id"},
     ErrorType.RESERVATION_GONE: {"reservation_id"},
@@ -45,7 +46,7 @@ class Shortages:
         gone = {kind for kind, cures in _CURED_BY.items() if cures & settings}
         gone |= _SHOWN_BY_RESERVATIONS
         if any(isinstance(change, QuotaChange) for change in changes):
-            gone |= {*QUOTAS}
+            gone |= {*QUOTAS, ErrorType.PARTIAL}
         slots_only = [x.policy.required and not x.placement_group for x in before.launches]
         if slots_only and all(slots_only):
             gone |= _STOCK  # the pool could not buy, so its failures say nothing of AWS's stock
@@ -76,6 +77,8 @@ class Shortages:
         same_type = launch.instance_type in (failed.instance_type, *before.instance_types)
         zones = [failed.zone] if failed.zone else [old.zone for old in before.places]
         same_zone = place.zone is None or place.zone in zones
+        if kind is ErrorType.NO_SPOT_CAPACITY and launch.market != "spot":
+            return False
         if kind in _STOCK:
             return same_type and same_zone and not reserved
         if kind is ErrorType.TYPE_NOT_OFFERED:

@@ -35,7 +35,8 @@ def read_activities(pool: Pool, activities: list[Activity]) -> None:
     """`activities` are the group's, newest first."""
     pool.activities, pool.activities_read = activities, tuple(activities)
     unresolved = dict(_unresolved_failures(pool))
-    pool.attempts = [_attempt(a, unresolved.get(a.id)) for a in activities if a.is_launch]
+    others = [a for a in pool.attempts if a.source is not AttemptSource.SCALING_ACTIVITY]
+    pool.attempts = [_attempt(a, unresolved.get(a.id)) for a in activities if a.is_launch] + others
     pool.terminations = list(filter(None, map(_termination, activities)))
     pool.members = _with_starts(pool.members, activities)
     pool.unmet_since = _unmet_since(pool)
@@ -50,9 +51,7 @@ def read_activities(pool: Pool, activities: list[Activity]) -> None:
 
 def follow_edited_activities(pool: Pool) -> None:
     if tuple(pool.activities) != pool.activities_read:
-        others = [a for a in pool.attempts if a.source is not AttemptSource.SCALING_ACTIVITY]
         read_activities(pool, pool.activities)
-        pool.attempts += others
 
 
 def _resize(activity: Activity) -> Resize:

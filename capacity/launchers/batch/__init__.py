@@ -51,8 +51,21 @@ class Batch(Launcher):
             return Pool(fleet, self.kind, attempts_from=source, attempts_complete=False)
         return None
 
+    def pool_of_failed_call(self, snapshot: Snapshot, origin: Origin) -> Pool | None:
+        """The call names no environment, so only one that lacks hosts may allow its type."""
+        if SERVICE_TAG not in origin.tags:
+            return None
+        lacking = [
+            pool
+            for pool in self.pools(snapshot)
+            if (pool.gap or pool.waiting)
+            and (origin.instance_type in pool.instance_types or not pool.instance_types)
+        ]
+        return lacking[0] if len(lacking) == 1 else None
+
     def finish(self, snapshot: Snapshot) -> None:
         for pool in self.pools(snapshot):
+            pool.attempts.sort(key=lambda attempt: attempt.at or snapshot.at, reverse=True)
             pool.attempts += [*reported_failures(pool), *blocked_launches(pool)]
 
     def history(self, snapshot: Snapshot, pool: Pool) -> list[CountStep]:

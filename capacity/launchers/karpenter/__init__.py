@@ -31,7 +31,9 @@ class Karpenter(PerRequestLauncher):
     tool = Tool.KARPENTER
     user_agent: ClassVar[str] = "karpenter.sh"
     # Karpenter drains a Capacity Block ten minutes before EC2 does.
-    traits = Traits(block_drain_minutes=40, hides_settings=True, lists_types=False)
+    traits = Traits(
+        block_drain_minutes=40, shares_work=True, hides_settings=True, lists_types=False
+    )
 
     def owner(self, origin: Origin) -> Pool | None:
         node_pool = next(filter(None, map(origin.tags.get, _POOL_TAGS)), None)

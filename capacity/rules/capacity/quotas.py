@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from capacity.analysis import matching
 from capacity.analysis.aws_cli import aws
 from capacity.analysis.launch_errors import QUOTAS
 from capacity.analysis.quotas import quota_for, vcpus_in_use
@@ -14,11 +15,20 @@ from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.core.attempts import ErrorType, LaunchAttempt
 from capacity.core.changes import QuotaChange
 from capacity.core.coverage import ResourceType
-from capacity.core.findings import Confidence, Evidence, Finding, Fix, NotChecked, RuleResult
+from capacity.core.findings import (
+    CausePriority,
+    Confidence,
+    Evidence,
+    Finding,
+    Fix,
+    NotChecked,
+    RuleResult,
+)
 from capacity.core.pools import Pool
 from capacity.core.resources import SAGEMAKER_PREFIX
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
+from capacity.rules import fixes, reservation_fixes
 from capacity.rules.pool_findings import pool_finding, ruled_out_by_errors
 from capacity.wording import listed
 
@@ -36,7 +46,7 @@ _NOT_ON_VCPUS = {
     title="Quota exceeded",
     meaning="AWS refused a launch because of a quota on vCPUs, Spot, instances, fleets, EBS or "
     "network interfaces. Only a warning when nodegap calculates that a request will exceed a "
-    "quota.",
+    "quota, unless EC2 has filled a request only up to that quota.",
     evidence="The quota's code, what counts against it, and the value that the pool needs.",
     fix="Request a quota increase to that value.",
 )
@@ -99,10 +109,33 @@ def _reported(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Fi
         quota_exceeded.id,
         summary,
         evidence,
-        _raise(code, least),
+        _get_past(snapshot, pool, code, least, used + needed),
         errors=errors,
     )
     return replace(finding, shared_cause=f"{quota_exceeded.id} {snapshot.account} {code}")
+
+
+def _get_past(snapshot: Snapshot, pool: Pool, code: str, least: int, seen: int) -> Fix:
+    """`seen` is what the pool needs by our own count, and `least` what AWS's refusal implies."""
+    if (now := snapshot.quotas.get(code, 0)) >= least:
+        return Fix(
+            f"Service Quotas now gives {now:.0f} vCPUs, which is enough for {seen}. A new value "
+            "takes some minutes to apply: wait for the next launch, or ask for the nodes again."
+        )
+    into_slots = (
+        reservation_fixes.target(
+            snapshot,
+            pool,
+            match.launch,
+            match.reservation,
+            f"Target {match.reservation.id}: a launch into its idle slots needs no more quota. "
+            f"Or request a quota increase to {least} vCPUs.",
+        )
+        for match in matches_of(snapshot, pool)
+        if match.reservation.targeted and not (match.named or match.reservation.standby)
+        if match.reservation.free and match.differs_only_in(matching.PREFERENCE)
+    )
+    return fixes.first_safe(_raise(code, least), next(into_slots, None))
 
 
 def _without_figures(
@@ -142,7 +175,7 @@ def _further_vcpus(snapshot: Snapshot, pool: Pool) -> int:
 
 
 def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
-    """Arithmetic alone: a warning, since the account may use more or less than we can see."""
+    """Arithmetic alone earns a warning, since the account may use more or less than we can see."""
     if (pool.live and not pool.gap) or not (quota := _only_quota(snapshot, pool)):
         return None
     code, family = quota
@@ -150,6 +183,10 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
     needed = _further_vcpus(snapshot, pool)
     if needed <= 0 or used + needed <= limit:
         return None
+    # EC2 gives no error when it launches part of a request. It stopped just where the quota ends.
+    one_more = min(_needed_vcpus(snapshot, pool, name, 1) or 0 for name in pool.instance_types)
+    errors = {failed.error_type for failed in shortfall_of(snapshot, pool).latest}
+    cut_short = errors == {ErrorType.PARTIAL} and used + one_more > limit
     finding = pool_finding(
         snapshot,
         pool,
@@ -162,6 +199,7 @@ def _foreseen(snapshot: Snapshot, pool: Pool) -> Finding | None:
             )
         ],
         _raise(code, used + needed),
+        explains=CausePriority.CIRCUMSTANCE if cut_short else CausePriority.NOTHING,
         setting="size",
     )
     return replace(finding, confidence=Confidence.LIKELY)

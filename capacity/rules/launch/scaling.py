@@ -32,18 +32,21 @@ from capacity.rules.pool_findings import pool_finding
 from capacity.wording import amount, listed, utc
 
 HOUR = timedelta(hours=1)
+SURVIVED = timedelta(minutes=3)  # a key that cannot be used ends an instance within seconds
 YOUNG = timedelta(minutes=15)
 
 
 def killed_at_boot(snapshot: Snapshot, pool: Pool) -> list[Instance]:
-    """Instances of the last hour whose termination reason suggests an unusable KMS key."""
+    """Those whose reason suggests an unusable KMS key, in the last hour and since one survived."""
+    survivors = (i.launched_at for i in pool.instances if i.state == "running" and i.launched_at)
+    since = max([snapshot.at - HOUR, *(at for at in survivors if snapshot.at - at > SURVIVED)])
     return [
         instance
-        for instance in pool.instances
+        for instance in (*pool.instances, *pool.ended)
         if instance.state_reason
         and error_type(instance.state_reason) in (ErrorType.KMS_KEY, ErrorType.CLIENT_ERROR)
         and instance.launched_at
-        and snapshot.at - instance.launched_at <= HOUR
+        and instance.launched_at >= since
     ]
 
 
