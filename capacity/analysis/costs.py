@@ -44,7 +44,7 @@ def with_slots_kept_idle(snapshot: Snapshot, pool: Pool, cause: Finding) -> Find
     """Whatever keeps a pool short also keeps idle the slots that it would have taken."""
     if cause.reservation_id:
         return cause
-    matches = (m for m in matches_of(snapshot, pool) if not m.comparison.blockers)
+    matches = (m for m in matches_of(snapshot, pool) if not m.blockers)
     for reservation in (match.reservation for match in matches):
         if reservation.free and reservation.instance_type in pool.instance_types:
             usable = matching.explain(pool, reservation).verdict in ("match", "risk")

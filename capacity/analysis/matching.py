@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from capacity.core.findings import Attribute, Comparison
 from capacity.core.pools import LaunchSpec, Pool
@@ -76,6 +76,13 @@ def compare(
             ),
         ),
     )
+
+
+def compared_part(r: Reservation) -> Hashable:
+    """All that the verdicts of `compare` take from a reservation, beside its id."""
+    physical = r.instance_type, r.place, r.platform, r.tenancy, r.placement_group
+    terms = r.market, r.is_block, r.is_training_plan, r.shared
+    return *physical, *terms, r.targeted, r.group_arns, r.reached_through
 
 
 def explain(

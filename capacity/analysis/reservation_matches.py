@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
 
 from capacity.analysis import matching
@@ -27,23 +27,59 @@ LAUNCH_DATA = (
 # Each targeted reservation that a pool could name costs a finding and a fix check. Beyond so many
 # of one kind, the rest are reported once each, as idle.
 MOST_ALIKE = 3
+# Up to so many open ones are each reported for every pool. Beyond that, a pool gets a part of them.
+MANY_ALIKE = 10
 
 
-@dataclass(frozen=True)
+class _Verdicts:
+    """What a comparison comes to. A launch has one for all the reservations that are alike."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.of = {row.name: row.verdict for row in comparison.attributes}
+        self.differing = {row.name for row in comparison.blockers}
+        self.unknown = {name for name, verdict in self.of.items() if verdict == "unknown"}
+        self.agreeing = self.of.keys() - self.differing - self.unknown
+        self.serves = self.differing <= {matching.PLACEMENT} and self.agreeing.issuperset(
+            (matching.TYPE, matching.ZONE, matching.PREFERENCE)
+        )
+        self.in_doubt = self.differing <= {matching.PREFERENCE} and bool(
+            self.unknown & {*matching.PHYSICAL, matching.PREFERENCE}
+        )
+
+
+@dataclass(slots=True)
 class ReservationMatch:
     pool: Pool
     launch: LaunchSpec
     reservation: Reservation
-    comparison: Comparison
+    _verdicts: _Verdicts
+
+    @property
+    def comparison(self) -> Comparison:
+        """Made anew each time. To choose among many matches, ask the other methods."""
+        return matching.compare(self.pool.name, self.launch, self.pool.places, self.reservation)
+
+    @property
+    def kind(self) -> Hashable:
+        """Shared by the matches of one launch whose reservations are alike."""
+        return self._verdicts
+
+    def verdict(self, name: str) -> str:
+        return self._verdicts.of[name]
+
+    @property
+    def blockers(self) -> Set[str]:
+        """The names of the attributes that differ."""
+        return self._verdicts.differing
 
     def differs(self, *names: str) -> bool:
-        return any(self.comparison.row(name).verdict == "mismatch" for name in names)
+        return not self._verdicts.differing.isdisjoint(names)
 
     def agrees(self, *names: str) -> bool:
-        return all(self.comparison.row(name).verdict in ("match", "risk") for name in names)
+        return self._verdicts.agreeing.issuperset(names)
 
     def differs_only_in(self, *names: str) -> bool:
-        return all(row.name in names for row in self.comparison.blockers)
+        return self._verdicts.differing.issubset(names)
 
     @property
     def by_id(self) -> bool:
@@ -57,22 +93,16 @@ class ReservationMatch:
     @property
     def serves(self) -> bool:
         """The launch targets it, or matches it and may use it. Placement groups are not asked."""
-        return self.by_id or (
-            self.agrees(matching.TYPE, matching.ZONE, matching.PREFERENCE)
-            and self.differs_only_in(matching.PLACEMENT)
-        )
+        return self._verdicts.serves or self.by_id
 
     @property
     def usable(self) -> bool:
-        return self.serves and not self.comparison.blockers
+        return self.serves and not self.blockers
 
     @property
     def in_doubt(self) -> bool:
         """Nothing but the preference is known to differ, and something could not be compared."""
-        unknown = {row.name for row in self.comparison.attributes if row.verdict == "unknown"}
-        return self.differs_only_in(matching.PREFERENCE) and bool(
-            unknown & {*matching.PHYSICAL, matching.PREFERENCE}
-        )
+        return self._verdicts.in_doubt
 
     def in_zone(self, instances: list[Instance]) -> list[Instance]:
         return [i for i in instances if matching.same_zone(i.place, self.reservation.place)]
@@ -92,6 +122,11 @@ class ReservationMatches:
         self._snapshot = snapshot
         current = [r for r in snapshot.reservations.values() if r.current]
         self._position = {reservation.id: index for index, reservation in enumerate(current)}
+        kinds: dict[Hashable, int] = {}
+        self._kind = {
+            r.id: kinds.setdefault(matching.compared_part(r), len(kinds))
+            for r in snapshot.reservations.values()
+        }
         # By type and resource group. Those whose groups were not read are also under None.
         self._members: dict[tuple[str | None, str | None], list[Reservation]] = defaultdict(list)
         for reservation in current:
@@ -179,9 +214,13 @@ class ReservationMatches:
                 candidates |= {r.id: r for r in self._within_reach(pool, launch)}
             elif missing_units(self._snapshot, pool):
                 candidates |= {r.id: r for r in self._within_reach(pool, launch) if r.free}
+            verdicts: dict[tuple[int, bool], _Verdicts] = {}
             for reservation in candidates.values():
-                comparison = matching.compare(pool.name, launch, pool.places, reservation)
-                matches.append(ReservationMatch(pool, launch, reservation, comparison))
+                kind = self._kind[reservation.id], reservation.id in launch.policy.reservation_ids
+                if kind not in verdicts:
+                    comparison = matching.compare(pool.name, launch, pool.places, reservation)
+                    verdicts[kind] = _Verdicts(comparison)
+                matches.append(ReservationMatch(pool, launch, reservation, verdicts[kind]))
         return matches
 
     def spare(self, reservation: Reservation, beside: Pool | None = None) -> int:

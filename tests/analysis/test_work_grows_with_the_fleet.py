@@ -2,14 +2,25 @@
 
 import cProfile
 import pstats
+from collections import Counter
 
 import pytest
 
 from benchmarks.fleet import fleet
 from benchmarks.large_group import large_group
 from capacity import launchers
-from capacity.analysis.reservation_matches import MOST_ALIKE
-from tests.support.accounts import Account, diagnose_documents, no_capacity, target
+from capacity.analysis import matching
+from capacity.analysis.reservation_matches import MANY_ALIKE, MOST_ALIKE, matches_of
+from tests.support.accounts import (
+    THEIRS,
+    Account,
+    diagnose_documents,
+    group_arn,
+    in_group,
+    no_capacity,
+    prefer,
+    target,
+)
 
 QUOTA = "You have requested more vCPU capacity than your current vCPU limit of 192 allows."
 
@@ -72,3 +83,92 @@ def test_a_pool_is_offered_a_few_alike_reservations_and_every_idle_slot_is_still
     offered = {f.reservation_id for f in findings if f.rule == "reservation-not-targeted"}
     assert offered == {f"cr-{8 - n}" for n in range(MOST_ALIKE)}
     assert sum(finding.idle_slots for finding in findings) == sum(range(9)) + 20
+
+
+def crowded_zone(pools, reservations, nodes=2, zones="a", template=None, **reserved):
+    account = Account()
+    for n in range(reservations):
+        account.reservation(total=2, free=2, id=f"cr-{n}", match="open", **reserved)
+    for n in range(pools):
+        account.group(nodes, name=f"pool-{n}", zones=zones, template=template)
+        account.members(nodes, zone=zones[-1])
+    return account
+
+
+CROWDS = {
+    "reservation-idle": {},
+    "reservation-opted-out": {"template": prefer("none")},
+    "reservation-zone-balance": {"zones": "ab"},
+    "reservation-mismatch": {"InstancePlatform": "Windows"},
+    "placement-group-blocks-reservation": {"template": in_group()},
+}
+
+
+@pytest.mark.parametrize("rule", CROWDS)
+def test_a_pool_is_compared_with_alike_open_reservations_once(rule, monkeypatch):
+    compared, compare = Counter(), matching.compare
+
+    def counting(*arguments):
+        compared[size] += 1
+        return compare(*arguments)
+
+    monkeypatch.setattr(matching, "compare", counting)
+    for size in (12, 48):
+        findings = crowded_zone(size, size, **CROWDS[rule]).diagnose().findings
+        assert sum(finding.rule == rule for finding in findings) == size
+    assert compared[48] <= 4.5 * compared[12]
+
+
+@pytest.mark.parametrize(
+    ("pools", "nodes", "blocked"), [(3, 5, 18), (1, 40, 24), (20, 2, 24)], ids=str
+)
+def test_many_open_reservations_are_idle_only_beyond_what_pools_could_fill(pools, nodes, blocked):
+    findings = crowded_zone(pools, 12, nodes, template=prefer("none")).diagnose().findings
+    opted_out = [finding for finding in findings if finding.rule == "reservation-opted-out"]
+    assert len({finding.subject for finding in opted_out}) == pools
+    assert all(finding.fix.check.passed for finding in opted_out)
+    assert sum(finding.idle_slots for finding in opted_out) == blocked
+    assert sum(finding.idle_slots for finding in findings) == 24
+
+
+def test_a_few_open_reservations_are_all_offered_to_each_pool():
+    findings = crowded_zone(2, MANY_ALIKE, template=prefer("none")).diagnose().findings
+    assert [finding.rule for finding in findings] == ["reservation-opted-out"] * 2 * MANY_ALIKE
+
+
+def test_reservations_that_differ_in_one_setting_do_not_share_verdicts():
+    account = Account()
+    differences = [
+        {},
+        {},
+        {"zone": "b"},
+        {"match": "targeted"},
+        {"InstancePlatform": "Windows"},
+        {"Tenancy": "dedicated"},
+        {"ReservationType": "capacity-block"},
+        {"OwnerId": THEIRS},
+        {"PlacementGroupArn": group_arn("tight")},
+        {"PlacementGroupArn": group_arn("other")},
+    ]
+    for n, difference in enumerate(differences):
+        account.reservation(id=f"cr-{n}", **{"match": "open"} | difference)
+    for n, template in enumerate([{}, in_group(), prefer("none"), target("cr-1")]):
+        account.group(2, name=f"pool-{n}", zones="ab", template=template)
+        account.members(2)
+    snapshot = account.diagnose().snapshot
+    matches = [match for pool in snapshot.pools for match in matches_of(snapshot, pool)]
+    assert len(matches) == 4 * len(differences)
+    for match in matches:
+        assert all(match.verdict(row.name) == row.verdict for row in match.comparison.attributes)
+
+
+def test_a_pool_that_has_filled_many_reservations_counts_them_all_and_describes_a_few():
+    account = Account()
+    account.group(31, template=prefer("capacity-reservations-only"))
+    for n in range(30):
+        account.reservation(total=1, free=0, id=f"cr-{n}", match="open")
+        account.members(1, slot=f"cr-{n}")
+    account.fails(no_capacity())
+    cause = account.diagnose().causes()["pool"]
+    assert "more, and needs 1 more slot" in cause.summary
+    assert sum("pool holds 1" in line.text for line in cause.evidence) == MANY_ALIKE

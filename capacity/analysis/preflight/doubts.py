@@ -35,7 +35,7 @@ def about_slots(snapshot: Snapshot, pool: Pool) -> Iterator[str]:
     for match in matches_of(snapshot, pool):
         reservation = match.reservation
         rows = [row.name.lower() for row in match.comparison.attributes if row.verdict == "unknown"]
-        if match.comparison.blockers or not (reservation.free or reservation.upcoming):
+        if match.blockers or not (reservation.free or reservation.upcoming):
             continue
         if rows:
             yield f"The {listed(rows)} of {pool.name} could not be compared with {reservation.id}."

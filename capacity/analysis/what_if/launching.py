@@ -167,7 +167,7 @@ class _Launches:
                     and matching.same_zone(place, reservation.place) is not False
                 ):
                     # Slots outside the launch's placement group hold no capacity inside it.
-                    assured = match.comparison.row(matching.PLACEMENT).verdict == "match"
+                    assured = match.verdict(matching.PLACEMENT) == "match"
                     where = (
                         place
                         if place.zone

@@ -69,16 +69,19 @@ def blocks_reservation(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             blocks_reservation.id, pool.name, "The pool uses no placement group."
         )
         return
-    found = []
+    found, seen = [], set()
     for match in matches_of(snapshot, pool):
         reservation, group = match.reservation, match.launch.placement_group
         if group is None or not match.serves or not reservation.current:
             continue
-        verdict = match.comparison.row(matching.PLACEMENT).verdict
+        verdict = match.verdict(matching.PLACEMENT)
         is_idle = reservation.free and not reservation.standby
         if verdict == "unknown":
             yield not_comparable(blocks_reservation.id, match)
-        elif verdict == "risk" and not match.differs(*PHYSICAL):
+        if (alike := (match.kind, bool(reservation.free), reservation.standby)) in seen:
+            continue  # its finding would not outrank the earlier one
+        seen.add(alike)
+        if verdict == "risk" and not match.differs(*PHYSICAL):
             found.append(_not_held_inside(snapshot, match, group))
         elif verdict == "mismatch" and (match.named or is_idle):
             found.append(_cannot_match(snapshot, match, group))

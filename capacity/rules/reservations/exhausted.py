@@ -10,6 +10,7 @@ from capacity.analysis.costs import charged
 from capacity.analysis.matching import PHYSICAL
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
+    MANY_ALIKE,
     ReservationMatch,
     ReservationMatches,
     has_capacity_errors,
@@ -79,7 +80,7 @@ def _not_fully_compared(
     active: list[ReservationMatch], usable: list[ReservationMatch]
 ) -> list[ReservationMatch]:
     return [
-        *(m for m in active if not m.comparison.blockers and not m.serves),
+        *(m for m in active if not m.blockers and not m.serves),
         *(m for m in usable if m.pool.live and not m.agrees(*PHYSICAL) and m.reservation.free),
         *(m for m in active if m.in_doubt and m.reservation.free and not usable),
     ]
@@ -143,6 +144,7 @@ def _too_few_slots(
     holders = snapshot.derived(ReservationMatches).holders
     others = [name for r in reservations for name in holders[r.id] if name != pool.name]
     is_cause = has_capacity_errors(snapshot, pool) or not shortfall_of(snapshot, pool).latest
+    shown = reservations[:MANY_ALIKE]
     finding = pool_finding(
         snapshot,
         pool,
@@ -150,7 +152,7 @@ def _too_few_slots(
         f"The pool must use reservation {listed(r.id for r in reservations)}, and needs "
         f"{counted(more, 'more slot')} there"
         + (f". Slots are also in use by {listed(others)}." if others else "."),
-        [*map(about, reservations), *filter(None, (_holders(snapshot, r) for r in reservations))],
+        [*map(about, shown), *filter(None, (_holders(snapshot, r) for r in shown))],
         _enlarge(first, more, others),
         explains=CausePriority.SYMPTOM if is_cause else CausePriority.NOTHING,
         breaks_config=(_wanted(pool) or 0) > _units(snapshot, usable, lambda r: r.total),
@@ -177,8 +179,8 @@ def _with_confidence(
 
 def _holders(snapshot: Snapshot, reservation: Reservation) -> Evidence | None:
     by_pool, shares = snapshot.derived(ReservationMatches).holders[reservation.id], []
-    for pool in snapshot.pools:
-        if pool.live and by_pool[pool.name]:
+    for name in by_pool:
+        if pool := snapshot.derived(_live_by_name).get(name):
             ids = (i.id for i in pool.instances if i.alive and i.reservation_id == reservation.id)
             which = "" if pool.traits.is_declared else f" ({listed(ids)})"
             shares.append(f"{pool.name} holds {by_pool[pool.name]}{which}")
@@ -187,6 +189,10 @@ def _holders(snapshot: Snapshot, reservation: Reservation) -> Evidence | None:
     if (unseen_slots := reservation.used - by_pool.total() - sum(accounts.values())) > 0:
         shares.append(f"other accounts, or instances that were not read, hold {unseen_slots}")
     return Evidence(f"Slots in use in {reservation.id}: {'; '.join(shares)}.") if shares else None
+
+
+def _live_by_name(snapshot: Snapshot) -> dict[str, Pool]:
+    return {pool.name: pool for pool in snapshot.pools if pool.live}
 
 
 def _enlarge(reservation: Reservation, more: int, others: list[str]) -> Fix:

@@ -96,17 +96,15 @@ def _not_fully_compared(matches: list[ReservationMatch]) -> list[ReservationMatc
 def _nearest_to_each_target(matches: list[ReservationMatch]) -> list[ReservationMatch]:
     """Listed types share one template, and it is enough that one of them suits the target."""
     nearest: dict[str, ReservationMatch] = {}
-    for match in sorted(
-        matches, key=lambda other: (other.differs(matching.TYPE), len(other.comparison.blockers))
-    ):
-        if match.by_id:
-            nearest.setdefault(match.reservation.id, match)
+    targets = (match for match in matches if match.by_id)
+    for match in sorted(targets, key=lambda m: (m.differs(matching.TYPE), len(m.blockers))):
+        nearest.setdefault(match.reservation.id, match)
     return list(nearest.values())
 
 
 def _has_unreserved_zone(match: ReservationMatch, matches: list[ReservationMatch]) -> bool:
     """Whether some subnet leaves every launch with neither a reservation nor a fallback."""
-    if match.comparison.row(matching.ZONE).verdict != "risk":
+    if match.verdict(matching.ZONE) != "risk":
         return False
     if not all(launch.policy.required for launch in match.pool.launches):
         return False
@@ -135,7 +133,7 @@ def _only_platform_or_tenancy_differs(snapshot: Snapshot, match: ReservationMatc
 def _may_differ(match: ReservationMatch) -> bool:
     return bool(
         match.reservation.free
-        and not match.comparison.blockers
+        and not match.blockers
         and not match.agrees(*PHYSICAL)
         and (match.pool.gap or on_demand_instances(match.pool))
     )

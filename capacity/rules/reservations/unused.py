@@ -61,11 +61,15 @@ def _check(
 def _other_demand_not_seen(snapshot: Snapshot, pool: Pool) -> tuple[str, ...]:
     if not snapshot.has(ResourceType.GROUPS):
         return ("the Auto Scaling groups, one of which may want these slots",)
-    others = (p for p in snapshot.pools if (p.group_name or p.gap) and p is not pool)
-    unread = [p.name for p in others if not all(launch.settings_known for launch in p.launches)]
+    unread = [other.name for other in snapshot.derived(_of_unread_settings) if other is not pool]
     if unread:
         return (f"the launch settings of {listed(unread)}, which may want these slots",)
     return ()
+
+
+def _of_unread_settings(snapshot: Snapshot) -> list[Pool]:
+    wanting = (pool for pool in snapshot.pools if pool.group_name or pool.gap)
+    return [p for p in wanting if not all(launch.settings_known for launch in p.launches)]
 
 
 def _finding(snapshot: Snapshot, rule: str, match: ReservationMatch, reason: Reason) -> Finding:

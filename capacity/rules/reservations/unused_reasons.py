@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from capacity.analysis import matching
 from capacity.analysis.explanation import preferred_types
 from capacity.analysis.launch_errors import VAGUE
 from capacity.analysis.reservation_matches import (
+    MANY_ALIKE,
     ReservationMatch,
     ReservationMatches,
     has_capacity_errors,
     matches_of,
+    missing_instances,
     on_demand_instances,
 )
 from capacity.analysis.shortfall import missing_units, shortfall_of
@@ -27,12 +30,35 @@ from capacity.wording import listed
 
 def reasons_by_pool(snapshot: Snapshot) -> dict[int, list[tuple[ReservationMatch, Reason | None]]]:
     """By `id(pool)`: each idle reservation that concerns it, and why it goes unused, if known."""
-    found = {}
+    found, offers = {}, Counter[str]()
     for pool in snapshot.pools:
         if on_demand_instances(pool) or missing_units(snapshot, pool) or not pool.live:
             idle = (m for m in matches_of(snapshot, pool) if m.reservation.free)
-            found[id(pool)] = [(m, _reason(snapshot, m)) for m in idle if not m.reservation.standby]
+            offered = _offered(snapshot, [m for m in idle if not m.reservation.standby], offers)
+            found[id(pool)] = [(match, _reason(snapshot, match)) for match in offered]
+            offers.update(match.reservation.id for match, reason in found[id(pool)] if reason)
     return found
+
+
+def _offered(
+    snapshot: Snapshot, matches: list[ReservationMatch], offers: Counter[str]
+) -> list[ReservationMatch]:
+    """Each costs a finding and a fix check, so many alike open ones are dealt out among pools."""
+    index, by_kind = snapshot.derived(ReservationMatches), defaultdict(list)
+    for match in matches:
+        if not (match.reservation.targeted or match.launch.policy.by_selector):
+            by_kind[match.kind].append(match)
+    passed_over: set[int] = set()
+    for alike in (alike for alike in by_kind.values() if len(alike) > MANY_ALIKE):
+        pool, launch = alike[0].pool, alike[0].launch
+        wanted = len(on_demand_instances(pool)) + missing_instances(snapshot, pool, launch)
+        alike.sort(key=lambda m: (not index.spare(m.reservation, m.pool), offers[m.reservation.id]))
+        for taken, match in enumerate(alike):
+            if wanted <= 0 < taken:
+                passed_over.update(map(id, alike[taken:]))
+                break
+            wanted -= match.reservation.free
+    return [match for match in matches if id(match) not in passed_over]
 
 
 def _reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
