@@ -11,12 +11,10 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-# The engine, readers and rules on every case: no server, browser or second process.
+# What needs no database, server or browser, and is no random or exhaustive search.
 test-fast: $(INSTALLED)
-	$(BIN)/pytest --quiet --numprocesses 2 tests/test_cases.py tests/test_layers.py tests/pinned \
-		tests/analysis tests/launchers tests/readers tests/rules tests/stored \
-		--ignore tests/launchers/test_managed_launchers.py \
-		--ignore tests/analysis/test_engine_properties.py
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --numprocesses 2 -m "not slow" \
+		--ignore tests/e2e --ignore tests/deploy --ignore tests/validators
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -26,6 +24,7 @@ lint: $(INSTALLED)
 
 validate-snippets: $(INSTALLED)
 	scripts/install_validators.sh .validators
+	scripts/download_schemas.sh .validators
 	SNIPPET_VALIDATORS=.validators $(BIN)/pytest tests/validators
 
 benchmark: $(INSTALLED)

@@ -1,7 +1,7 @@
 import gc
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 from tests.support.cases import AT, case_input
 from tests.support.isolation import isolate
@@ -18,13 +18,22 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SLOW = ("e2e/", "test_stories", "collect/")
+LONGEST = ("e2e/", "test_stories", "collect/")
+SERVERS = {"db", "transactional_db", "replay", "moto", "plane", "postgres", "browser"}  # fixtures
 
 
-@pytest.hookimpl(trylast=True)
+def is_slow(item):
+    needs_server = SERVERS & {*item.fixturenames} or item.get_closest_marker("django_db")
+    return needs_server or is_hypothesis_test(item.obj)
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Slow files go first, so that parallel workers finish together."""
-    items.sort(key=lambda item: not any(mark in item.nodeid for mark in SLOW))
+    """Marks what `make test-fast` leaves out. Long files go first, so workers finish together."""
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
+    yield
+    items.sort(key=lambda item: not any(mark in item.nodeid for mark in LONGEST))
 
 
 @pytest.fixture

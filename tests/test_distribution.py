@@ -8,9 +8,12 @@ import zipfile
 from urllib.parse import urljoin
 from urllib.request import urlopen
 
+import pytest
+
 from tests.support.programs import ROOT, require
 
 
+@pytest.mark.slow
 def test_the_wheel_serves_styled_pages_with_charts_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)

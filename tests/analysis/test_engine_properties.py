@@ -71,6 +71,7 @@ def assert_no_new_confidence(full, partial):
         assert not partial.clears(subject, cause.rule), cause.rule
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_leaving_out_any_one_document_brings_no_confident_cause_and_no_all_clear(case):
     for left_out in documents(case):

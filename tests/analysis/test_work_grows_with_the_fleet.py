@@ -57,6 +57,7 @@ LOADS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("load", LOADS)
 def test_ten_times_the_load_takes_at_most_ten_times_the_calls(load):
     assert calls(LOADS[load](10)) <= 10.5 * calls(LOADS[load](1))

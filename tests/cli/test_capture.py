@@ -60,6 +60,7 @@ def test_a_denied_call_stays_denied(replay, tmp_path):
 
 
 @pytest.mark.parametrize("case", DUMPS)
+@pytest.mark.slow
 def test_redacted_capture_diagnoses_the_same(case, tmp_path):
     documents = [d for d in load_paths([case_input(case)]).documents if d.format == "json"]
     documents = [Document(d.origin.rpartition("/")[2], d.data) for d in documents]

@@ -39,3 +39,15 @@ def test_what_a_credential_process_prints(site, replay, tmp_path, monkeypatch):
     told = everywhere(site, replay)
     assert SECRET not in told
     assert "credential_process" in told
+
+
+@pytest.mark.parametrize("form", ["http://ray:{}@127.0.0.1:9", "http://127.0.0.1:9/?token={}"])
+def test_a_token_in_the_url_of_a_ray_dashboard_that_is_down(site, replay, tmp_path, form):
+    replay.show(BROKEN)
+    flags = ("--region", "us-east-1", "--ray-url", form.format(SECRET))
+    site.run("diagnose", *flags, "--format", "json", expect=1)
+    site.start("source", "add", "prod", *flags).wait()
+    site.start("capture", "saved", *flags).wait()
+    saved = "".join(path.read_text() for path in (tmp_path / "saved").iterdir())
+    assert SECRET not in f"{site.logs()} {saved}"
+    assert site.count("source") == 0

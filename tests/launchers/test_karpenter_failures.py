@@ -321,6 +321,7 @@ def test_the_log_gives_what_the_event_cut_off(saved):
     assert {(a.source, a.asked) for a in attempts(diagnosis)} == {(AttemptSource.KARPENTER_LOG, 1)}
 
 
+@pytest.mark.slow
 def test_an_error_cut_anywhere_is_one_failure_and_never_the_constant_code():
     rng, error = random.Random(11), fleet_error(QUOTA[:80], NO_ADDRESSES)
     for cut in rng.sample(range(len(fleet_error()[:62]) + 20, len(error)), 25):

@@ -12,6 +12,7 @@ from tests.support import expanding
 from tests.support.config_files import diagnose_files, found, read_files
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_known_and_made_inputs_stop_growing():
     """In a process of its own, whose cap on memory turns a miss into a failure."""

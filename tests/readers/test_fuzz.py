@@ -40,6 +40,7 @@ def places(value):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_odd_values(case):
     chance, documents = random.Random(case), load_paths([case_input(case)]).documents
     for _ in range(ROUNDS):
@@ -51,6 +52,7 @@ def test_odd_values(case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_odd_bytes(case):
     chance, paths = random.Random(case), sorted(case_input(case).iterdir())
     for path in chance.choices(paths, k=ROUNDS):

@@ -36,6 +36,7 @@ def variants(value, stand_in):
 
 @pytest.mark.parametrize("config", CONFIGS, ids=["ray", "kuberay", "parallelcluster"])
 @pytest.mark.parametrize("stand_in", ["${VALUE}", "{{ value }}", ["<value>"]])
+@pytest.mark.slow
 def test_a_placeholder_anywhere_in_a_sound_config_is_no_error(config, stand_in):
     for variant in variants(yaml.safe_load(config), stand_in):
         diagnosis = diagnose_files({"cluster.json": variant, "status.txt": STATUS})

@@ -49,6 +49,7 @@ def within(old, new):
 
 
 @each_release
+@pytest.mark.slow
 def test_its_database_opens_whole(release, tmp_path):
     site = Installation(tmp_path, **KEY)
     (tmp_path / "data").mkdir()

@@ -34,8 +34,9 @@ def short_then_fixed():
 def test_an_opening_is_not_sent_after_its_recovery(db, slack):
     slack.script["default"] = [REFUSED]
     short_then_fixed()
-    assert try_again() == (0, 1)
+    counts = try_again()
     assert openers(slack.titles()) == ["Recovered"]
+    assert counts == (0, 1)
 
 
 def test_an_opening_and_a_recovery_that_both_failed_go_in_order(db, slack):

@@ -60,6 +60,7 @@ def random_account(seed):
     return account
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [range(n, n + 30) for n in range(0, 60, 30)], ids=str)
 def test_an_offered_change_removes_its_finding_and_costs_no_pool_a_node(seeds):
     offered = 0
