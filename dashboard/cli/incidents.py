@@ -23,7 +23,9 @@ def command(form: str) -> None:
     setup_django()
     from django.db.models import F
 
+    from capacity.reports.diagnosis.wording import printable
     from dashboard.models import Incident
+    from dashboard.services.incidents import pending
 
     listed = Incident.objects.order_by("state", "-id")
     rows = [
@@ -36,3 +38,7 @@ def command(form: str) -> None:
         COLUMNS,
         "No incidents are recorded. `nodegap source list` shows what is watched.",
     )
+    if form == "text":
+        for opening in pending.openings():
+            note = f"About to open: {opening.subject} in {opening.source} ({opening.rule})"
+            click.echo(printable(note), err=True)

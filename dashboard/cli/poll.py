@@ -78,9 +78,13 @@ def _report(scope: Scope, poll: Future[PollRun | None]) -> bool:
 
 
 def _counts(scope: Scope) -> str:
+    from dashboard.services.incidents import pending
+
     if scope.region == scope.ACCOUNTS:
         return f"accounts: {scope.source.members.count()}"
     if scope.region == scope.REGIONS:
         return f"regions to poll: {scope.source.scopes.count()}"
     pools, incidents = scope.pools.filter(gone_at=None), scope.incidents.filter(state="open")
-    return f"pools: {pools.count()}, open incidents: {incidents.count()}"
+    counts = f"pools: {pools.count()}, open incidents: {incidents.count()}"
+    waiting = len(pending.openings(pk=scope.pk))
+    return f"{counts}, about to open: {waiting}" if waiting else counts

@@ -52,6 +52,12 @@ def test_an_incident_opens_outlasts_denial_and_resolves(watched, replay):
     assert len(told(replay)) == 2
 
 
+def test_an_error_that_has_not_lasted_is_shown_as_about_to_open(watched):
+    watched.settings["NODEGAP_PENDING_SECONDS"] = "120"
+    assert "open incidents: 0, about to open: 1" in watched.run("poll")
+    assert "About to open: study/workers in prod" in watched.run("incidents")
+
+
 def test_killed_while_reading_and_soon_after_on_sqlite(watched, replay):
     watched.settings.pop("NODEGAP_SLACK_WEBHOOK_URL")  # a sender's own lease would slow the test
     for delay in (None, 0.02, 0.1):
