@@ -17,8 +17,8 @@ from capacity.core.snapshot import Snapshot
     priority=110,
     title="Derived name is invalid",
     meaning="A resource's name is built from another value, and breaks AWS's naming rules, as for "
-    "an ECR pull-through prefix or an S3 bucket. Values that a CloudFormation parameter allows "
-    "are checked too. A warning for a pattern, and an error for an actual value.",
+    "an ECR pull-through prefix or an S3 bucket. An error if the actual name is invalid, and a "
+    "warning if a CloudFormation parameter allows a value that would make it invalid.",
     evidence="Each resource, the limit, and a value that breaks it.",
     fix="Shorten the name, or tighten the parameter's pattern.",
 )

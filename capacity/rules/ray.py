@@ -147,7 +147,9 @@ def _fix(judged: Judgement) -> Fix:
     priority=130,
     uses=(ResourceType.RAY,),
     title="Nodes run for a request that cannot be placed",
-    meaning="Ray keeps extra workers running for a placement group that can never be placed.",
+    meaning="Ray keeps extra workers running for a placement group that can never be placed. "
+    "nodegap does not count `min_workers`, busy nodes, or types that another pending request "
+    "could use.",
     evidence="The count of each node type, and its price where one is known.",
     fix="Stop the job or remove the placement group.",
 )

@@ -33,7 +33,7 @@ from capacity.wording import counted, listed
     about_demand=True,
     title="ParallelCluster is in protected mode",
     meaning="Too many nodes failed to bootstrap, so ParallelCluster turned their queue off. "
-    "Error. While those nodes are still listed, `launch-loop` reports it instead.",
+    "Error. While EC2 still lists the failed nodes, `launch-loop` reports the fault instead.",
     evidence="The fleet's status, and the queues that are inactive.",
     fix="Fix the bootstrap, then start the compute fleet again.",
 )

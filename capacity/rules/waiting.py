@@ -71,7 +71,7 @@ def _conclusion(snapshot: Snapshot, pool: Pool) -> str:
     karpenter = any(same_cluster(p.cluster, pool.cluster) for p in snapshot.kubernetes.node_pools)
     if silent and _lacks_autoscaler(snapshot, pool) and not karpenter:
         return (
-            "nodegap found no autoscaler in the cluster. Without one, an Auto Scaling group does "
+            "No autoscaler was found in the cluster. Without one, an Auto Scaling group does "
             "not grow for pending pods."
         )
     return "nodegap could not find the cause."

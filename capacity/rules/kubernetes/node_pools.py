@@ -122,9 +122,9 @@ def replicas_above_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]
     priority=142,
     uses=(ResourceType.KUBERNETES,),
     title="On-Demand in place of Spot",
-    meaning="A NodePool allows Spot, and runs On-Demand nodes whose pods did not rule Spot out. "
-    "A warning where a quota or a missing service role stops Spot, and otherwise info. Other "
-    "launchers get only the warning, from their calls in CloudTrail.",
+    meaning="A NodePool allows Spot, but runs On-Demand nodes whose pods could use Spot. A "
+    "warning if a quota or a missing service role blocks Spot, and otherwise info. For other "
+    "launchers, nodegap gives only the warning, based on CloudTrail.",
     evidence="The instances, and the Spot failure just before them, if one is recorded.",
     fix="Fix what blocks Spot launches, or allow more types and zones.",
 )

@@ -107,8 +107,8 @@ def _may_be_elsewhere(
     title="The request fits no node",
     meaning="A pod or job is too large for the nodes of every pool that it can use, after system "
     "reservations and DaemonSets. A real node's allocatable is used where one was seen, and "
-    "otherwise an estimate. For a Batch job, the error is on the pool, also where only the "
-    "hosts kept for `minvCpus` are too small.",
+    "otherwise an estimate. For Batch, the error is on the pool. It also covers a job that is too "
+    "large for the hosts that `minvCpus` keeps running, if Batch adds no larger host.",
     evidence="The request and its line, what each pool offers, and the scheduler's message.",
     fix="Ask for no more than the largest request that fits, or add a pool of a larger type.",
 )

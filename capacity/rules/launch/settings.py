@@ -29,10 +29,11 @@ from capacity.wording import listed
     "launch-template-invalid",
     priority=370,
     title="Launch template invalid",
-    meaning="An image, security group, key, profile, volume or option makes launches fail. The "
-    "confidence is only `possible` when AWS just says that the configuration is not supported.",
+    meaning="Launches fail because of the AMI, a security group, the key pair, the instance "
+    "profile, a volume or another option. The confidence is only `possible` if AWS says no more "
+    "than that the configuration is not supported.",
     evidence="AWS's error message, and any launch template change just before.",
-    fix="Correct the setting in a new version.",
+    fix="Correct the setting in a new version of the launch template.",
 )
 def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     shortfall = shortfall_of(snapshot, pool)

@@ -28,10 +28,10 @@ _ADVICE = {
     priority=362,
     about_demand=True,
     title="The launcher reports a failure",
-    meaning="A Batch compute environment is invalid, or disabled while jobs wait; or a HyperPod "
-    "cluster, a PCS node group or a fleet has failed. An error while nodes are missing and no "
-    "other rule knows the message, else a warning. A HyperPod update that was rolled back is only "
-    "info.",
+    meaning="A HyperPod cluster, a PCS node group or a fleet has failed, or a Batch compute "
+    "environment is invalid or is disabled while jobs wait. An error if nodes are missing and no "
+    "other rule explains the message, and otherwise a warning. A HyperPod update that was rolled "
+    "back is only info.",
     evidence="The service's status and its message.",
     fix="Remove the cause that the service names, then update the resource.",
 )

@@ -56,10 +56,10 @@ def launches_into(pool: Pool, group: PlacementGroup) -> Evidence:
     uses=LAUNCH_DATA,
     title="Placement group blocks the reservation",
     meaning="The pool launches into a placement group, but its reservation was not created in "
-    "that group. If the reservation has no placement group, as with any Capacity Block, this is "
-    "an error while launches fail for capacity despite free slots, and otherwise a warning. If "
-    "the reservation is in a different group, the pool cannot use it at all. eksctl and the "
-    "Terraform EKS module add such a group for EFA without being asked.",
+    "that group. eksctl and the Terraform EKS module add such a group for EFA without being "
+    "asked. If the reservation is in another group, the pool cannot use it at all. If it is in no "
+    "group, like every Capacity Block, it guarantees the pool nothing. That is an error while "
+    "launches fail for capacity despite free slots, and otherwise a warning.",
     evidence="Both placement groups, the free slots, and the capacity failures in that zone.",
     fix="Launch without the placement group, or create the reservation inside it.",
 )

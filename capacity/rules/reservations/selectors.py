@@ -41,9 +41,10 @@ _USES = (ResourceType.RESERVATIONS, ResourceType.KUBERNETES, *LAUNCH_DATA)
     priority=505,
     uses=_USES,
     title="NodePool gets no reservation",
-    meaning="A node class's selector matches no reservation, or selects one that no NodePool may "
-    "use as `reserved`, or a NodePool allows only `reserved` and its class selects none. An error "
-    "when that leaves a short pool nothing to launch, and otherwise a warning.",
+    meaning="One of three things keeps a NodePool from a reservation. Its node class's selector "
+    "matches no reservation. Or the class selects one, but no NodePool allows the capacity type "
+    "`reserved`. Or the NodePool allows only `reserved`, and its class selects none. An error if "
+    "a short pool then has nothing to launch, and otherwise a warning.",
     evidence="The selector terms, the allowed capacity types, and a reservation that would suit.",
     fix="Correct the selector, or allow the capacity type `reserved`.",
 )
@@ -128,10 +129,10 @@ def _use(pool: Pool, reservation: Reservation, advice: str) -> Fix:
     priority=445,
     uses=_USES,
     title="Selected reservation goes unused",
-    meaning="A node class selects a reservation with free slots and the NodePool allows "
-    "`reserved`, yet launches fail, or nodes that a slot could replace have run On-Demand for 15 "
-    "minutes. The latter is an error if the nodes were launched while the whole reservation was "
-    "idle, and otherwise a warning.",
+    meaning="A node class selects a reservation with free slots, and the NodePool allows "
+    "`reserved`. Yet launches fail, or nodes that a slot could replace have run On-Demand for 15 "
+    "minutes. Such nodes are an error if they were launched while the whole reservation was idle, "
+    "and otherwise a warning.",
     evidence="The idle slots, and Karpenter's errors or the instances billed On-Demand.",
     fix="Check the feature gate, the pods' requirements and what blocks consolidation.",
 )

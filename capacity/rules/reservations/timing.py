@@ -147,8 +147,8 @@ def _nobody_names(snapshot: Snapshot, reservation: Reservation, pools: list[Pool
     needs=(ResourceType.RESERVATIONS,),
     title="Reservation ending",
     meaning="A reservation in use ends within 24 hours. Warning. A Capacity Block's instances are "
-    "terminated 30 minutes before its end: 40 under EKS or Karpenter, and 60 for UltraServers. "
-    "Those lost nodes do not count as a shortfall.",
+    "terminated from 30 minutes before its end, or 40 minutes under EKS or Karpenter, or 60 for "
+    "UltraServers. Those lost nodes do not count as a shortfall.",
     evidence="The end time, when terminations begin, and the pools that use the reservation.",
     fix="Checkpoint the work, or extend the reservation.",
 )
