@@ -140,6 +140,7 @@ class Reservation:
     location: Location | None = None  # set when a config file declares it
     unlisted: bool = False  # this poll missed it, so it stands as the last poll saw it
     fleet_id: str | None = None  # the Capacity Reservation Fleet that manages it
+    committed_until: datetime | None = None  # it is charged until then, even if it is cancelled
     is_training_plan: bool = False  # SageMaker's, which EC2 does not know. `is_block` is set too.
     prepaid_rate: Rate | None = None  # of one slot, where AWS gives the fee
 

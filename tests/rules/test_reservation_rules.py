@@ -3,7 +3,17 @@ import shlex
 import pytest
 
 from capacity.analysis import matching
-from tests.support.accounts import FULL, GPU, THEIRS, Account, ago, no_capacity, prefer, target
+from tests.support.accounts import (
+    FULL,
+    GPU,
+    THEIRS,
+    Account,
+    ago,
+    group_arn,
+    no_capacity,
+    prefer,
+    target,
+)
 
 BLOCK = {"ReservationType": "capacity-block"}
 BLOCK_MARKET = {"InstanceMarketOptions": {"MarketType": "capacity-block"}}
@@ -394,3 +404,47 @@ def test_a_reservation_long_past_its_start_is_no_longer_an_excuse(minutes, verdi
     account.group(4, template=target())
     account.fails(FULL, 1)
     assert account.verdicts() == verdicts
+
+
+def test_aws_is_not_blamed_beside_an_idle_block_that_the_pool_could_target():
+    account = Account()
+    account.reservation(ReservationType="capacity-block", EndDate=ago(-5000))
+    account.group(3)
+    account.fails(no_capacity())
+    assert account.verdicts() == ["error reservation-not-targeted"]
+    change = account.finding("reservation-not-targeted").fix.change
+    assert (change.reservation_id, change.market) == ("cr-1", "capacity-block")
+
+
+def test_a_block_is_not_urged_on_a_pool_that_has_its_nodes():
+    account = Account()
+    account.reservation(ReservationType="capacity-block", EndDate=ago(-5000))
+    account.group(3)
+    account.members(3)
+    assert account.verdicts() == ["warning reservation-idle"]
+
+
+def test_aws_is_not_blamed_beside_open_slots_in_a_placement_group():
+    account = Account()
+    account.reservation(match="open", PlacementGroupArn=group_arn("other"))
+    account.group(3)
+    account.fails(no_capacity())
+    assert account.verdicts() == ["error reservation-not-targeted"]
+    assert account.finding("reservation-not-targeted").fix.change.reservation_id == "cr-1"
+
+
+@pytest.mark.parametrize(
+    ("more", "advised"),
+    [
+        ({}, True),
+        ({"CommitmentInfo": {"CommitmentEndDate": ago(10)}}, True),
+        ({"CommitmentInfo": {"CommitmentEndDate": ago(-9000)}}, False),
+        ({"CapacityReservationFleetId": "crf-1"}, False),
+        ({"Interruptible": True}, False),
+    ],
+)
+def test_cancelling_is_advised_only_where_it_is_possible_and_saves_money(more, advised):
+    account = Account()
+    account.records["Events"] = []
+    account.reservation(match="open", **more)
+    assert ("cancel" in account.finding("reservation-idle").fix.summary) is advised

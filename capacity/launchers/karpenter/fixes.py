@@ -40,8 +40,7 @@ def word(edit: Edit) -> Wording:
     if change.placement_group is not None:
         parts.set_placement_group(change.placement_group)
     if change.subnets is not None:
-        terms = [{"id": subnet} for subnet in change.subnets]
-        parts.in_class({"subnetSelectorTerms": terms}, "replacing the current terms")
+        parts.set_subnets(change.subnets)
     if change.instance_types is not None:
         parts.set_types(change.instance_types)
     if change.desired is not None:
@@ -157,6 +156,13 @@ class _Parts:
                 "that gate on, Karpenter no longer uses open reservations that no node class "
                 "selects."
             )
+
+    def set_subnets(self, subnets: tuple[str, ...]) -> None:
+        """Those in zones that this NodePool does not allow stay, since others may use them."""
+        own = {place.subnet_id for place in self._pool.places}
+        unused = (p.subnet_id for p in self._class.subnets if p.subnet_id not in own)
+        terms = [{"id": subnet} for subnet in dict.fromkeys([*subnets, *filter(None, unused)])]
+        self.in_class({"subnetSelectorTerms": terms}, "replacing the current terms")
 
     def set_placement_group(self, name: str) -> None:
         self.in_class({"placementGroupSelector": {"name": name} if name else None})

@@ -49,13 +49,18 @@ def _queue(edit: Edit) -> Settings:
 
 def _compute_resource(edit: Edit) -> tuple[Settings, list[str]]:
     change, settings, comments = edit.change, Settings(), []
+    spreads = len(change.subnets or ()) > max(1, len(edit.pool.places))
     if change.reservation_id:  # ParallelCluster takes a reservation's id only beside InstanceType
         settings["InstanceType"] = edit.launch.instance_type
         settings["CapacityReservationTarget.CapacityReservationId"] = change.reservation_id
         comments.append("InstanceType replaces Instances.")
-    elif change.instance_types is not None:
-        settings["Instances"] = [{"InstanceType": name} for name in change.instance_types]
+    elif types := change.instance_types or (spreads and edit.pool.instance_types):
+        settings["Instances"] = [{"InstanceType": name} for name in types]
         comments.append("Instances replaces InstanceType.")
+    if spreads:
+        comments.append(
+            "With several subnets, no compute resource of the queue may use InstanceType."
+        )
     if change.placement_group is not None:
         named = {"Enabled": True, "Name": change.placement_group}
         settings["Networking.PlacementGroup"] = (

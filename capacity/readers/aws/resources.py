@@ -200,6 +200,9 @@ def _reservation(record: Record, snapshot: Snapshot) -> Reservation:
         standby=tags.get(STANDBY_TAG, "false").strip().lower() not in ("false", "no", "0"),
         tags=tags,
         fleet_id=text_of(record, "CapacityReservationFleetId"),
+        committed_until=optional_time(
+            (record.get("CommitmentInfo") or {}).get("CommitmentEndDate")
+        ),
     )
 
 

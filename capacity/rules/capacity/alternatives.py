@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from operator import attrgetter
 
+from capacity.analysis.kubernetes.node_pools import allows_zone, node_pool_of
 from capacity.analysis.matching import subnets_like
 from capacity.core import catalogue
-from capacity.core.pools import Pool
+from capacity.core.pools import LaunchSpec, Pool
 from capacity.core.resources import Subnet
 from capacity.core.snapshot import Snapshot
 
@@ -15,7 +16,26 @@ def other_subnets(snapshot: Snapshot, pool: Pool) -> list[Subnet]:
     """Subnets like the pool's own that it does not use, the roomiest first."""
     own = {place.subnet_id for place in pool.places}
     others = [s for s in subnets_like(pool.places, snapshot.subnets.values()) if s.id not in own]
+    if node_pool := node_pool_of(snapshot, pool):
+        others = [s for s in others if allows_zone(node_pool.requirements, s.place)]
+    if _stays_in_its_zone(pool):
+        others = [s for s in others if s.place.zone in {place.zone for place in pool.places}]
     return sorted((s for s in others if s.free_addresses), key=lambda s: -(s.free_addresses or 0))
+
+
+def _stays_in_its_zone(pool: Pool) -> bool:
+    """Neither a reservation, nor a cluster placement group in use, nor EFA crosses zones."""
+
+    def is_bound(launch: LaunchSpec) -> bool:
+        group, settings = (
+            launch.placement_group,
+            launch.template.settings if launch.template else {},
+        )
+        has_efa = any(k.endswith(".InterfaceType") and "efa" in v for k, v in settings.items())
+        is_clustered = group is not None and group.strategy in ("cluster", None)
+        return launch.policy.required or has_efa or (is_clustered and pool.has_nodes)
+
+    return bool(pool.launches) and all(map(is_bound, pool.launches))
 
 
 def subnets_elsewhere(snapshot: Snapshot, pool: Pool, types: list[str]) -> list[Subnet]:

@@ -30,7 +30,7 @@ from capacity.core.resources import HYPERPOD, Reservation
 from capacity.core.rule import concluding_rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules.evidence import about
-from capacity.wording import counted, listed
+from capacity.wording import counted, listed, utc
 
 SETTLING_IN = timedelta(minutes=10)  # a reservation this new has hardly had time to be used
 
@@ -111,7 +111,11 @@ def _finding(snapshot: Snapshot, reservation: Reservation, slots: int) -> Findin
         )
     else:
         state = "and no pool asks for that capacity"
-        if not reservation.is_block and not reservation.shared:
+        if (until := reservation.committed_until) and until > snapshot.at:
+            advice += f" You are committed to paying for it until {utc(until)}."
+        elif reservation.fleet_id:
+            advice += f" Or lower the target capacity of its fleet {reservation.fleet_id}."
+        elif not (reservation.is_block or reservation.shared or reservation.interruptible):
             advice = "Make a pool use the reservation, or shrink or cancel it."
     # Giving scarce slots back may not be undoable, so the command only sets the tag.
     tag = ("--resources", reservation.id, "--tags", "Key=nodegap:standby,Value=true")

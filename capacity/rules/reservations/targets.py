@@ -113,7 +113,8 @@ def _replacement(
                     f"{other.state}."
                 )
                 return reservation_fixes.target(snapshot, pool, launch, other, summary)
-    summary = "Target a new reservation, or remove the target to buy On-Demand."
+    remove = "the target" if "on-demand" in launch.markets else "the target and the market type"
+    summary = f"Target a new reservation, or remove {remove} to buy On-Demand."
     if inactive and inactive.upcoming:
         summary = f"Wait for {inactive.id}, or ask AWS Support when it will be delivered."
         return Fix(summary, tool=pool.tool)

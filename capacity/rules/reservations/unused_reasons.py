@@ -65,7 +65,9 @@ def _reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     pool, reservation, index = match.pool, match.reservation, snapshot.derived(ReservationMatches)
     if match.launch.policy.by_selector:
         return selector_reason(snapshot, match)
-    if match.in_doubt or not match.differs_only_in(matching.PREFERENCE):
+    if match.in_doubt or not (
+        match.differs_only_in(matching.PREFERENCE) or _needs_block(snapshot, match)
+    ):
         return None
     unnamed = reservation.targeted and not match.named
     if not (index.unwanted if unnamed else index.spare)(reservation, pool):
@@ -77,7 +79,38 @@ def _reason(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
         return _type_not_first(snapshot, match, preferred)
     if unnamed:
         return _not_targeted(snapshot, match)
-    return _zone_balance(snapshot, match) if match.serves else None
+    if not match.serves:
+        return None
+    return _outside_its_group(snapshot, match) or _zone_balance(snapshot, match)
+
+
+def _needs_block(snapshot: Snapshot, match: ReservationMatch) -> bool:
+    """A Block ends, and ends its nodes, so it is urged only on a pool that gets no others."""
+    return (
+        match.reservation.is_block
+        and not match.named
+        and match.differs_only_in(matching.PREFERENCE, matching.MARKET)
+        and match.agrees(matching.TYPE, matching.ZONE, matching.PLATFORM)
+        and has_capacity_errors(snapshot, match.pool)
+    )
+
+
+def _outside_its_group(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
+    """A launch with no placement group fails beside open slots that are in one."""
+    pool, reservation = match.pool, match.reservation
+    group, errors = reservation.placement_group, shortfall_of(snapshot, pool).errors_of(*VAGUE)
+    if group is None or match.named or match.launch.placement_group:
+        return None
+    fails_here = any(failed.zone in (None, reservation.place.zone) for failed in errors)
+    if not (fails_here and has_capacity_errors(snapshot, pool)):
+        return None
+    advice = f"Target {reservation.id}, or launch into the placement group {group.label}."
+    because = (
+        f"the reservation is in the placement group {group.label}, and the pool names neither "
+        "that group nor the reservation."
+    )
+    fix = reservation_fixes.target(snapshot, pool, match.launch, reservation, advice)
+    return Reason(Obstacle.NOT_TARGETED, because, _bought_by_launch(match), fix)
 
 
 def _bought_by_launch(match: ReservationMatch) -> list[Instance]:
