@@ -72,6 +72,7 @@ class SlurmReport:
     cluster: str | None = None
     region: str | None = None
     cluster_status: str = ""
+    cluster_failures: tuple[str, ...] = ()  # why it could not be created or updated
     fleet_status: str = ""
     fleet_status_at: datetime | None = None  # where a log gives the status
     active_queues: set[str] = field(default_factory=set)

@@ -82,6 +82,13 @@ class LaunchSpec:
         """A group with distribution segments buys in several, which `market` joins with "+"."""
         return self.market.split("+")
 
+    @property
+    def uses_efa(self) -> bool:
+        group, settings = self.placement_group, self.template.settings if self.template else {}
+        interfaces = (value for path, value in settings.items() if path.endswith(".InterfaceType"))
+        added_for_efa = group is not None and "efa" in group.added_by
+        return added_for_efa or any(kind.startswith("efa") for kind in interfaces)
+
 
 @dataclass(frozen=True, slots=True)
 class Member:

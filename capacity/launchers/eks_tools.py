@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from capacity.launchers import config_text
 from capacity.launchers.config_text import Settings
-from capacity.launchers.launch_templates import template_settings, uses_efa
+from capacity.launchers.launch_templates import template_settings
 from capacity.launchers.wording import Edit, Wording, yaml_snippet
 
 _MODULE_WITH_EFA = (
@@ -19,7 +19,7 @@ def in_module(edit: Edit, own: Settings) -> Wording:
     """`own` holds the inputs that differ between the two kinds of group."""
     change, settings = edit.change, template_settings(edit)
     if change.placement_group is not None:
-        if uses_efa(edit.launch):
+        if edit.launch.uses_efa:
             return Wording(note=_MODULE_WITH_EFA)
         settings["create_placement_group"] = False
         settings.pop("Placement.GroupId", None)  # the module has no such input
@@ -37,7 +37,7 @@ def in_eksctl(edit: Edit, *, managed: bool) -> Wording:
     unsupported = change.market not in (None, "on-demand", "capacity-block")
     if own_template or unsupported or change.spot_price_cap is not None:
         return Wording()
-    may_use_efa = uses_efa(edit.launch) or (managed and edit.launch.policy.has_target)
+    may_use_efa = edit.launch.uses_efa or (managed and edit.launch.policy.has_target)
     efa_needs_target = change.placement_group == "" and may_use_efa
     if change.placement_group:
         settings["placement.groupName"] = change.placement_group

@@ -49,13 +49,6 @@ def has_setting(launch: LaunchSpec, path: str) -> bool:
     return launch.template is not None and path in launch.template.settings
 
 
-def uses_efa(launch: LaunchSpec) -> bool:
-    group, settings = launch.placement_group, launch.template.settings if launch.template else {}
-    interfaces = (value for path, value in settings.items() if path.endswith(".InterfaceType"))
-    added_for_efa = group is not None and "efa" in group.added_by
-    return added_for_efa or any(kind.startswith("efa") for kind in interfaces)
-
-
 def new_version(
     snapshot: Snapshot, template_id: str, version: str, settings: Settings
 ) -> list[str]:

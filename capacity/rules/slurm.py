@@ -103,3 +103,15 @@ def static_nodes_absent(snapshot: Snapshot) -> Iterator[RuleResult]:
                     tool=Tool.PARALLELCLUSTER,
                 ),
             )
+
+
+def reported_by_slurm(snapshot: Snapshot, pool: Pool) -> list[Evidence]:
+    """The cluster's failures, and the reasons for which the pool's nodes are down."""
+    cluster = snapshot.slurm_clusters.get(pool.cluster)
+    found = {}
+    for report in cluster.reports if cluster else ():
+        down = (n for n in report.nodes if n.down and pool.name.endswith(f"/{n.resource}"))
+        for words in (*report.cluster_failures, *(nodes.reason for nodes in down)):
+            if words and not words.startswith("(Code:"):  # those are quoted as failed launches
+                found[words] = Evidence(words, quoted=True, ref=report.file_name)
+    return [*found.values()][:3]

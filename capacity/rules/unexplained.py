@@ -27,6 +27,7 @@ from capacity.core.rule import concluding_rule, lacking
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
 from capacity.rules.evidence import counts, launch_records, quotes
+from capacity.rules.slurm import reported_by_slurm
 from capacity.wording import counted, listed
 
 _CLAIMS_AND_EVENTS = (
@@ -81,7 +82,7 @@ def _no_known_cause(snapshot: Snapshot, pool: Pool, results: list[RuleResult]) -
     shortfall = shortfall_of(snapshot, pool)
     unchecked = {a.rule for a in results if isinstance(a, NotChecked)}
     summary, advice = _what_is_known(snapshot, pool)
-    evidence = [counts(pool), *quotes(shortfall)]
+    evidence = [counts(pool), *quotes(shortfall), *reported_by_slurm(snapshot, pool)]
     if unchecked:
         causes = counted(len(unchecked), "possible cause")
         evidence.append(Evidence(f"{causes} could not be checked."))

@@ -357,3 +357,13 @@ def test_a_shortage_of_spot_does_not_spoil_the_fix_for_on_demand():
     cluster.launch_fails(fleet_error(no_spot), 4)
     cluster.launch_fails(fleet_error(QUOTA), 3.9)
     assert "request-service-quota-increase" in cluster.finding("quota-exceeded").fix.snippet
+
+
+def test_nodes_without_a_device_plugin_are_noticed_at_the_limit_too():
+    cluster = Cluster()
+    node_pool = cluster.node_pool("on-demand", limits={"nvidia.com/gpu": "16"})
+    node_pool["status"]["resources"] = {"nvidia.com/gpu": "16"}
+    cluster.node_class()
+    cluster.nodes(2)
+    cluster.pods_wait(requests={"nvidia.com/gpu": "8"})
+    assert cluster.verdicts() == ["error nodes-unusable"]

@@ -350,3 +350,18 @@ def test_an_end_that_precedes_the_launch_does_not_hide_a_launch_loop(tmp_path):
     case.remove("cluster.yaml", "describe-cluster.json", "sinfo.txt")
     case.replace("instances.json", "(2026-03-02", "(2025-03-02")
     assert "error launch-loop hpc/gpu/a100" in case.verdicts()
+
+
+def test_an_unexplained_shortfall_quotes_slurm_and_the_cluster(tmp_path):
+    case = EditedCase("slurm-static-nodes-missing", tmp_path)
+    case.remove("cloudtrail.json")
+    reason = "Scheduler health check failed"
+    case.replace(
+        "sinfo.txt", "(Code:InsufficientInstanceCapacity)Failure when resuming nodes", reason
+    )
+    failure = {"failureCode": "StaticNodeBootstrapFailure", "failureReason": "Nodes failed."}
+    status = {"clusterStatus": "CREATE_FAILED", "computeFleetStatus": "UNKNOWN"}
+    case.write("status.json", {"clusterName": "hpc", "failures": [failure], **status})
+    cause = case.diagnose().causes()["hpc/gpu/p5"]
+    quoted = {item.text for item in cause.evidence if item.quoted}
+    assert quoted == {reason, "StaticNodeBootstrapFailure: Nodes failed."}

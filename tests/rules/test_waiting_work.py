@@ -5,7 +5,7 @@ import pytest
 from capacity.core.coverage import FetchStatus, ResourceType, Status
 from capacity.core.waiting import WaitingWork
 from capacity.rules import diagnose
-from tests.support.accounts import Account, no_capacity
+from tests.support.accounts import Account, in_group, no_capacity
 from tests.support.autoscaled import DISCOVERY, Cluster, autoscaler, status_yaml, words
 from tests.support.cases import AT
 from tests.support.kube import BIG, event, job, pending
@@ -231,3 +231,16 @@ def test_a_pod_with_a_volume_waits_for_a_node_once_the_autoscaler_has_tried_one(
     assert cluster.causes() == {}
     cluster.objects.append(event("TriggeredScaleUp", "pod triggered scale-up", minutes=8))
     assert cluster.causes() == {"pool": "insufficient-capacity"}
+
+
+def test_a_promised_node_does_not_make_an_unbound_volume_a_lack_of_nodes():
+    pod = pending("400Gi", message="pod has unbound immediate PersistentVolumeClaims")
+    promise = event("TriggeredScaleUp", "pod triggered scale-up", minutes=30)
+    assert Cluster(autoscaler(), pod, promise).pool().causes() == {}
+
+
+def test_a_spread_group_is_full_though_the_request_was_lowered():
+    cluster = Cluster(autoscaler(), pending("400Gi")).pool(7)
+    cluster.records["LaunchTemplateVersions"][-1]["LaunchTemplateData"] |= in_group("apart")
+    cluster.fails(no_capacity(BIG), 9, aim=8)
+    assert cluster.causes() == {"pool": "placement-group-limit"}

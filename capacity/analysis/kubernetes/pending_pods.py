@@ -22,6 +22,7 @@ _NOT_ABOUT_ROOM = re.compile(
 )
 # From an autoscaler, which has tried the pod on a new node, these say the same.
 _NOT_ON_A_NEW_NODE = re.compile(r"topology (spread )?constraint|pod anti-affinity")
+_IN_ANOTHER_ZONE = re.compile(r"volume('s)? node affinity|volume zone", re.IGNORECASE)
 _REFUSALS = ("NotTriggerScaleUp", "FailedScheduling")
 _PROMISES = ("TriggeredScaleUp", "Nominated")
 NOMINATED_CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
@@ -34,16 +35,19 @@ def wants_a_node(snapshot: Snapshot, workload: Workload) -> bool:
     return (
         workload.priority >= autoscaler.priority_cutoff(snapshot, cluster)
         and not (delay and workload.since and snapshot.at - workload.since < delay + GRACE)
-        and not (_NOT_ABOUT_ROOM.search(workload.message) and not _had_promise(snapshot, workload))
+        and (
+            not _NOT_ABOUT_ROOM.search(workload.message)
+            or _needs_node_by_volume(snapshot, workload)
+        )
         and not (refused and not autoscaler.HELD_BACK.search(words))
         and not (workload.one_for_each_zone and "anti-affinity" in workload.message)
         and not _is_pinned(workload)
     )
 
 
-def _had_promise(snapshot: Snapshot, workload: Workload) -> bool:
-    """An autoscaler found that a new node would serve it, as one in its volume's zone does."""
-    return any(
+def _needs_node_by_volume(snapshot: Snapshot, workload: Workload) -> bool:
+    """Its volume is in one zone, and an autoscaler has found that a new node would serve it."""
+    return bool(_IN_ANOTHER_ZONE.search(workload.message)) and any(
         event.reason in _PROMISES
         and same_cluster(event.cluster, workload.cluster)
         and bool(event.last_at and workload.since and event.last_at >= workload.since)

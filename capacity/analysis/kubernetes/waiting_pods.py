@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from capacity.analysis.arrivals import failures_since, nodes_coming
+from capacity.analysis.arrivals import failures_since, nodes_coming, nodes_of
 from capacity.analysis.kubernetes import autoscaler, node_labels
 from capacity.analysis.kubernetes.ceilings import ceiling, limiting_node_pool
+from capacity.analysis.kubernetes.devices import lacking_gpus
 from capacity.analysis.kubernetes.fit import Fit, Fitter, Verdict
 from capacity.analysis.kubernetes.pending_pods import is_promised, refusal_of, wants_a_node
 from capacity.core.kubernetes.quantities import Resources, total
@@ -126,7 +127,14 @@ def _pools_to_grow(snapshot: Snapshot, workload: Workload) -> list[Fit]:
     if possible:
         return [possible[0][1]]
     # Placeholders that meet a maximum keep no work waiting.
-    return [f for _, f in pools.values() if f.verdict is Verdict.FITS and not workload.expendable]
+    full = () if workload.expendable else pools.values()
+    return [f for p, f in full if f.verdict is Verdict.FITS or _lacks_its_gpus(snapshot, p, f)]
+
+
+def _lacks_its_gpus(snapshot: Snapshot, pool: Pool, fit: Fit) -> bool:
+    """Without a device plugin, an autoscaler adds such nodes until the pool is at its limit."""
+    lacking = filter(None, (lacking_gpus(snapshot, node) for node in nodes_of(snapshot, pool)))
+    return fit.verdict is Verdict.UNKNOWN and any(name in fit.requests for name, _, _ in lacking)
 
 
 def _has_unseen_pools(snapshot: Snapshot, workload: Workload) -> bool:

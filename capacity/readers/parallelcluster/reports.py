@@ -66,7 +66,7 @@ def without_secrets(document: Document) -> list[Document]:
         fields = [*_EVENT_FIELDS, *(["detail"] if data["event-type"] == logs.FAILURE_EVENT else [])]
         return [Document(document.origin, {key: data.get(key) for key in fields})]
     if _is_cluster(data):  # its clusterConfiguration is a signed URL
-        fields = ["clusterName", "region", "clusterStatus", "computeFleetStatus"]
+        fields = ["clusterName", "region", "clusterStatus", "computeFleetStatus", "failures"]
         return [Document(document.origin, {key: data.get(key) for key in fields})]
     return _from_cloudwatch(document) or [document]
 
@@ -100,6 +100,10 @@ def read(documents: list[Document], snapshot: Snapshot) -> list[SlurmReport]:
             report.cluster, report.region = name, data.get("region")
             report.cluster_status = str(data.get("clusterStatus") or "")
             report.fleet_status = str(data["computeFleetStatus"])
+            report.cluster_failures = tuple(
+                f"{failure.get('failureCode')}: {failure.get('failureReason')}"
+                for failure in map(mapping, items(data.get("failures")))
+            )
         else:
             report.fleet_status = data["status"]
     for report in found.values():

@@ -27,13 +27,9 @@ def _stays_in_its_zone(pool: Pool) -> bool:
     """Neither a reservation, nor a cluster placement group in use, nor EFA crosses zones."""
 
     def is_bound(launch: LaunchSpec) -> bool:
-        group, settings = (
-            launch.placement_group,
-            launch.template.settings if launch.template else {},
-        )
-        has_efa = any(k.endswith(".InterfaceType") and "efa" in v for k, v in settings.items())
+        group = launch.placement_group
         is_clustered = group is not None and group.strategy in ("cluster", None)
-        return launch.policy.required or has_efa or (is_clustered and pool.has_nodes)
+        return launch.policy.required or launch.uses_efa or (is_clustered and pool.has_nodes)
 
     return bool(pool.launches) and all(map(is_bound, pool.launches))
 

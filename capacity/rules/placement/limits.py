@@ -8,7 +8,7 @@ from capacity.analysis import matching
 from capacity.analysis.reservation_matches import (
     LAUNCH_DATA,
 )
-from capacity.analysis.shortfall import shortfall_of
+from capacity.analysis.shortfall import missing_units, shortfall_of
 from capacity.analysis.what_if.limits import SPREAD_PER_ZONE
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType
@@ -115,11 +115,12 @@ def group_limit(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     launch, group = grouped[0] if grouped else (LaunchSpec(None), PlacementGroup())
     refused = [x.instance_type for x, its_group in grouped if _refuses(snapshot, x, its_group)]
     room = _spread_room(snapshot, pool, group)
-    if room is not None and pool.requested is not None and pool.requested > room:
+    wanted = (pool.requested or 0) + (0 if pool.gap else missing_units(snapshot, pool))
+    if room is not None and wanted > room:
         stops = not pool.live or (pool.obtained or 0) >= room
         summary = (
             f"The spread placement group {group.label} holds {SPREAD_PER_ZONE} instances in each "
-            f"Availability Zone, which leaves room for {room} of the {pool.requested} requested."
+            f"Availability Zone, which leaves room for {room} of the {wanted} requested."
         )
     elif refused:
         stops = len(refused) == len(pool.launches)
