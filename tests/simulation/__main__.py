@@ -1,4 +1,4 @@
-"""`make simulation`: runs seed after seed, half a day each, until enough shortfalls have passed."""
+"""`make simulation`: runs seed after seed, two days each, until enough shortfalls have passed."""
 
 import argparse
 import gc
@@ -19,7 +19,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shortfalls", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=100, help="the first")
-    parser.add_argument("--minutes", type=int, default=12 * 60, help="of each seed")
+    parser.add_argument("--minutes", type=int, default=48 * 60, help="of each seed")
     options = parser.parse_args()
     isolate()
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"

@@ -250,7 +250,8 @@ class Oracle:
         if not over:
             return "it has not ended"
         if facts.ending == "recovered":
-            filled = any(had >= facts.requested for at, (had, _) in _since(pool, over[0].stopped))
+            counts = [had for _, (had, _) in _since(pool, over[0].stopped)]
+            filled = facts.requested is not None and any(had >= facts.requested for had in counts)
             came = any(not x.lowered for x in over) or filled
             return "" if came else f"its request was lowered ({over})"
         if facts.ending == "request-lowered":
