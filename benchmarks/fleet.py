@@ -2,7 +2,8 @@
 
 Every 4th pool is an EKS node group of 16 reserved nodes, every 100th pool is the 11-of-16
 incident, and the rest are plain groups of 4. Instance records are as heavy as real ones.
-Idle reservations are open, of the plain groups' type, and in a zone that no pool uses.
+Idle reservations are open, of the plain groups' type, and in a zone that no pool uses, or with
+--crowded in the pools' own.
 """
 
 from __future__ import annotations
@@ -76,8 +77,8 @@ def ballast(instance: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def idle_reservation(broken: dict[str, Any]) -> dict[str, Any]:
-    zone = broken["zones"]["AvailabilityZones"][1]
+def idle_reservation(broken: dict[str, Any], crowded: bool) -> dict[str, Any]:
+    zone = broken["zones"]["AvailabilityZones"][0 if crowded else 1]
     return dict(broken["reservations"]["CapacityReservations"][0]) | {
         "InstanceType": "m5.large",
         "InstanceMatchCriteria": "open",
@@ -88,7 +89,9 @@ def idle_reservation(broken: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def fleet(pools: int, short_every: int = 100, idle: int = 0) -> dict[str, Any]:
+def fleet(
+    pools: int, short_every: int = 100, idle: int = 0, crowded: bool = False
+) -> dict[str, Any]:
     """Documents by the name of their file."""
     broken, healthy = load("placement-group-11-of-16"), load("placement-group-removed")
     shapes = [json.dumps(pool) for pool in (broken, healthy, plain_group(healthy))]
@@ -106,7 +109,7 @@ def fleet(pools: int, short_every: int = 100, idle: int = 0) -> dict[str, Any]:
                 files[name][key] += records
             elif name.startswith("nodegroup"):
                 files[f"nodegroup-{number}"] = document
-    unused = json.dumps(idle_reservation(broken))
+    unused = json.dumps(idle_reservation(broken, crowded))
     files["reservations"]["CapacityReservations"] += (clone(unused, pools + n) for n in range(idle))
     for launch in files["instances"]["Reservations"]:
         launch["Instances"][0] |= ballast(launch["Instances"][0])
@@ -128,8 +131,9 @@ def write(folder: Path, files: dict[str, Any]) -> None:
 @click.argument("pools", type=int)
 @click.option("--short-every", default=100)
 @click.option("--idle", default=0)
-def main(folder: Path, pools: int, short_every: int, idle: int) -> None:
-    write_fleet(folder, pools, short_every, idle)
+@click.option("--crowded", is_flag=True)
+def main(folder: Path, pools: int, short_every: int, idle: int, crowded: bool) -> None:
+    write(folder, fleet(pools, short_every, idle, crowded))
 
 
 if __name__ == "__main__":

@@ -41,6 +41,8 @@ def idle_rows(rig: Rig, pools: int) -> Iterator[Row]:
     require(some.findings == none.findings + idle, "Not every idle reservation was reported.")
     yield ratio(f"{idle} idle reservations against none, CPU", some.cpu, none.cpu, "s", 2)
     yield ratio("The same, memory", some.megabytes, none.megabytes, "MB", 2)
+    crowded = process(rig, "benchmarks.fleet", pools, f"--idle={idle}", "--crowded")
+    yield ratio("The same in the pools' own zone, CPU", crowded.cpu, none.cpu, "s", 2)
 
 
 def short_rows(rig: Rig, pools: int) -> Iterator[Row]:

@@ -18,6 +18,7 @@ from capacity.core.attempts import LaunchAttempt
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
+from capacity.storable import LONGEST_ID, shortened
 from dashboard.models import Activity, Scope
 from dashboard.services.polling.storing import rows
 
@@ -94,7 +95,7 @@ def _of_attempt(pool: Pool, attempt: LaunchAttempt) -> rows.Fields:
     failed = attempt.failed and (attempt.got or 0) < (attempt.asked or 1)
     got, asked = ("an unknown number" if n is None else n for n in (attempt.got, attempt.asked))
     return {
-        "aws_id": attempt.ref[-100:],
+        "aws_id": shortened(attempt.ref, LONGEST_ID),
         "group": pool.name,
         "by_auto_scaling": False,
         "started_at": attempt.at,
