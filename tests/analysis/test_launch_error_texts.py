@@ -72,3 +72,16 @@ def test_type_zone_and_market_are_taken_from_the_text():
         "us-east-1f",
         "on-demand",
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "kind"),
+    [
+        ("InvalidParameterValue", "Reservation cr-1 is not yet active.", "reservation-not-started"),
+        ("AccessDenied", "It is not authorized to perform: ec2:CreateLaunchTemplate", "denied"),
+        ("InsufficientInstanceCapacity", "There is no available Spot capacity", "no-spot-capacity"),
+        ("LaunchTemplateNotFound", "Launch template wasn't found", "invalid-template"),
+    ],
+)
+def test_other_wordings_of_known_errors(code, text, kind):
+    assert error_type(text, code) == kind

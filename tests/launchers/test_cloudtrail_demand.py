@@ -366,3 +366,11 @@ def test_idle_slots_that_use_up_the_quota_are_the_fix():
     account.reservation()
     SCRIPT.launch(account, 2, 3, error=OVER_QUOTA)
     assert account.finding("quota-exceeded").fix.change.reservation_id == "cr-1"
+
+
+def test_starting_an_instance_that_no_longer_exists_is_no_launch():
+    account = account_of(SCRIPT)
+    request = {"instancesSet": {"items": [{"instanceId": "i-gone"}]}}
+    call = SCRIPT.launch(account, 2, 1, error=("InvalidInstanceID.NotFound", "No such instance"))
+    edit_event(call, eventName="StartInstances", requestParameters=request)
+    assert account.diagnose().snapshot.pools == []

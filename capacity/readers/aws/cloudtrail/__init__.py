@@ -28,7 +28,7 @@ def _launch_call(envelope: Record) -> LaunchCall | None:
     event = record_of(envelope)
     invoker, agent = text(event, "userIdentity", "invokedBy"), text(event, "userAgent")
     code = (text(event, "errorCode") or "").removeprefix("Client.").removeprefix("Server.")
-    if not counts(event) or code in _NOT_LAUNCHES:
+    if not counts(event) or code in _NOT_LAUNCHES or code.startswith("InvalidInstanceID."):
         return None
     call = LaunchCall(
         event_id=str(event["eventID"]),
