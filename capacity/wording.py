@@ -17,11 +17,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def listed(items: Iterable[object], limit: int = 6) -> str:
+def listed(items: Iterable[object], limit: int = 6, word: str = "and") -> str:
     names = list(dict.fromkeys(str(item) for item in items))
     if len(names) > limit:
         return f"{', '.join(names[:limit])} and {len(names) - limit} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return f" {word} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def few(names: Sequence[str], most: int = 5) -> str:

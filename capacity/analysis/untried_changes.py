@@ -50,9 +50,9 @@ def _launches_since(pool: Pool, time: datetime) -> list[datetime]:
 def status_line(change: SettingChange, trial: Trial) -> str:
     when = short_utc(change.at)
     return {
-        Trial.UNTRIED: f"Changed at {when}, no launch tried since.",
-        Trial.LAUNCHING: f"Changed at {when}, and no launch has failed since.",
-        Trial.FAILED: f"Changed at {when}, and launches still fail.",
+        Trial.UNTRIED: f"A setting changed at {when}, with no launch tried since.",
+        Trial.LAUNCHING: f"A setting changed at {when}, and no launch has failed since.",
+        Trial.FAILED: f"A setting changed at {when}, and launches still fail.",
         Trial.WORKED: f"The fix worked: the error ended after the change at {when}.",
     }[trial]
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NotRequired, TypedDict, Unpack
 
 from capacity.core.coverage import ResourceType, Status
 from capacity.core.findings import NotChecked, RuleResult
 from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
+from capacity.wording import listed
 
 PoolCheck = Callable[[Snapshot, Pool], Iterable[RuleResult]]
 Check = Callable[[Snapshot], Iterable[RuleResult]]
@@ -74,10 +74,11 @@ def lacking(
     missing = tuple(kind for kind in needs if not snapshot.has(kind))
     if not missing:
         return None
-    whys = [_why(snapshot, kind) for kind in missing]
+    whys = {kind: _why(snapshot, kind) for kind in missing}
     # Where the advice is the same, it is given once.
-    parts = [w.removesuffix(_ADD) if then.endswith(_ADD) else w for w, then in pairwise(whys)]
-    return NotChecked(rule, "; ".join([*parts, whys[-1]]), subject, missing)
+    nouns = listed((kind.noun for kind, why in whys.items() if why.endswith(_ADD)), 99, "or")
+    parts = (f"no {nouns} in the input{_ADD}" if w.endswith(_ADD) else w for w in whys.values())
+    return NotChecked(rule, "; ".join(dict.fromkeys(parts)), subject, missing)
 
 
 def _why(snapshot: Snapshot, kind: ResourceType) -> str:

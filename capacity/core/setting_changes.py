@@ -48,4 +48,7 @@ class SettingChange:
             return f"reservation {self.subject} appeared ({self.after})"
         if self.after == NOT_LISTED:
             return f"reservation {self.subject} disappeared (was {self.before})"
-        return f"{self.setting} of {self.subject} went from {self.before} to {self.after}"
+        after = self.after
+        if self.setting is Setting.TEMPLATE and "," not in after:  # name one template once
+            after = after.removeprefix(f"{self.before.partition(' ')[0]} ")
+        return f"{self.setting} of {self.subject} went from {self.before} to {after}"

@@ -7,8 +7,10 @@ from typing import Any
 
 from capacity.core.changes import Change, PoolChange, QuotaChange, ReservationChange
 from capacity.core.findings import Fix
-from capacity.wording import FIX_WORKS, counted
+from capacity.core.pools import Tool
+from capacity.wording import FIX_WORKS, counted, listed
 
+REPLACES_NODES = "This fix replaces running nodes."
 TOOL_NAMES = {
     "aws-cli": "AWS CLI",
     "eksctl": "eksctl",
@@ -71,17 +73,21 @@ def _setting(key: str, value: object) -> str:
 def tool_doubt(fix: Fix) -> str:
     if not fix.other_tools:
         return ""
-    others = ", ".join(tool_name(variant.tool) for variant in fix.other_tools)
-    return (
-        f"If another tool manages this pool ({others}), make the change there, or that tool's "
-        "next run may undo it."
-    )
+    names = [tool_name(variant.tool) for variant in fix.other_tools]
+    if fix.tool != Tool.AWS_CLI:
+        return (
+            f"{tool_name(fix.tool)} is nodegap's guess. If the pool is managed with "
+            f"{listed(names, word='or')} instead, make the change there."
+        )
+    tools = listed((name.removesuffix(" EKS module") for name in names), word="or")
+    return f"If {tools} manages this pool, make the change there, or its next run may undo it."
 
 
 def notes(fix: Fix, whole: bool = True) -> list[str]:
     """What to read before pasting the snippet."""
     check = checked(fix) if whole else _checked_briefly(fix)
-    return [*filter(None, (*fix.consequences, tool_doubt(fix), check))]
+    replaces = REPLACES_NODES if fix.replaces_nodes else ""
+    return [*filter(None, (replaces, *fix.consequences, tool_doubt(fix), check))]
 
 
 def fix_json(fix: Fix) -> dict[str, Any]:

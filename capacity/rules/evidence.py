@@ -10,7 +10,7 @@ from capacity.core.coverage import ResourceType
 from capacity.core.findings import Evidence
 from capacity.core.pools import Pool
 from capacity.core.resources import Instance, Reservation
-from capacity.wording import amount, counted, listed
+from capacity.wording import amount, counted, listed, money
 
 
 def counts(pool: Pool) -> Evidence:
@@ -62,7 +62,9 @@ def _caller(failed: LaunchAttempt) -> Evidence | None:
         return None
     who = f"was made by {failed.caller}" if failed.caller else ""
     which = f"has the request id {failed.request_id}" if failed.request_id else ""
-    return Evidence(f"The latest failed call {listed(filter(None, (who, which)))}.")
+    return Evidence(
+        f"The latest failed call {listed(filter(None, (who, which)))}.", background=True
+    )
 
 
 def launch_records(pool: Pool) -> str:
@@ -99,6 +101,13 @@ def paying(instances: Sequence[Instance]) -> Evidence:
         f"Billed On-Demand, outside any reservation: {counted(len(instances), 'instance')} of "
         f"{types} in {zones} ({listed((i.id for i in instances), 3)})."
     )
+
+
+def waste(usd_per_hour: float | None, what: str) -> list[Evidence]:
+    """What a cost pays for, where that is not idle slots."""
+    if not usd_per_hour:
+        return []
+    return [Evidence(f"{money(usd_per_hour)} an hour {what}.", background=True)]
 
 
 def gist(message: str) -> str:

@@ -61,7 +61,7 @@ def _admitted(broken: list[tuple[DerivedName, Admitted]]) -> Finding:
     resources = dict.fromkeys(f"{name.resource} ({name.limit.noun})" for name, _ in broken)
     examples = (
         Evidence(
-            f"With {_shown(admitted.value)}, the {name.limit.noun} "
+            f"With the value {_shown(admitted.value)}, the {name.limit.noun} "
             f"of {name.resource} {name.fault}.",
             location=name.location,
         )

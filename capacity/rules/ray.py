@@ -69,9 +69,9 @@ def _unfulfillable(judged: Judgement) -> Finding:
     ]
     for node_type in cluster.node_types:
         room = {name: offers(cluster, node_type, name) for name in gang.resource_names}
-        count = "no limit of its own"
+        count = "any number of nodes"
         if node_type.max_workers is not None:
-            count = f"at most {node_type.max_workers + node_type.is_head}"
+            count = f"at most {counted(node_type.max_workers + node_type.is_head, 'node')}"
         sizes = describe({name: value for name, value in room.items() if value != math.inf})
         evidence.append(
             Evidence(f"{node_type.name}: {sizes}, {count}", location=node_type.location)

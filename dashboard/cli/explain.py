@@ -43,8 +43,8 @@ def command(
 ) -> None:
     """Show why a pool or an instance does not use a reservation.
 
-    SUBJECT is a pool's name or an instance id. Without RESERVATION, it is set beside each current
-    one, nearest first. With no PATH, the account is read.
+    SUBJECT is a pool's name or an instance id. Without RESERVATION, it is compared with every
+    current reservation, the closest match first. With no PATH, the account is read.
     """
     from capacity.reports.diagnosis.as_json import comparison_json
     from capacity.reports.diagnosis.as_text import render_comparison

@@ -19,7 +19,7 @@ SLOW_SECONDS = 10
 def command() -> None:
     """Read every source, diagnose, store, and deliver due alerts.
 
-    Exits 1 if a source could not be read whole.
+    Exits 1 if a source could be read only in part, or not at all.
     """
     exit_on_signals(failing=True)
     setup_django()

@@ -83,7 +83,7 @@ def command(
 ) -> None:
     """Say whether a pool would get N nodes, and what would stop it.
 
-    POOL runs in the account, or stands in a config file. With no PATH, the account is read. Exits 1
+    POOL names a running pool, or one in a config file. With no PATH, the account is read. Exits 1
     for no-go, and 2 if the input cannot be used or has no such pool.
     """
     from capacity.analysis.preflight import TooMany, Verdict, preflight

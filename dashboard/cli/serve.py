@@ -21,7 +21,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 @click.command("serve")
 @click.option("--demo", is_flag=True, help="Show made-up accounts. Needs no AWS and no sign-in.")
-@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 def command(demo: bool, host: str, port: int) -> None:
     """Poll, alert and serve the dashboard, until Ctrl-C."""

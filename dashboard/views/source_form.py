@@ -35,7 +35,9 @@ class SourceForm(forms.Form):
     role_arn = _text("Role ARN", "A role to assume with those credentials, for another account.")
     external_id = _text("External id", "If the role asks for one.")
     account_id = _text(
-        "Expected account id", "Nothing is read if the credentials lead elsewhere. Learnt if empty."
+        "Expected account id",
+        "Nothing is read if the credentials belong to another account. If empty, it is "
+        "taken from the credentials.",
     )
     ray_url = _text("Ray dashboard URL", "Optional, such as http://ray-head:8265.")
     kubernetes = forms.BooleanField(

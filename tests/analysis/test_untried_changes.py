@@ -6,7 +6,7 @@ from tests.support.accounts import GPU, Account, in_group, no_capacity, target
 from tests.support.cloudtrail import LAUNCHERS
 
 PLACEMENT = "placement-group-blocks-reservation"
-WAITING = "Changed at 2 Mar 11:58 UTC, no launch tried since."
+WAITING = "A setting changed at 2 Mar 11:58 UTC, with no launch tried since."
 
 
 def reserved():

@@ -54,9 +54,31 @@ def test_commands_for_missing_data_wait_for_verbose_once_the_cause_is_known(form
     files = case_input("auto-mode-beside-idle-slots")
     brief, whole = output(files, form), output(files, form, "--verbose")
     assert "Data is missing" in brief
-    assert ("aws cloudtrail" in brief, "aws cloudtrail" in whole) == (False, True)
-    assert "keeps 4 slots idle" in brief
+    assert ("--start-time" in brief, "--start-time" in whole) == (False, True)
+    assert "lacks the output of `aws cloudtrail lookup-events`" in brief
+    assert "share of the idle slots: 4 of 16" in brief
     assert "$880.64" not in brief  # the whole reservation's idle cost
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("instances-never-join", "$0.58 an hour for 3 instances that cannot run pods (estimate)."),
+        ("batch-hosts-never-register", "$0.10 an hour for 1 host that cannot run jobs (estimate)."),
+        ("larger-type-listed-first", "$1.03 an hour more than m5a.xlarge would cost (estimate)."),
+        ("second-type-taken", "$0.34 an hour more than m5a.xlarge would cost (estimate)."),
+    ],
+)
+def test_a_cost_says_once_what_it_pays_for(case, words):
+    for flags in ((), ("--verbose",)):
+        text = output(case_input(case), "text", *flags)
+        assert f"Cost: {words}" in text
+        assert text.count(f"{words.split()[0]} an hour") == 1
+
+
+def test_all_absent_data_is_named_once_the_cause_is_known():
+    text = output(case_input("karpenter-opts-out"), "text")
+    assert "The input has no Kubernetes objects or CloudTrail events." in text
 
 
 @FORMS

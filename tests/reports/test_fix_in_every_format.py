@@ -18,7 +18,7 @@ from tests.support.store import store_case
 from tests.support.what_if import case_snapshot
 
 CASE = "zone-balance-beats-reservation"
-PARTS = ("Simulated", "If another tool manages", "one zone")
+PARTS = ("Simulated", "If Terraform manages", "one zone")
 
 
 def shows_all(text):

@@ -26,6 +26,12 @@ def test_findings_name_their_subject_and_agree_in_number():
     assert [text for f in findings for text in sentences(f) if UNCLEAR.search(text)] == []
 
 
+def test_summaries_and_fixes_are_whole_sentences():
+    findings = [f for path in PINNED for f in json.loads(path.read_bytes())["findings"]]
+    texts = {text for f in findings for text in (f["summary"], f["fix"]["summary"])}
+    assert [text for text in texts if not text.endswith((".", "?"))] == []
+
+
 def test_the_rules_page_names_its_subjects():
     texts = [text for rule in RULES for text in (rule.meaning, rule.evidence, rule.fix)]
     assert [text for text in texts if UNCLEAR.search(text)] == []

@@ -69,7 +69,7 @@ def test_a_page_names_holders_and_sets_pools_beside_it(clock, read):
     poll(AT, group("far", launch={"instance_type": row.instance_type}), id=THEIRS)
     page = read("reservation", row.pk)
     assert f"{next(iter(row.holders))} prod 11 Idle 5" in page
-    assert "At risk from: placement group" in page
+    assert "Check: placement group" in page
     assert "To make it match: Launch without the placement group" in page
     assert "far theirs The reservation is not shared with its account" in page
 

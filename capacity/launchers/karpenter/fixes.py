@@ -130,7 +130,11 @@ class _Parts:
             self.in_class(terms, "keeping any existing terms")
             self._note_first_selector()
         if self._node_pool is None:
-            self.notes.append(f"The NodePool must also allow reserved under {CAPACITY_TYPE}.")
+            if any(instance.policy.opted_out for instance in self._pool.instances):
+                self.notes.append(
+                    "Karpenter does that once the node class selects the reservation."
+                )
+            self.notes.append(f"The NodePool must also allow `reserved` under {CAPACITY_TYPE}.")
         elif not node_pools.allows(requirements := self._node_pool.requirements, RESERVED):
             kept = [each for each in (SPOT, ON_DEMAND) if node_pools.allows(requirements, each)]
             self._require(CAPACITY_TYPE, [RESERVED, *kept])

@@ -19,7 +19,7 @@ def render(result: Result) -> str:
     if result.commands:
         sentence, commands = brief.commands(result)
         code = markdown.code("\n".join(commands), "shell") if commands else ""
-        blocks += ["## Missing data", sentence, code]
+        blocks += ["## Missing data", _prose(sentence), code]
     if notes := result.notes if result.verbose else brief.notes(result.notes):
         blocks += ["## Notes", markdown.bullets(map(without_backticks, notes))]
     return "\n\n".join(filter(None, blocks))
@@ -55,10 +55,9 @@ def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator
     yield _prose(finding.summary)
     if where := finding.location:
         yield markdown.code(f"{where}: {where.text.strip()}" if where.text else str(where), "text")
-    yield from _summed_up("Cost", brief.cost(result, finding), [])
+    yield from _summed_up("Cost", brief.cost(result, diagnosis, finding), [])
     fix = finding.fix
-    warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
-    yield from _summed_up("Fix", fix.summary + warning, fixes.notes(fix, result.verbose))
+    yield from _summed_up("Fix", fix.summary, fixes.notes(fix, result.verbose))
     if fix.snippet:
         yield markdown.code(fix.snippet, fix.language)
     if lines := brief.evidence(result, finding):

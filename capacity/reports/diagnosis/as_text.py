@@ -32,7 +32,7 @@ def render(result: Result) -> str:
     verdict = style(_wrap(result.verdict(), ""), bold=True)
     if commands:
         blocks += [[style(sentence, bold=True), *(f"  {printable(c)}" for c in commands)], []]
-    blocks[-1] += [verdict, *([sentence] if sentence and not commands else [])]
+    blocks[-1] += [verdict, *([_wrap(sentence, "")] if sentence and not commands else [])]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -82,7 +82,7 @@ def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator
             yield f"    {where.line} | {printable(where.text)}"
     if repeated:
         return
-    if cost := brief.cost(result, finding):
+    if cost := brief.cost(result, diagnosis, finding):
         yield _wrap(cost, "  Cost: ", 4)
     if result.verbose or finding.severity is not Severity.INFO:
         yield from _fix(finding.fix, result.verbose)
@@ -96,8 +96,7 @@ def _finding(result: Result, diagnosis: Diagnosis, finding: Finding) -> Iterator
 
 
 def _fix(fix: Fix, verbose: bool) -> Iterator[str]:
-    warning = f" {wording.REPLACES_NODES}" if fix.replaces_nodes else ""
-    yield _wrap(fix.summary + warning, "  Fix: ", 4)
+    yield _wrap(fix.summary, "  Fix: ", 4)
     yield from (_wrap(note, "    - ") for note in fixes.notes(fix, verbose))
     if fix.snippet:
         yield from (f"      {printable(line)}" for line in fix.snippet.rstrip().split("\n"))

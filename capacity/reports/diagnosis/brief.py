@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from capacity.core.coverage import Status
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.findings import Evidence, Finding, Severity
+from capacity.core.findings import Evidence, Finding, NotChecked, Severity
 from capacity.reports.diagnosis import wording
 from capacity.reports.diagnosis.result import Result, distinct_pools, unchecked_by_reason
-from capacity.wording import OTHER_PAYER, amount, counted, few, money, unit_price
+from capacity.wording import OTHER_PAYER, amount, counted, few, listed, money, unit_price
 
 _SKIPPED = ": skipped: "
 # Any repository has such files. A file skipped for another reason may be data that is now missing.
@@ -45,26 +46,29 @@ def notes(all_notes: Sequence[str]) -> list[str]:
     return kept
 
 
-def cost(result: Result, finding: Finding) -> str:
+def cost(result: Result, diagnosis: Diagnosis, finding: Finding) -> str:
     if not finding.usd_per_hour:
         return ""
     estimate = " (estimate)" if finding.rate and finding.rate.estimate else ""
     total = f"{money(finding.usd_per_hour)} an hour{estimate}"
     arithmetic = _arithmetic(finding)
+    if not (finding.idle_slots and finding.rate):
+        return f"{arithmetic.text.removesuffix('.') + estimate if arithmetic else total}."
     if arithmetic and result.verbose:
         return arithmetic.text
-    if not (finding.idle_slots and finding.rate):
-        return f"{total}."
-    slots = counted(finding.idle_slots, "slot")
+    slots = counted(finding.idle_slots, "idle slot")
+    reservation = diagnosis.snapshot.reservations.get(finding.reservation_id or "")
+    if reservation and reservation.free > finding.idle_slots:
+        slots = f"this fault's share of the idle slots: {finding.idle_slots} of {reservation.free}"
     payer = "".join(f" {OTHER_PAYER}" for e in finding.evidence if e.text.endswith(OTHER_PAYER))
     price = unit_price(finding.rate.usd_per_hour)
-    return f"{total}: this fault keeps {slots} idle, at {price} a slot.{payer}"
+    return f"{total} for {slots}, at {price} a slot.{payer}"
 
 
 def _arithmetic(finding: Finding) -> Evidence | None:
     """The evidence that works out exactly this finding's cost."""
-    total = f"= {money(finding.usd_per_hour)} an hour"
-    return next((e for e in finding.evidence if total in e.text and not e.quoted), None)
+    total = f"{money(finding.usd_per_hour)} an hour"
+    return next((e for e in finding.evidence if total in e.text and e.background), None)
 
 
 def evidence(result: Result, finding: Finding) -> list[str]:
@@ -90,7 +94,8 @@ def _other_differences(finding: Finding) -> Iterator[str]:
     rows = [row for row in attributes if row.verdict in ("mismatch", "risk")]
     for row in rows if len(rows) > 1 else ():
         if row.name.lower() not in finding.summary.lower():
-            yield f"{row.name} also differs. Launch: {row.wanted}. Reservation: {row.reserved}."
+            sides = f"launch: {row.wanted}; reservation: {row.reserved}"
+            yield f"The {row.name.lower()} differs too ({sides})."
 
 
 def ruled_out(result: Result, diagnosis: Diagnosis, finding: Finding) -> tuple[str, list[str]]:
@@ -116,15 +121,24 @@ def not_checked(result: Result, diagnosis: Diagnosis) -> tuple[str, list[str]]:
     if result.verbose:
         return f"{what}.", [f"{why} ({wording.unchecked_line(e)})" for why, e in by_reason.items()]
     why, group = max(by_reason.items(), key=lambda item: (item[1][0].crashed, len(item[1])))
-    if result.cause_found and why.startswith("no ") and not group[0].crashed:
-        # What to supply can wait, since it would not change the cause.
-        more = ", and more" if len(by_reason) > 1 else ""
-        return f"{what} ({why.partition(': ')[0]}{more}).", []
+    if result.cause_found and _absent(diagnosis, group[0]):
+        # How to supply the data can wait, since it would not change the cause.
+        absent = [_absent(diagnosis, group[0]) for group in by_reason.values()]
+        nouns = listed((noun for nouns in absent for noun in nouns), word="or")
+        others = counted(absent.count([]), "more reason")
+        more = "" if all(absent) else f" See --verbose for {others}."
+        return f"{what}. The input has no {nouns}.{more}", []
     where = f" ({group[0].location})" if group[0].location else ""
     if len(by_reason) == 1:
         return f"{what}. Reason: {why.rstrip('.')}{where}.", []
     others = counted(len(by_reason) - 1, "more reason")
     return f"{what}. Main reason: {why.rstrip('.')}{where}. See --verbose for {others}.", []
+
+
+def _absent(diagnosis: Diagnosis, entry: NotChecked) -> list[str]:
+    """The data that a rule lacked, if all of it was left out and none failed to be read."""
+    left_out = all(diagnosis.snapshot.reading(k).status is Status.ABSENT for k in entry.needs)
+    return [kind.noun for kind in entry.needs if left_out]
 
 
 def size(diagnosis: Diagnosis, finding: Finding) -> str:
@@ -136,6 +150,8 @@ def size(diagnosis: Diagnosis, finding: Finding) -> str:
         return ""
     if pool.requested is None:
         return f" ({amount(pool.obtained, pool.unit)} running)"
+    if not (pool.requested or pool.obtained):
+        return " (scaled to 0)"
     least = "at least " if pool.requested_is_lower_bound and pool.gap else ""
     return f" ({pool.obtained} of {least}{amount(pool.requested, pool.unit)})"
 
@@ -155,7 +171,8 @@ def commands(result: Result) -> tuple[str, list[str]]:
     if not result.commands:
         return "", []
     if result.cause_found and not result.verbose:
-        return "See --verbose for the commands that save the missing data.", []
+        calls = listed((f"`{' '.join(line.split()[:3])}`" for line in result.commands), 2)
+        return f"The input lacks the output of {calls}. See --verbose for the commands.", []
     return f"{wording.SAVE_MISSING}:", result.commands
 
 

@@ -56,7 +56,7 @@ class Result:
         if unknown:
             sentence += f". The state of {counted(unknown, 'pool')} is not known"
         if self.commands or any(_has_gaps(d.snapshot) for d in self.diagnoses):
-            sentence += ". Data is missing, so this may not be everything"
+            sentence += ". Data is missing, so nodegap may have missed a problem"
         if self.ignored:
             sentence += f". {counted(self.ignored, 'finding')} ignored"
         return f"{sentence}."

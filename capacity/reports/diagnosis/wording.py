@@ -9,7 +9,6 @@ from capacity.core.findings import Evidence, Finding, NotChecked, TemplateChange
 from capacity.core.pools import Pool
 from capacity.wording import amount, few, money, utc
 
-REPLACES_NODES = "This fix replaces running nodes."
 SAVE_MISSING = "To save the missing data, run these in the folder with the other files"
 _HIDDEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
@@ -77,14 +76,15 @@ def pool_rows(diagnosis: Diagnosis, pools: list[Pool]) -> list[tuple[str, ...]]:
     order = ("error", "warning", "unknown", "waiting", "healthy")
 
     def row(pool: Pool) -> tuple[str, ...]:
-        counts = (_cell(number, pool.unit) for number in (pool.requested, pool.obtained))
+        requested, obtained = (_cell(number, pool) for number in (pool.requested, pool.obtained))
+        least = "at least " if pool.requested_is_lower_bound and pool.gap else ""
         state = diagnosis.health.get(pool.name) or f"declared in {pool.location}"
-        return pool.name, *counts, state
+        return pool.name, least + requested, obtained, state
 
     return sorted(map(row, pools), key=lambda r: order.index(r[3]) if r[3] in order else len(order))
 
 
-def _cell(number: int | None, unit: str) -> str:
+def _cell(number: int | None, pool: Pool) -> str:
     if number is None:
-        return "-"
-    return str(number) if unit == "instances" else amount(number, unit)
+        return "unknown" if pool.live else "-"
+    return str(number) if pool.unit == "instances" else amount(number, pool.unit)

@@ -107,7 +107,7 @@ def _figures(report: Report) -> Iterator[Row]:
         remarks.append("at least")
     if totals.usd is not None and report.rate and report.rate.estimate:
         remarks.append("estimate")
-    if totals.usd is None and report.cause.usd_per_hour:
+    if (totals.usd is None or wording.rate_says_more(report)) and report.cause.usd_per_hour:
         remarks.append(f"{money(report.cause.usd_per_hour)} an hour when last seen")
     yield wording.cost_name(report), money(totals.usd), ", ".join(remarks)
 
@@ -175,14 +175,14 @@ def _fact(item: Evidence) -> str:
 
 
 def _advice(fix: Fix) -> str:
-    warning = f" {finding_words.REPLACES_NODES}" if fix.replaces_nodes else ""
+    warning = f" {fixes.REPLACES_NODES}" if fix.replaces_nodes else ""
     return wording.sentence(fix.summary) + warning
 
 
 def _fix(report: Report) -> Iterator[Block]:
     fix = report.cause.fix
     yield Block("heading", "Recommended fix")
-    yield Block("paragraph", _advice(fix))
+    yield Block("paragraph", wording.sentence(fix.summary))
     yield from (Block("paragraph", note) for note in fixes.notes(fix))
     if fix.snippet:
         yield Block("code", fix.snippet, fix.language)
@@ -230,8 +230,8 @@ def _alternatives(report: Report) -> Iterator[Block]:
     for entry in report.not_checked:
         titles[entry.reason][report.title(entry.rule)] = None
     rows = [("; ".join(names), without_backticks(reason)) for reason, names in titles.items()]
-    none = Block("paragraph", "No check lacked its data.")
-    yield _table({"Possible cause": 42, "What was lacking": 58}, rows) if rows else none
+    none = Block("paragraph", "Every check had the data that it needs.")
+    yield _table({"Possible cause": 42, "Why it was not checked": 58}, rows) if rows else none
 
     yield Block("heading", "Ruled out")
     rows = [(report.title(e.rule), without_backticks(e.reason)) for e in report.ruled_out]

@@ -117,17 +117,26 @@ def _course(report: Report) -> str:
     return f"{began} and is still open after {lasted}."
 
 
+def rate_says_more(report: Report) -> bool:
+    """The total is next to nothing only because most of the time has no known cost."""
+    totals = report.totals
+    return bool(report.cause.usd_per_hour) and not totals.usd_complete and (totals.usd or 0) < 1
+
+
 def _damage(report: Report) -> str:
     totals, parts = report.totals, []
-    if totals.node_hours:
+    if totals.node_hours and round(totals.node_hours, 1):
         floor = "at least " if report.spans(Basis.NOT_OBSERVED) else ""
         gpus = f" ({hours(totals.gpu_hours)} GPU-hours)" if totals.gpu_hours else ""
         parts.append(f"{floor}{hours(totals.node_hours)} node-hours{gpus} were missing")
     if totals.usd is not None:
         floor = "" if totals.usd_complete else " or more"
-        what = "idle reserved capacity" if cost_name(report) == "Idle cost" else "the waste"
+        what = "idle reserved capacity" if cost_name(report) == "Idle cost" else "this fault"
         guess = "an estimated " if report.rate and report.rate.estimate else ""
-        parts.append(f"{what} cost {guess}{money(totals.usd)}{floor}")
+        amount = f"{money(totals.usd)}{floor}"
+        if rate_says_more(report):
+            amount = f"{money(report.cause.usd_per_hour)} an hour"
+        parts.append(f"{what} cost {guess}{amount}")
     if not parts:
         return ""
     return f"{'In all' if report.ending else 'So far'}, {' and '.join(parts)}."

@@ -40,7 +40,7 @@ def subnet_exhausted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     if errors or (all_full and (pool.group_name or pool.requested or not pool.live)):
         yield _out_of_addresses(snapshot, pool, list(filter(None, subnets)), errors)
     else:
-        yield ruled_out_by_errors(snapshot, subnet_exhausted.id, pool, "lack of IP addresses")
+        yield ruled_out_by_errors(snapshot, subnet_exhausted.id, pool, "a lack of IP addresses")
 
 
 def _out_of_addresses(

@@ -74,7 +74,7 @@ def insufficient_capacity(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult
     elif errors and shortfall.short:
         yield _reservations_in_question(snapshot, pool, errors) or _finding(snapshot, pool, errors)
     else:
-        yield ruled_out_by_errors(snapshot, rule, pool, "lack of On-Demand capacity")
+        yield ruled_out_by_errors(snapshot, rule, pool, "a lack of On-Demand capacity")
 
 
 def _finding(snapshot: Snapshot, pool: Pool, errors: list[LaunchAttempt]) -> Finding:
@@ -182,7 +182,7 @@ def spot_unavailable(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall.errors_of(ErrorType.SPOT_PRICE, ErrorType.NO_SPOT_CAPACITY)
     vague = [failed for failed in shortfall.errors_of(*SHORTAGES) if _for_spot(pool, failed)]
     if not shortfall.short or not (errors or vague):
-        yield ruled_out_by_errors(snapshot, spot_unavailable.id, pool, "lack of Spot capacity")
+        yield ruled_out_by_errors(snapshot, spot_unavailable.id, pool, "a lack of Spot capacity")
         return
     if capped := shortfall.errors_of(ErrorType.SPOT_PRICE):
         summary = "The pool's maximum Spot price is below the current Spot price."

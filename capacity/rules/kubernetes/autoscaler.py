@@ -114,7 +114,7 @@ def _limit(snapshot: Snapshot, pool: Pool) -> tuple[str, str, str] | None:
     about_demand=True,
     title="cluster-autoscaler cannot raise the desired size",
     meaning="Pods wait, and cluster-autoscaler's call to grow the group fails, most often for "
-    "lack of permission. The group's activities show nothing of this.",
+    "a lack of permission. The group's activities show nothing of this.",
     evidence="The Event `FailedToScaleUpGroup`, or the error in the status ConfigMap.",
     fix="Allow the action in its IAM policy, or correct what the error names.",
 )

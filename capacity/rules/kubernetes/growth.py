@@ -101,7 +101,7 @@ def _at_maximum(snapshot: Snapshot, pool: Pool, waiting: list[_Waiting]) -> Find
         summary=f"{pods} for a new node, but the pool is at {first.ceiling}.",
         evidence=(
             *scheduler_message(first.workload),
-            Evidence(f"Waiting: {few(owners)}"),
+            Evidence(f"Waiting: {few(owners)}", background=bool(is_cause)),
             Evidence(f"{first.workload.name} fits an empty {first.fit.offer.label}", ref=pool.name),
         ),
         fix=_raise_maximum(snapshot, pool, waiting),

@@ -23,6 +23,7 @@ from capacity.core.pools import HealthIssue, Pool
 from capacity.core.resources import Rate
 from capacity.core.rule import lacking, pool_rule
 from capacity.core.snapshot import Snapshot
+from capacity.rules.evidence import waste
 from capacity.rules.kubernetes.node_roles import role_problem
 from capacity.rules.launch.public_addresses import with_address_fault
 from capacity.rules.managed.batch import hosts_not_registering
@@ -153,7 +154,11 @@ def _finding(
         severity=Severity.ERROR,
         confidence=Confidence.CONFIRMED if trusted or because else Confidence.LIKELY,
         summary=f"{len(stuck)} of {counted(running, 'running instance')} {outcome}{because}.",
-        evidence=(*_evidence(pool, issue, absent, not_ready), *(barred.evidence if barred else ())),
+        evidence=(
+            *_evidence(pool, issue, absent, not_ready),
+            *(barred.evidence if barred else ()),
+            *waste(usd_per_hour, f"for {counted(len(stuck), 'instance')} that cannot run pods"),
+        ),
         fix=barred.fix if barred else fix,
         usd_per_hour=usd_per_hour,
         rate=rate,
@@ -168,7 +173,11 @@ def _evidence(
     if issue:
         yield Evidence(f"{issue.code}: {issue.message}", quoted=True, ref=pool.name)
     if absent:
-        how = "Still running" if pool.ready is None else "Running, with no node in the cluster"
+        how = (
+            "Running, but not joined"
+            if pool.ready is None
+            else "Running, with no node in the cluster"
+        )
         yield Evidence(f"{how}: {few(absent)}")
     for node in not_ready[:3]:
         words = node.message or f"Node {node.name} is not Ready"
@@ -197,13 +206,13 @@ def _look_into(snapshot: Snapshot, instance: str) -> Fix:
     command = ["aws", "ec2", "get-console-output", "--instance-id", instance, "--output", "text"]
     return Fix(
         "Read the boot log. Check that the subnet reaches the cluster's endpoint and ECR, that the "
-        "node role has an access entry, and that the user data starts the kubelet",
+        "node role has an access entry, and that the user data starts the kubelet.",
         join([*command, *(["--region", snapshot.region] if snapshot.region else [])]),
     )
 
 
 def _describe(node: Node) -> Fix:
     return Fix(
-        "Read the node's conditions. A common cause is a network plugin that has not started",
+        "Read the node's conditions. A common cause is a network plugin that has not started.",
         join(["kubectl", "describe", "node", node.name]),
     )

@@ -76,7 +76,7 @@ def account_restricted(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
 def launch_denied(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     errors = shortfall_of(snapshot, pool).errors_of(ErrorType.DENIED)
     if not errors:
-        yield ruled_out_by_errors(snapshot, launch_denied.id, pool, "lack of permission")
+        yield ruled_out_by_errors(snapshot, launch_denied.id, pool, "a lack of permission")
         return
     text = errors[0].text
     action = re.search(r"not authorized to perform:? (\w+:\w+)", text)

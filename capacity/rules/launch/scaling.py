@@ -179,7 +179,7 @@ def request_lowered(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
     last = abandoned[0]
     cause = last.error_type.replace("-", " ")
     advice = (
-        "Fix the cause of those failures before raising the desired capacity again. The work may "
+        "Remove the cause of those failures before raising the desired capacity again. Work may "
         "still be waiting for these nodes."
     )
     yield Finding(

@@ -64,11 +64,11 @@ def template_invalid(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
         yield ruled_out_by_errors(snapshot, template_invalid.id, pool, "an invalid launch template")
         return
     launch = next(iter(pool.launches), LaunchSpec(None))
+    image = f" from {launch.image_id}" if launch.image_id else ""
     evidence = setting(
         pool,
         "types",
-        f"The pool launches {listed(pool.instance_types) or 'instances'} from "
-        f"{launch.image_id or 'an unknown AMI'}.",
+        f"The pool launches {listed(pool.instance_types) or 'instances'}{image}.",
     )
     # Without a group, the launcher writes the template, or sends the settings with each call.
     where = "in a new launch template version"

@@ -25,7 +25,7 @@ from capacity.core.rule import lacking
 from capacity.core.snapshot import Snapshot
 from capacity.core.waiting import Obstacle, WaitingWork
 from capacity.rules import fixes
-from capacity.rules.evidence import counts
+from capacity.rules.evidence import counts, waste
 from capacity.wording import counted, listed
 
 REGISTERS_WITHIN = timedelta(minutes=15)
@@ -68,6 +68,7 @@ def _not_registered(
         "AmazonEC2ContainerServiceforEC2Role, that the subnets reach ECS, and that the image and "
         "your own user data start the ECS agent."
     )
+    usd_per_hour = round(sum(rate.usd_per_hour for rate in priced), 2) if priced else None
     words = ("--instance-id", old[0].id, "--output", "text")
     return Finding(
         rule=rule,
@@ -79,9 +80,10 @@ def _not_registered(
         evidence=(
             Evidence(f"The ECS cluster has {counted(pool.registered or 0, 'registered host')}."),
             Evidence(f"Running for 15 minutes or more: {listed((i.id for i in old), 4)}."),
+            *waste(usd_per_hour, f"for {counted(missing, 'host')} that cannot run jobs"),
         ),
         fix=Fix(advice, aws(snapshot, "ec2", "get-console-output", *words)),
-        usd_per_hour=round(sum(rate.usd_per_hour for rate in priced), 2) if priced else None,
+        usd_per_hour=usd_per_hour,
         rate=next(iter(priced), None),
         since=old[missing - 1].launched_at,
         explains=CausePriority.CONTRADICTION,

@@ -100,7 +100,7 @@ def _replacement(
     if inactive and inactive.state == "payment-pending":
         return Fix(
             f"Wait for the payment of {inactive.id}, which can take 12 hours, and check the "
-            "account's payment method. Do not buy another: a Capacity Block cannot be cancelled.",
+            f"account's payment method. Do not buy another: a {inactive.noun} cannot be cancelled.",
             tool=pool.tool,
         )
     for other in snapshot.reservations.values():
@@ -155,7 +155,7 @@ def _wrong_market(snapshot: Snapshot, pool: Pool, launch: LaunchSpec) -> Finding
         and (wrong.market != "on-demand" or needs_target)
         and not _is_inactive(snapshot, wrong)
     ):
-        kind = "the Capacity Block" if wrong.is_block else "reservation"
+        kind = f"the {wrong.noun}"
         summary = (
             f"The pool targets {kind} {wrong.id}, which needs the market type {wrong.market}, but "
             f"the pool launches with {launch.market}."

@@ -129,7 +129,9 @@ def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
     buying = _bought_by_launch(match)
     if not buying and not has_capacity_errors(snapshot, pool) and pool.live:
         return None
-    where = "the Auto Scaling group" if match.launch.policy.set_on_group else "the pool's launches"
+    where = (
+        "the Auto Scaling group has" if match.launch.policy.set_on_group else "its launches have"
+    )
     overridden = " That preference overrides the reservation target." if match.named else ""
     advice = f"Remove the Capacity Reservation preference `none`, and target {reservation.id}."
     fix = reservation_fixes.target(snapshot, pool, match.launch, reservation, advice)
@@ -140,7 +142,10 @@ def _opted_out(snapshot: Snapshot, match: ReservationMatch) -> Reason | None:
         )
         any_open = {"of_type": match.launch.instance_type, "reservation_id": ""}
         fix = fixes.first_safe(fixes.change_pool(pool, advice, **any_open), fix)
-    because = f"the Capacity Reservation preference is `none` on {where}.{overridden}"
+    because = (
+        f"{where} the Capacity Reservation preference `none`, which opts out of every "
+        f"reservation.{overridden}"
+    )
     return Reason(Obstacle.OPTED_OUT, because, buying, fix, is_error=pool.live)
 
 

@@ -14,7 +14,7 @@ from capacity.core.resources import Instance
 from capacity.core.rule import pool_rule
 from capacity.core.snapshot import Snapshot
 from capacity.rules import fixes
-from capacity.rules.evidence import launch_records, paying, quote
+from capacity.rules.evidence import launch_records, paying, quote, waste
 from capacity.rules.type_choice.cost_ratio import Ratio, cost_ratio
 from capacity.wording import counted, listed
 
@@ -86,6 +86,7 @@ def _listed_first(
     measure = "costs {:.1f} times as much" if ratio.rates else "is {:.1f} times as large"
     measure += " for each unit of weight" if earlier.weight else ""
     advice = "List the cheaper type first, if the work fits on it."
+    extra = _extra_cost(ratio, running)
     return Finding(
         rule=order_costly.id,
         subject=pool.name,
@@ -93,9 +94,14 @@ def _listed_first(
         confidence=Confidence.CONFIRMED if ratio.rates else Confidence.LIKELY,
         summary=f"{earlier.instance_type} is listed before {later.instance_type}, so AWS "
         f"launches it first, although it {measure.format(ratio.times)}.",
-        evidence=(_order(pool), Evidence(ratio.basis), *([paying(running)] if running else [])),
+        evidence=(
+            _order(pool),
+            Evidence(ratio.basis),
+            *([paying(running)] if running else []),
+            *waste(extra, f"more than {later.instance_type} would cost"),
+        ),
         fix=fixes.set_types(snapshot, pool, _cheapest_first(snapshot, pool, later), advice),
-        usd_per_hour=_extra_cost(ratio, running),
+        usd_per_hour=extra,
         rate=ratio.rates[0] if ratio.rates and running else None,
         location=pool.locate("types"),
     )
@@ -127,6 +133,7 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
             continue
         ratio = cost_ratio(snapshot, later, first)
         dearer = f", at {ratio.times:.1f} times the cost" if ratio and ratio.times > 1.05 else ""
+        extra = _extra_cost(ratio, running) if ratio else None
         yield Finding(
             rule=type_fallback.id,
             subject=pool.name,
@@ -139,6 +146,7 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
                 paying(running),
                 _why_not_first(snapshot, pool, str(first.instance_type), running),
                 *([Evidence(ratio.basis)] if ratio else []),
+                *waste(extra, f"more than {first.instance_type} would cost"),
             ),
             fix=Fix(
                 f"Replace these nodes once {first.instance_type} is available, or list a cheaper "
@@ -146,7 +154,7 @@ def type_fallback(snapshot: Snapshot, pool: Pool) -> Iterator[RuleResult]:
                 replaces_nodes=True,
                 tool=pool.tool,
             ),
-            usd_per_hour=_extra_cost(ratio, running) if ratio else None,
+            usd_per_hour=extra,
             rate=ratio.rates[0] if ratio and ratio.rates else None,
         )
 

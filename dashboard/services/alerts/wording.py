@@ -120,7 +120,7 @@ def _lasted(group: Sequence[Facts]) -> str:
 
 def _waste(group: Sequence[Facts]) -> Iterator[str]:
     if idle := sum(x.finding.idle_slots for x in group):
-        yield f"{idle:,} reserved idle"
+        yield f"{idle:,} reserved {'slot' if idle == 1 else 'slots'} idle"
     rates = [x.finding.usd_per_hour for x in group]
     if hourly := sum(rate or 0 for rate in rates):
         yield f"{'at least ' if None in rates else ''}{dollars(hourly)}/h"
@@ -158,10 +158,9 @@ def _diagnosis(news: News, group: Sequence[Facts]) -> Iterator[Section]:
         latest = f", latest {short_utc(quote.at)}" if quote.at else ""
         yield Section(f"Reported {times}{latest}", (quote.text,), quoted=True)
     if not any(x.quoted for x in finding.evidence) and finding.evidence:
-        evidence = tuple(x.text for x in finding.evidence[:MOST_EVIDENCE])
-        yield Section("Evidence", evidence, listed=True)
-    caution = ["Caution: this replaces running nodes."] if fix.replaces_nodes else []
-    yield Section("Next step", (fix.summary, *caution, *fixes.notes(fix)), code=fix.snippet)
+        shown = [x for x in finding.evidence if not x.background] or finding.evidence
+        yield Section("Evidence", tuple(x.text for x in shown[:MOST_EVIDENCE]), listed=True)
+    yield Section("Next step", (fix.summary, *fixes.notes(fix)), code=fix.snippet)
     if first.alternatives:
         yield Section("Where to get nodes", first.alternatives, listed=True)
     if len(group) > 1:

@@ -27,7 +27,7 @@ def add_all(path: Path) -> list[Source]:
         try:
             source = sources.add(**_arguments(entry, path.parent), replace=True)
             if source in added:
-                raise SourceError(f"The name {source.name!r} stands twice.")
+                raise SourceError(f"The name {source.name!r} is listed twice.")
         except SourceError as error:
             raise SourceError(f"{path}: source {number}: {error}") from error
         added.append(source)

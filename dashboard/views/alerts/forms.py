@@ -57,7 +57,8 @@ class RouteForm(forms.Form):
 class ThresholdForm(RouteForm):
     min_usd_per_hour = forms.FloatField(
         label="Only from this cost, in dollars an hour",
-        help_text="Idle slots with no known price pass. A shortfall with no known cost does not.",
+        help_text="Idle slots with no known price are always sent. Other incidents with no known "
+        "cost are not.",
         min_value=0,
         required=False,
     )

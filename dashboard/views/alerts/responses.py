@@ -51,5 +51,5 @@ def silence_incident(request: HttpRequest, pk: int) -> HttpResponse:
     if not form.is_valid():
         return incidents.page(request, pk, silence_form=form)
     silence = actions.silence(request.user.get_username(), incident=incident, **form.cleaned_data)
-    messages.success(request, f"Silenced {silence}. Recording goes on.")
+    messages.success(request, f"Silenced {silence}. Incidents are still recorded.")
     return redirect("incident", pk)

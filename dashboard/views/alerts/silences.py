@@ -44,7 +44,7 @@ def add_silence(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return _page(request, form)
     silence = actions.silence(request.user.get_username(), **form.cleaned_data)
-    messages.success(request, f"Silenced {silence}. Recording goes on.")
+    messages.success(request, f"Silenced {silence}. Incidents are still recorded.")
     return redirect("channel-silences")
 
 
@@ -60,7 +60,7 @@ def end_silence(request: HttpRequest, pk: int) -> HttpResponse:
     elif covered:
         words = f"Alerts resume for {counted(covered, 'open incident')}."
     else:
-        words = "No open incident was under it."
+        words = "It covered no open incident."
     (messages.warning if held else messages.success)(request, f"The silence has ended. {words}")
     if silence.incident_id:
         return redirect("incident", silence.incident_id)

@@ -43,7 +43,10 @@ FILTERS = (
     Filter(
         "kind",
         "All kinds",
-        {"block": ("Capacity Blocks", Q(is_block=True)), "other": ("Others", Q(is_block=False))},
+        {
+            "block": ("Capacity Blocks and training plans", Q(is_block=True)),
+            "other": ("Others", Q(is_block=False)),
+        },
     ),
 )
 SORTS = {"id": "aws_id", "type": "instance_type", "used": "used", "idle": "free"}

@@ -18,10 +18,12 @@ from dashboard.services.access import audit
 from dashboard.services.reservations import inventory, rates
 from dashboard.views.permissions import operator_required
 
+KINDS = dict(OwnRate.Kind.choices) | {"fee": "Whole fee of a Capacity Block or training plan"}
+
 
 class RateForm(forms.Form):
     subject = forms.CharField(label="Instance type or reservation id", max_length=100)
-    kind = forms.ChoiceField(label="The amount is", choices=OwnRate.Kind.choices)
+    kind = forms.ChoiceField(label="The amount is", choices=KINDS)
     usd = forms.DecimalField(
         label="Amount in US dollars", min_value=Decimal("0.00001"), max_digits=15, decimal_places=5
     )
@@ -34,7 +36,8 @@ class RateForm(forms.Form):
         if not row and not _is_type(subject):
             self.add_error("subject", f"No instance type or reservation is called “{subject}”.")
         elif data.get("kind") == OwnRate.Kind.FEE and not (row and row.is_block):
-            self.add_error("kind", f"Only a Capacity Block has a fee, and {subject} is not one.")
+            why = f"Only a Capacity Block or a training plan has a fee, and {subject} is neither."
+            self.add_error("kind", why)
         return data
 
 

@@ -58,7 +58,8 @@ def test_one_opening_and_one_recovery_per_channel_and_none_while_denied(world, s
     opening, lost, ending, back = titles
     span = r"(\d+ h ?)?(\d+ min)?"
     assert re.fullmatch(
-        rf"study/workers: 11 of 16 p3dn.24xlarge for {span}, 5 reserved idle, \$156/h", opening
+        rf"study/workers: 11 of 16 p3dn.24xlarge for {span}, 5 reserved slots idle, \$156/h",
+        opening,
     )
     assert (
         lost == "Lost sight of research: autoscaling:DescribeAutoScalingGroups denied, "

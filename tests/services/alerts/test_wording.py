@@ -29,7 +29,7 @@ def test_a_share_of_the_idle_slots_is_explained(db, mailbox):
     store_case("nodepool-does-not-allow-reserved")
     alerts.deliver_due()
     (mail,) = mailbox.messages
-    assert "4 reserved idle" in mail["Subject"]
+    assert "4 reserved slots idle" in mail["Subject"]
     assert "has 16 idle slots. This incident accounts for 4 of them" in text_of(mail)
 
 

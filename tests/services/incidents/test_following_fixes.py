@@ -63,7 +63,7 @@ def test_a_fix_that_works_is_one_opening_and_one_recovery(world, launcher):
     pool = short_pool(world, launcher)
     pool.blockers.clear()
     pool.edit_template()
-    waiting = f"Changed at 2 Mar {world.account.now:%H:%M} UTC, no launch tried since."
+    waiting = f"changed at 2 Mar {world.account.now:%H:%M} UTC, with no launch tried since."
     world.run(4)
     incident, row = Incident.objects.get(), Pool.objects.get()
     assert (incident.rule, row.rule) == (PLACEMENT, PLACEMENT)

@@ -221,8 +221,8 @@ class Tracker:
 
     def _note(self, incident: Incident, change: Change) -> None:
         texts = {
-            Change.FROZEN: "It cannot be checked: the data that its cause rests on was not read.",
-            Change.RESUMED: "It can be checked again.",
+            Change.FROZEN: "The incident cannot be checked: data on its cause was not read.",
+            Change.RESUMED: "The incident can be checked again.",
             Change.RESOLVED: f"Ended: {incident.get_ending_display()}.",
         }
         counted = self._pools.get(incident.subject) if change in texts else incident
