@@ -203,7 +203,7 @@ def test_any_pool_or_instance_can_be_set_beside_a_reservation(read):
 
     for subject in ({"pool": pool.pk}, {"instance": pool.core.instances[0].id}):
         page = read("explain", reservation=ours.pk, **subject)
-        assert "What stops it: reservation preference" in page
+        assert "They differ in: reservation preference" in page
         assert f"To make it match: Target {ours.aws_id}" in page
     assert "AWS does not list that" in read("explain", pool=pool.pk, reservation=theirs.pk)
     assert "Nothing is called" in read("explain", q="i-0000000000000dead")

@@ -163,7 +163,7 @@ def test_a_rate_is_set_replaced_and_removed(watch, admin_client, read):
     ("change", "error"),
     [
         ({"subject": "p4d.24xlrage"}, "No instance type or reservation is called"),
-        ({"subject": "cr-1", "kind": "fee"}, "Only a Capacity Block has a fee"),
+        ({"subject": "cr-1", "kind": "fee"}, "Only a Capacity Block or a training plan has a fee"),
         ({"usd": "0"}, "greater than or equal"),
         ({"usd": "NaN"}, "Enter a number"),
         ({"usd": "1e30"}, "no more than"),
