@@ -39,8 +39,8 @@ BEFORE_FALLBACK = timedelta(minutes=5)  # Karpenter avoids what EC2 has refused 
 # What keeps every Spot launch away until someone acts, and that act.
 _LASTING = {
     ErrorType.SPOT_QUOTA: "Ask for a higher Spot vCPU quota in Service Quotas.",
-    ErrorType.ACCOUNT_RESTRICTED: "Create Spot's service-linked role: aws iam "
-    "create-service-linked-role --aws-service-name spot.amazonaws.com",
+    ErrorType.ACCOUNT_RESTRICTED: "Create Spot's service-linked role with `aws iam "
+    "create-service-linked-role --aws-service-name spot.amazonaws.com`.",
 }
 
 

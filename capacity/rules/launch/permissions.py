@@ -24,8 +24,8 @@ _REMEDIES = {
     "Free Tier": "Move the account to a paid plan, or use an instance type that is eligible for "
     "the Free Tier.",
     "Marketplace": "Subscribe to the AMI's Marketplace product, at the URL in AWS's message.",
-    "service-linked": "Create Spot's service-linked role: aws iam create-service-linked-role "
-    "--aws-service-name spot.amazonaws.com",
+    "service-linked": "Create Spot's service-linked role with `aws iam create-service-linked-role "
+    "--aws-service-name spot.amazonaws.com`.",
 }
 
 _ALLOW = (
