@@ -27,6 +27,10 @@ class Part(StrEnum):
     STANDBY = "standby"
     UNOBSERVED = "unobserved"
 
+    @property
+    def label(self) -> str:
+        return self.replace("-", " ").capitalize()
+
 
 # Slots, or slot-seconds, by key: a part's name, or "blocked:" and a cause.
 Shares = Mapping[str, int]

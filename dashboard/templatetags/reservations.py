@@ -22,6 +22,7 @@ CAUSES = {
     LAUNCHING: "Requested, and not yet launched",
     CANCELLING: "Being cancelled, and still charged",
 }
+COLUMNS = ("Reserved", *(part.label for part in Part))
 
 
 @register.filter
@@ -73,7 +74,7 @@ def ledger_parts(
     reserved, doubt = tally.reserved, bool(tally.of(Part.UNOBSERVED).hours)
     parts = [{"key": "reserved", "name": "Reserved", "amount": reserved, "least": not complete}]
     for part in Part:
-        amount, name = tally.of(part), part.replace("-", " ").capitalize()
+        amount, name = tally.of(part), part.label
         least = not complete or (doubt and part is not Part.UNOBSERVED)
         share = _share(amount, reserved, unit)
         parts.append({"key": part, "name": name, "amount": amount, "least": least, "share": share})
@@ -107,7 +108,10 @@ def ledger_cells(tally: Tally, unit: str) -> SafeString:
     amounts = [tally.reserved, *map(tally.of, Part)]
     cells = format_html_join(
         "",
-        '<td class="num {}">{}</td>',
-        (("" if a.hours else "muted", measured(a, unit) if a.hours else "–") for a in amounts),
+        '<td class="num {}" data-label="{}">{}</td>',
+        (
+            ("", name, measured(amount, unit)) if amount.hours else ("muted", name, "–")
+            for name, amount in zip(COLUMNS, amounts, strict=True)
+        ),
     )
-    return format_html('<td class="wide-only">{}</td>{}', ledger_bar(tally, unit), cells)
+    return format_html("<td>{}</td>{}", ledger_bar(tally, unit), cells)

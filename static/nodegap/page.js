@@ -129,6 +129,4 @@ document.addEventListener("nodegap:redraw", () => {
 showTimes();
 showSwitches();
 restoreScroll();
-const currentSection = document.querySelector(".top nav [aria-current]");
-currentSection?.parentElement.scrollTo({ left: currentSection.offsetLeft - 120 });
 setInterval(showTimes, 5000);
