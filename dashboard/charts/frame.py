@@ -40,6 +40,7 @@ def value_axis(unit: str) -> Figure:
         "title": {"text": escape(unit), "standoff": 6, "font": {"size": 11}},
         "fixedrange": True,
         "automargin": True,
+        "ticklabelstandoff": 4,
         "gridcolor": GRID,
         "zerolinecolor": GRID,
     }

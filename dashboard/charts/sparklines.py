@@ -25,6 +25,7 @@ def sparkline(series: Series) -> SafeString:
             line.append(f"{pen}{left:.1f} {level:.1f}H{right:.1f}")
             pen, tip = "L", f"{had:,} of {'?' if wanted is None else format(wanted, ',')}"
             if wanted is not None and wanted > had:
+                tip = f"{had:,} of at least {wanted:,}" if series.open_ended else tip
                 tall = max(3, (wanted - had) * step)
                 box = f'{across} y="{level - tall:.1f}" height="{tall:.1f}"'
                 shapes.append(f'<rect class="short" {box}/>')

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from html import escape
+from itertools import groupby
 from textwrap import wrap
+from typing import NamedTuple
 
 from capacity.wording import counted
 from dashboard.charts import frame
 from dashboard.charts.frame import AMBER, CLEAR, RED, Figure, x_of
-from dashboard.services.fleet.samples import Sample, Series, Values, gap_of
+from dashboard.services.fleet.samples import Series, Values, gap_of
 
 HOVER_WIDTH = 50  # characters
 LABEL_SPACING = 0.055  # of the axis; labels that are closer would overlap
@@ -40,21 +42,21 @@ def step_chart(
     series: Series, lines: Sequence[Line], unit: str, shortfall: str = "Shortfall"
 ) -> Figure | None:
     """One line for each of the series' values, shaded between the first two. None if no data."""
-    return _Chart(series, lines, shortfall, gap_of, lambda values: []).figure(unit)
+    return _Chart(series, lines, shortfall).figure(unit)
 
 
 def fleet_chart(series: Series, unit: str) -> Figure | None:
-    """The shortfall is summed by pool, so that one pool's surplus hides no other's."""
-    chart = _Chart(series, POOL_LINES[:2], "Shortfall", lambda values: values[2], _left_out)
-    return replace(chart, not_rebuilt=("Leaves out pools with no recorded launches",)).figure(unit)
+    return _FleetChart(series, POOL_LINES[:2], "Shortfall").figure(unit)
 
 
-def _left_out(values: Values) -> list[str]:
-    pools, scopes = values[3:]
-    return [
-        *([f"Leaves out {counted(pools, 'pool')} with unknown counts"] if pools else []),
-        *([f"Leaves out {counted(scopes, 'account region')} not observed"] if scopes else []),
-    ]
+class _Reading(NamedTuple):
+    """What one sample says. Many samples say the same."""
+
+    counts: tuple[int | None, ...]  # one for each line
+    at_least: tuple[bool, ...]  # for each count
+    missing: int
+    left_out: tuple[str, ...]  # what a sum does not count
+    text: str
 
 
 @dataclass(frozen=True)
@@ -62,74 +64,84 @@ class _Chart:
     series: Series
     lines: Sequence[Line]
     shortfall: str  # its name
-    gap: Callable[[Values], int | None]
-    left_out: Callable[[Values], list[str]]  # what the values do not count
-    not_rebuilt: tuple[str, ...] = ()  # and what reconstructed ones do not
+
+    def gap(self, values: Values) -> int | None:
+        return gap_of(values)
+
+    def may_want_more(self, values: Values) -> bool:
+        return self.series.open_ended and (gap_of(values) or 0) > 0
+
+    def left_out(self, values: Values, reconstructed: bool) -> tuple[str, ...]:
+        return ()
 
     def figure(self, unit: str) -> Figure | None:
-        series, count = self.series, len(self.lines)
-        known = [n for s in series.samples for n in (s.values or ())[:count] if n is not None]
+        series, read = self.series, cache(self._read)
+        readings = [read(*sample[1:]) for sample in series.samples]
+        known = [n for reading in set(readings) for n in reading.counts if n is not None]
         if not known:
             return None
         top = max(1, *known)
         drawn = sorted(enumerate(self.lines), key=lambda entry: -entry[1].width)  # thin ones on top
         times = [*(x_of(sample.at) for sample in series.samples), x_of(series.end)]
+        both = list(zip(series.samples, readings, strict=True))
+        partial = (
+            bool(s.values and (None in r.counts[:2] or self.left_out(s.values, False)))
+            for s, r in both
+        )
         traces = [
-            _band(series, "Not observed", lambda sample: sample.values is None) | _hatched("/"),
-            _band(series, "Partly observed", self._is_partial) | _hatched("."),
-            _band(series, "Reconstructed", lambda sample: sample.reconstructed),
-            self._shading(),
-            *(_line(series, times, index, line, count) for index, line in drawn),
+            _band("Not observed", times, (s.values is None for s, _ in both)) | _hatched("/"),
+            _band("Partly observed", times, partial) | _hatched("."),
+            _band("Reconstructed", times, (s.reconstructed for s, _ in both)),
+            _shading(self.shortfall, times, readings),
+            *(_line(line, index, times, readings) for index, line in drawn),
             _failures(series),
             _changes(series),
         ]
-        last = series.samples[-1]
-        labels = _last_values((last.values or ())[:count], top, "≥" * self._is_partial(last))
-        more = {"annotations": labels, "meta": {"periods": self._periods(times)}}
+        # For hovering: when each sample begins, its text, and its shortfall.
+        periods = [(x, r.text, r.missing) for x, r in zip(times, readings, strict=False)]
+        more = {"annotations": _last_values(readings[-1], top), "meta": {"periods": periods}}
         return {
             "data": [trace for trace in traces if any(y is not None for y in trace["y"])],
             "layout": _layout(series, top, unit) | more,
         }
 
-    def _is_partial(self, sample: Sample) -> bool:
-        return bool(sample.values and self.left_out(sample.values))
-
-    def _missing(self, values: Values | None) -> int:
-        return max(0, self.gap(values) or 0) if values else 0
-
-    def _shading(self) -> Figure:
-        boxes: list[tuple[datetime, datetime, float, float]] = []
-        for sample, until in self.series.periods():
-            if sample.values and (missing := self._missing(sample.values)):
-                wanted = sample.values[0] or 0
-                boxes.append((sample.at, until, wanted - missing, wanted))
-        style = {"fillcolor": "rgba(229,83,75,0.2)", "legendrank": 10}
-        return _boxes(self.shortfall, boxes) | style
-
-    def _periods(self, times: list[str]) -> list[tuple[str, str, int]]:
-        """For hovering: when each sample begins, its text, and its shortfall."""
-        text = cache(self._text)
-        return [
-            (x, text(s.values, s.reconstructed, s.typical), self._missing(s.values))
-            for x, s in zip(times, self.series.samples, strict=False)
+    def _read(self, values: Values | None, reconstructed: bool, typical: bool) -> _Reading:
+        count = len(self.lines)
+        notes = ["Reconstructed from past launches"] * reconstructed
+        notes += ["Typical for this time; zoom in for each change"] * typical
+        if not values:
+            text = "<br>".join(["Not observed", *notes])
+            return _Reading((None,) * count, (False,) * count, 0, (), text)
+        missing, left_out = max(0, self.gap(values) or 0), self.left_out(values, reconstructed)
+        at_least = (bool(left_out) or self.may_want_more(values), *[bool(left_out)] * (count - 1))
+        named = [*zip([line.name for line in self.lines], values, at_least, strict=False)]
+        named.append((self.shortfall, missing or None, at_least[0]))
+        rows = [
+            f"{name}: {'unknown' if n is None else 'at least ' * least + format(n, ',')}"
+            for index, (name, n, least) in enumerate(named)
+            if n is not None or index < 2
         ]
+        text = "<br>".join(map(escape, [*rows, *left_out, *notes]))
+        return _Reading(values[:count], at_least, missing, left_out, text)
 
-    def _text(self, values: Values | None, reconstructed: bool, typical: bool) -> str:
-        rows = ["Not observed"]
-        if values:
-            left_out = [*self.left_out(values), *self.not_rebuilt * reconstructed]
-            counts = [(line.name, n) for line, n in zip(self.lines, values, strict=False)]
-            counts.append((self.shortfall, self._missing(values) or None))
-            least = "at least " if left_out else ""
-            rows = [
-                f"{name}: {'unknown' if n is None else f'{least}{n:,}'}"
-                for index, (name, n) in enumerate(counts)
-                if n is not None or index < 2
-            ]
-            rows += left_out
-        rows += ["Reconstructed from past launches"] * reconstructed
-        rows += ["Typical for this time; zoom in for each change"] * typical
-        return "<br>".join(map(escape, rows))
+
+class _FleetChart(_Chart):
+    """The values are those of `fleet.sums`."""
+
+    def gap(self, values: Values) -> int | None:
+        """Summed by pool, so that one pool's surplus hides no other's shortfall."""
+        return values[2]
+
+    def may_want_more(self, values: Values) -> bool:
+        return bool(values[3])
+
+    def left_out(self, values: Values, reconstructed: bool) -> tuple[str, ...]:
+        pools, scopes = values[4:]
+        return (
+            *([f"Leaves out {counted(pools, 'pool')} with unknown counts"] if pools else []),
+            *([f"Leaves out {counted(scopes, 'account region')} not observed"] if scopes else []),
+            *["Leaves out pools with no recorded launches"] * reconstructed,
+        )
 
 
 def _hatched(shape: str) -> Figure:
@@ -137,20 +149,22 @@ def _hatched(shape: str) -> Figure:
     return {"fillcolor": CLEAR, "fillpattern": pattern}
 
 
-def _line(series: Series, times: list[str], index: int, line: Line, count: int) -> Figure:
-    """The values beyond `count` say what a sum leaves out. A change in those is no rise or fall."""
+def _line(line: Line, index: int, times: list[str], readings: list[_Reading]) -> Figure:
+    """It breaks where a sum begins to leave out something else, which is no rise or fall."""
     xs: list[str] = []
     ys: list[int | None] = []
-    left_out: Values = ()
-    for sample, x in zip([*series.samples, Sample(series.end, None)], times, strict=True):
-        value = sample.values[index] if sample.values else None
-        before, left_out = left_out, (sample.values or ())[count:]
-        if (value is None or left_out != before) and ys and ys[-1] is not None:
+    held: tuple[int | None, tuple[str, ...]] = (None, ())
+    points = [*((r.counts[index], r.left_out) for r in readings), held]
+    for x, point in zip(times, points, strict=True):
+        if point == held:
+            continue
+        if held[0] is not None and (point[0] is None or point[1] != held[1]):
             xs += [x, x]
-            ys += [ys[-1], None]  # carry the last value up to the break
-        if value is not None and ys[-1:] != [value]:
+            ys += [held[0], None]  # carry the last value up to the break
+        if point[0] is not None:
             xs.append(x)
-            ys.append(value)
+            ys.append(point[0])
+        held = point
     return {
         "type": "scatter",
         "mode": "lines",
@@ -163,27 +177,37 @@ def _line(series: Series, times: list[str], index: int, line: Line, count: int) 
     }
 
 
-def _boxes(name: str, boxes: list[tuple[datetime, datetime, float, float]]) -> Figure:
-    merged: list[tuple[datetime, datetime, float, float]] = []
-    for left, right, low, high in boxes:
-        joins = merged and merged[-1][1:] == (left, low, high)
-        merged.append((merged.pop()[0] if joins else left, right, low, high))
-    merged = [box for box in merged if box[0] < box[1]]
-    edges = [(x_of(left), x_of(right)) for left, right, _, _ in merged]
+def _boxes(name: str, times: list[str], heights: Iterable[tuple[float, float] | None]) -> Figure:
+    """`heights` has the bottom and the top of each sample's box, if it has one."""
+    xs: list[str | None] = []
+    ys: list[float | None] = []
+    first = 0
+    for height, run in groupby(heights):
+        last = first + len(list(run))
+        if height and (left := times[first]) < (right := times[last]):
+            xs += (left, right, right, left, None)
+            ys += (height[0], height[0], height[1], height[1], None)
+        first = last
     return {
         "type": "scatter",
         "mode": "none",
         "name": escape(name),
-        "x": [x for left, right in edges for x in (left, right, right, left, None)],
-        "y": [y for _, _, low, high in merged for y in (low, low, high, high, None)],
+        "x": xs,
+        "y": ys,
         "fill": "toself",
         "hoverinfo": "skip",
     }
 
 
-def _band(series: Series, name: str, holds: Callable[[Sample], bool]) -> Figure:
-    boxes = [(s.at, until, 0.0, 1.0) for s, until in series.periods() if holds(s)]
-    return _boxes(name, boxes) | {"yaxis": "y2", "fillcolor": "rgba(135,145,160,0.14)"}
+def _shading(name: str, times: list[str], readings: list[_Reading]) -> Figure:
+    tops = ((reading.counts[0] or 0, reading.missing) for reading in readings)
+    heights = ((top - missing, top) if missing else None for top, missing in tops)
+    return _boxes(name, times, heights) | {"fillcolor": "rgba(229,83,75,0.3)", "legendrank": 10}
+
+
+def _band(name: str, times: list[str], holds: Iterable[bool]) -> Figure:
+    boxes = _boxes(name, times, ((0, 1) if shown else None for shown in holds))
+    return boxes | {"yaxis": "y2", "fillcolor": "rgba(135,145,160,0.14)"}
 
 
 def _failures(series: Series) -> Figure:
@@ -222,14 +246,14 @@ def _changes(series: Series) -> Figure:
     }
 
 
-def _last_values(values: Values, top: int, sign: str) -> list[Figure]:
-    shown: list[int] = []
-    for value in values:
+def _last_values(reading: _Reading, top: int) -> list[Figure]:
+    shown: dict[int, str] = {}
+    for value, at_least in zip(reading.counts, reading.at_least, strict=True):
         if value is not None and all(abs(value - other) > LABEL_SPACING * top for other in shown):
-            shown.append(value)
+            shown[value] = f"{'≥' * at_least}{value:,}"
     beside = {"xref": "paper", "x": 1, "xanchor": "left", "xshift": 4, "showarrow": False}
     bold = {"font": {"weight": 700}}  # <b> would need a style attribute, which the CSP forbids
-    return [beside | bold | {"y": value, "text": f"{sign}{value:,}"} for value in shown]
+    return [beside | bold | {"y": value, "text": text} for value, text in shown.items()]
 
 
 def _layout(series: Series, top: int, unit: str) -> Figure:

@@ -35,6 +35,7 @@ def _database() -> dict[str, Any]:
     if "sqlite" in database["ENGINE"]:
         # IMMEDIATE makes writers queue. Otherwise one that began by reading fails at once.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
+        pragmas += f"; PRAGMA mmap_size={256 * 2**20}"  # each request starts with an empty cache
         defaults = {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": pragmas}
         return database | {"OPTIONS": defaults | options}
     return database | {

@@ -19,16 +19,17 @@ def context(request: HttpRequest, fresh: freshness.Freshness, listing: Listing) 
     source = chosen.pop("source", None)
     pools: Any = listing.page.paginator.object_list
     if narrowed := bool(listing.query or chosen):
-        holding = set(pools.order_by().values_list("scope", flat=True).distinct())
+        found = dict(pools.order_by().values_list("pk", "scope"))  # a search is run only once
+        holding = set(found.values())
         fresh = replace(fresh, scopes=[scope for scope in fresh.scopes if scope.pk in holding])
     shown = fresh.counted_in(source)
-    scopes, end = shown.scopes, shown.horizon
+    scopes, end = [scope.pk for scope in shown.scopes], shown.horizon
     span, unit = chosen_range(request, end=end), request.GET.get("unit", "")
     unit = unit if unit in sums.UNITS else "nodes"
     if narrowed:
-        history = sums.of_pools(pools.filter(scope__in=scopes), unit, span.start, span.end)
+        history = sums.of_pools(list(found), scopes, unit, span.start, span.end)
     else:
-        history = sums.of_scopes([scope.pk for scope in scopes], unit, span.start, span.end)
+        history = sums.of_scopes(scopes, unit, span.start, span.end)
     rows = list(listing.page)
     return {
         "range": span,

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
-from django.db.models import Exists, F, OuterRef, Q, TextField
-from django.db.models.functions import Cast, Concat
+from django.db.models import Exists, OuterRef, Q
 
 from capacity.rules import RULES
 from dashboard.models import Pool, Reservation, Scope
 from dashboard.views.listing import Search
 
 SOURCE = ("scope__source__name", "scope__source__account_id", "scope__region")
+AWS_ID = re.compile(r"[\w-]+")
 
 
 def labels(field: str, shown_as: Mapping[str, str]) -> Search:
@@ -40,13 +41,17 @@ def reservation_name(word: str) -> Q:
 
 def pool_reservation_name(word: str) -> Q:
     """The pools that such a reservation serves, or whose finding names it."""
-    named = Reservation.objects.filter(scope=OuterRef("scope"), detail__tags__Name__icontains=word)
-    ids = Concat(
-        Cast(OuterRef("reservation_ids"), TextField()),
-        OuterRef("summary"),
-        output_field=TextField(),
-    )
-    return Q(Exists(named.annotate(ids=ids).filter(ids__contains=F("aws_id"))))
+    # Not a subquery, which the database would run again for each pool.
+    named = Reservation.objects.filter(detail__tags__Name__icontains=word)
+    ids = set(named.values_list("scope", "aws_id"))
+    pools = Pool.objects.current().filter(scope__in={scope for scope, _ in ids})
+    rows = pools.values_list("pk", "scope", "reservation_ids", "summary")
+    found = [
+        pk
+        for pk, scope, serving, summary in rows
+        if any((scope, aws_id) in ids for aws_id in (*serving, *AWS_ID.findall(summary)))
+    ]
+    return Q(pk__in=found)
 
 
 def group_name(word: str) -> Q:

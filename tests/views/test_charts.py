@@ -171,3 +171,45 @@ def test_a_zoom_in_the_url_narrows_the_chart(page, settings, clock, admin_client
         (minute(100).isoformat(), minute(200).isoformat()),
     ):
         assert axis(*nonsense) == axis("", "")
+
+
+@pytest.mark.parametrize("odd_one", [(50, 3), None])
+def test_a_short_dip_or_gap_does_not_hide_a_longer_one_beside_it(odd_one):
+    samples = [Sample(minute(n), (50 + n % 2, 50 + n % 2)) for n in range(2000)]
+    for first, length in ((10, 1), (100, 30), (200, 260), (500, 280), (1100, 1), (1200, 30)):
+        samples[first : first + length] = [Sample(minute(first), odd_one)] * length
+
+    thinned = thin(list(dict.fromkeys(samples)), minute(0), minute(2000), buckets=2)
+
+    assert [value_at(thinned, minute(n)) for n in (459, 779, 1229)] == [odd_one] * 3
+    assert value_at(thinned, minute(1230)) != odd_one
+
+
+@pytest.mark.parametrize("unknown", [(None, 4), (4, None), (None, None)])
+def test_time_with_an_unknown_count_is_marked(unknown):
+    history = Series(minute(0), minute(9), [Sample(minute(0), (4, 4)), Sample(minute(5), unknown)])
+    band = traces(charts.step_chart(history, charts.POOL_LINES[:2], "nodes"))["Partly observed"]
+    assert [x[11:16] for x in band["x"][:2]] == ["12:05", "12:09"]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("page", ["overview", "pool", "incident"])
+@pytest.mark.parametrize(
+    ("case", "least"),
+    [("placement-group-11-of-16", ""), ("karpenter-placement-group", "at least ")],
+)
+def test_a_request_that_only_failed_launches_show_is_a_lower_bound(
+    case, least, page, settings, clock, admin_client
+):
+    settings.PENDING_SECONDS, clock.now = 0, minute(1)
+    store_case(case)
+    incident = Incident.objects.get()
+    args = {"overview": [], "pool": [incident.pool_id], "incident": [incident.pk]}[page]
+    answer = admin_client.get(reverse(page, args=args), {"q": incident.subject})
+    layout = answer.context["figure"]["layout"]
+
+    rows = layout["meta"]["periods"][-1][1].split("<br>")
+    assert rows[:2] == [f"Requested: {least}16", "Obtained: 11"]
+    assert f"Shortfall: {least}5" in rows
+    assert [label["text"] for label in layout["annotations"]] == ["≥16" if least else "16", "11"]
+    assert page != "overview" or f"<title>11 of {least}16</title>" in answer.text

@@ -139,3 +139,12 @@ def test_a_sum_from_before_the_first_poll_is_a_lower_bound(hover):
     store_case("placement-group-11-of-16")
     assert hover(AT - HOUR).startswith("Requested: at least 16; Obtained: at least 11;")
     assert hover(AT - HOUR).endswith("Reconstructed from past launches")
+
+
+def test_a_dip_is_a_fall_in_an_unbroken_line(clock, admin_client):
+    for minute, obtained in ((0, 4), (60, 1), (61, 4)):
+        clock.now = AT + minute * MINUTE
+        poll(clock.now, pool("train", 4, obtained))
+    figure = admin_client.get("/", {"range": "90d"}).context["figure"]
+    (line,) = (trace for trace in figure["data"] if trace["name"] == "Obtained")
+    assert line["y"] == [4, 1, 4, 4, None]

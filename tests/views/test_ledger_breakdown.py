@@ -221,3 +221,20 @@ def test_search_finds_a_name_tag_an_account_and_a_source(clock, page):
         "winter theirs": [],
     }.items():
         assert [booking.aws_id for booking, *_ in page(q=query)["reservations"]] == wanted, query
+
+
+def test_a_bar_says_when_it_is_a_lower_bound_or_unfinished(clock, page):
+    for hour in (0, 1.5, 2, 2.5):
+        clock.now = AT + hour * HOUR
+        poll(clock.now, slots(4, 0), continuous=hour != 2)
+    hover = {trace["name"]: trace["hovertemplate"] for trace in page()["figure"]["data"]}
+    assert hover["Used"] == ["%{y:,.2f}", "at least %{y:,.2f}", "%{y:,.2f} so far"]
+    assert hover["Unobserved"][1] == "%{y:,.2f}"
+
+
+def test_a_month_can_be_chosen_from_any_other(clock, page):
+    for clock.now in (AT, AT + 40 * DAY, AT + 70 * DAY):
+        poll(clock.now, slots(1, 0))
+    april = page(month="2026-04")
+    assert april["tally"].reserved.hours == 30 * 24
+    assert list(april["listing"].filters[0][0].options) == ["2026-05", "2026-04", "2026-03"]

@@ -6,9 +6,11 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
+from operator import sub
 from typing import NamedTuple
 
 BUCKETS = 300
+VISIBLE_PARTS = 4  # of a bucket; one is about a pixel
 Spans = Sequence[tuple[datetime, datetime]]
 Values = tuple[int | None, ...]
 
@@ -28,6 +30,8 @@ class Series(NamedTuple):
     samples: Sequence[Sample]
     failures: Sequence[tuple[datetime, int]] = ()  # failed launches; close ones are merged
     changes: Sequence[tuple[datetime, str]] = ()  # to settings, each with a sentence
+    # Without a desired capacity, a pool that is short may want more than it has tried to launch.
+    open_ended: bool = False
 
     def periods(self) -> Iterator[tuple[Sample, datetime]]:
         """Each sample, with the time at which it ends."""
@@ -76,35 +80,37 @@ def thin(
     if len(samples) <= 2 * buckets:
         return samples
     times = [sample.at for sample in samples]
-    ends = [*times[1:], end]
+    lengths = list(map(sub, [*times[1:], end], times))
+    visible = (end - start) / buckets / VISIBLE_PARTS
     slices = _slices(times, start, end, buckets)
-    return [kept for part in slices for kept in _extremes(samples[part], ends[part])]
+    return [kept for part in slices for kept in _extremes(samples[part], lengths[part], visible)]
 
 
-def _extremes(members: list[Sample], ends: list[datetime]) -> list[Sample]:
-    """The values that held longest fill the time between the extremes."""
+def _extremes(members: list[Sample], lengths: list[timedelta], visible: timedelta) -> list[Sample]:
+    """What lasted long enough to be seen stays too. The values that held longest fill the rest."""
     if len(members) <= 6:
         return members
-    first_with = {members[index].values: index for index in reversed(range(len(members)))}
-    held = dict.fromkeys(first_with, timedelta())
-    for (at, values, _, _), end in zip(members[:-1], ends, strict=False):  # the last may outlast it
-        held[values] += end - at
-    typical = members[first_with[max(held, key=held.__getitem__)]]
-    keep = {len(members) - 1, *([first_with.pop(None)] if None in first_with else [])}
-    seen = [(*values, gap_of(values)) for values in first_with if values]
-    indexes = list(first_with.values())
+    last = len(members) - 1  # it may outlast the slice
+    by_length = sorted(range(last), key=lengths.__getitem__)
+    longest_with = {members[last].values: last} | {members[i].values: i for i in by_length}
+    held = dict.fromkeys(longest_with, timedelta())
+    for index in by_length:
+        held[members[index].values] += lengths[index]
+    usual = max(held, key=held.__getitem__)
+    typical = members[longest_with[usual]]
+    keep = {*by_length[bisect_left(by_length, visible, key=lengths.__getitem__) :]}
+    keep.update([longest_with.pop(None)] if None in longest_with else [])
+    indexes = sorted(longest_with.values(), key=lengths.__getitem__, reverse=True)
+    seen = [(*values, gap_of(values)) for i in indexes if (values := members[i].values)]
     for column in zip(*seen, strict=True):
-        known = [value for value in column if value is not None]
-        if len(set(column)) > 1:
-            keep.update(indexes[column.index(pick(known))] for pick in (min, max))
-        if known and None in column:
-            keep.add(indexes[column.index(None)])
-    if (index := first_with.get(typical.values, 0)) < len(members) - 1 and typical.values:
-        keep.discard(index)  # those values are drawn anyway
+        if len(distinct := set(column)) > 1:
+            known = [value for value in distinct if value is not None]
+            keep.update(indexes[column.index(n)] for n in {min(known), max(known), None} & distinct)
+    keep = {last, *(index for index in keep if members[index].values != usual)}
     return [
         members[index]
         if index in keep
-        else Sample(members[index].at, typical.values, typical.reconstructed, typical=True)
+        else Sample(members[index].at, usual, typical.reconstructed, typical=True)
         for index in sorted({0, *keep, *(index + 1 for index in keep)} - {len(members)})
     ]
 

@@ -7,10 +7,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.core.exceptions import EmptyResultSet
-from django.db import connection
-from django.db.models import OuterRef, QuerySet, Subquery, TextField
-from django.db.models.functions import Cast
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from capacity.core.setting_changes import Setting
 from dashboard.models import (
@@ -24,6 +21,7 @@ from dashboard.models import (
     ReservationStep,
     Scope,
 )
+from dashboard.services import bulk
 from dashboard.services.fleet.samples import (
     BUCKETS,
     Sample,
@@ -36,6 +34,8 @@ from dashboard.services.fleet.samples import (
 
 POOL_COUNTS = ("requested", "obtained", "reserved", "ready")
 RECENT, RECENT_BUCKETS = timedelta(hours=24), 12
+# The pools without a desired capacity. A group has one, so its bulky detail need not be parsed.
+OPEN_ENDED = Q(group_name="") & Q(detail__requested_is_lower_bound=True)
 
 
 def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
@@ -45,7 +45,8 @@ def pool_series(pool: Pool, start: datetime, end: datetime) -> Series:
     spans = spans_of([pool.scope_id], ObservedSpan.Of.POOLS, start, end)[pool.scope_id]
     samples = _observed(steps, spans, start, end)
     changes = _changes(pool.scope, [pool.name, *pool.reservation_ids], start, end)
-    return Series(start, end, samples, _failures(pool.activities, start, end), changes)
+    failures = _failures(pool.activities, start, end)
+    return Series(start, end, samples, failures, changes, pool.core.requested_is_lower_bound)
 
 
 def recent_series(pools: Sequence[Pool], end: datetime) -> list[Series]:
@@ -55,10 +56,13 @@ def recent_series(pools: Sequence[Pool], end: datetime) -> list[Series]:
     for row in steps_of(chosen, start, end, "pool", "reconstructed", *POOL_COUNTS[:2]):
         steps[row[1]].append(Sample(row[0], row[3:], row[2]))
     spans = spans_of({pool.scope_id for pool in pools}, ObservedSpan.Of.POOLS, start, end)
-    return [
-        Series(start, end, _observed(steps[p.pk], spans[p.scope_id], start, end, RECENT_BUCKETS))
-        for p in pools
-    ]
+    unbounded = set(chosen.filter(OPEN_ENDED).values_list("pk", flat=True))
+
+    def series_of(pool: Pool) -> Series:
+        samples = _observed(steps[pool.pk], spans[pool.scope_id], start, end, RECENT_BUCKETS)
+        return Series(start, end, samples, open_ended=pool.pk in unbounded)
+
+    return list(map(series_of, pools))
 
 
 def reservation_series(reservation: Reservation, start: datetime, end: datetime) -> Series:
@@ -92,7 +96,8 @@ def incident_series(
     failures = failures or crowd([at for at in kept if start <= at <= end], start, end)
     changed = incident.events.filter(kind=IncidentEvent.Kind.CHANGED, at__range=(start, end))
     changes = list(changed.values_list("at", "text"))
-    return Series(start, end, thin(samples, start, end), failures, changes)
+    unbounded = bool(incident.core_pool and incident.core_pool.requested_is_lower_bound)
+    return Series(start, end, thin(samples, start, end), failures, changes, unbounded)
 
 
 def _changes(
@@ -105,29 +110,15 @@ def _changes(
 
 
 def steps_of(owners: QuerySet[Any], start: datetime, end: datetime, *columns: str) -> list[Any]:
-    """The step in force at the start for each pool or reservation, then the later ones in order."""
+    """The step in force at the start for each pool or reservation, then each one's later steps."""
     model, owner = (PoolStep, "pool") if owners.model is Pool else (ReservationStep, "reservation")
-    steps: QuerySet[Any] = model.objects.order_by("at", "pk")
-    earlier = steps.filter(at__lte=start, **{owner: OuterRef("pk")}).reverse()
+    steps: QuerySet[Any] = model.objects.all()
+    earlier = steps.filter(at__lte=start, **{owner: OuterRef("pk")}).order_by("-at", "-pk")
     in_force = owners.order_by().annotate(step=Subquery(earlier.values("pk")[:1])).values("step")
-    first = _fetched(steps.filter(pk__in=in_force).order_by().values_list(*columns))
+    first = bulk.values_list(steps.filter(pk__in=in_force), *columns)
     later = steps.filter(at__gt=start, at__lte=end, **{f"{owner}__in": owners.values("pk")})
-    # Times come as text, which parses several times faster. PostgreSQL appends UTC's offset.
-    rows = _fetched(later.values_list(Cast("at", TextField()), *columns))
-    times = map(datetime.fromisoformat, [row[0].removesuffix("+00") + "Z" for row in rows])
-    later_rows = [(at, *row[1:]) for at, row in zip(times, rows, strict=True)]
-    return [(start, *row) for row in first] + later_rows
-
-
-def _fetched(rows: QuerySet[Any]) -> list[Any]:
-    """For a busy pool, Django's conversion of each value takes longer than the rest of the page."""
-    try:
-        statement = rows.query.sql_with_params()
-    except EmptyResultSet:
-        return []
-    with connection.cursor() as cursor:
-        cursor.execute(*statement)
-        return list(cursor.fetchall())
+    in_order = later.order_by(f"{owner}_id", "at", "pk")  # as the index has them
+    return [(start, *row) for row in first] + bulk.values_list(in_order, "at", *columns)
 
 
 def spans_of(scopes: Collection[int], of: str, start: datetime, end: datetime) -> dict[int, Spans]:

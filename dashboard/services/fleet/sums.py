@@ -1,29 +1,33 @@
 """Requested against obtained, summed over many pools.
 
-A sum's values are requested, obtained, the shortfall, the pools that it leaves out because their
-counts are unknown, and the scopes that it leaves out because they were not observed.
+A sum's values are requested, obtained, the shortfall, the short pools that may want more than
+they have requested, the pools that it leaves out because their counts are unknown, and the scopes
+that it leaves out because they were not observed.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import groupby
+from itertools import accumulate
 from math import ceil
-from operator import add, itemgetter, sub
-from typing import Any
+from operator import itemgetter, sub
+from typing import Any, NamedTuple
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Case, Max, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from capacity.core import pools as core
 from capacity.core.snapshot import Snapshot
 from dashboard.models import FleetDay, ObservedSpan, Pool, Scope, Source
+from dashboard.services import bulk
 from dashboard.services.fleet import series
 from dashboard.services.fleet.samples import Sample, Series, thin, within_spans
+from dashboard.stored import from_json
 
 UNITS = {"nodes": "Nodes", "gpus": "GPUs"}
 DAY = timedelta(days=1)
@@ -32,14 +36,20 @@ SETTLED = timedelta(hours=1)  # by then no poll in flight can add to a day
 LONGEST_STORED = 3660 * DAY  # the widest zoom
 BUCKETS, BUCKETS_A_DAY = 200, 12
 
-# What a pool adds to its scope: requested, obtained, shortfall, known pools, unknown pools.
+# What a pool adds to its scope: requested, obtained and shortfall, and then a one if it may want
+# more, if its counts are unknown, and if they are known.
 Vector = tuple[int, ...]
-NOTHING: Vector = (0, 0, 0, 0, 0)
-ABSENT: Vector = (*NOTHING, 0)  # the sixth element counts the pools that a poll has seen
+NOTHING: Vector = (0, 0, 0, 0, 0, 0)
+ABSENT: Vector = (*NOTHING, 0)  # the last element counts the pools that a poll has seen
+Moves = dict[datetime, list[Vector]]  # what leaves a sum and what takes its place, in turns
 
 
-# Its scope, what one of its nodes counts for in the sum, and when it was deleted.
-_Member = tuple[int, int, datetime | None]
+class _Member(NamedTuple):
+    scope: int
+    weight: int  # what one of its nodes counts for in the sum
+    size: int  # how much of its own unit one node is; 0: not known
+    open_ended: bool
+    ended_at: datetime | None
 
 
 def of_scopes(scopes: Sequence[int], unit: str, start: datetime, end: datetime) -> Series:
@@ -52,9 +62,11 @@ def of_scopes(scopes: Sequence[int], unit: str, start: datetime, end: datetime) 
     return _merged([past.get(scope, []) + recent[scope] for scope in scopes], start, end)
 
 
-def of_pools(pools: QuerySet[Pool], unit: str, start: datetime, end: datetime) -> Series:
-    chosen = Pool.objects.filter(pk__in=pools.order_by().values("pk"))
-    scopes = list(chosen.values_list("scope", flat=True).distinct())
+def of_pools(
+    pools: Sequence[int], scopes: Sequence[int], unit: str, start: datetime, end: datetime
+) -> Series:
+    """Those of the pools that are in these scopes."""
+    chosen = Pool.objects.filter(pk__in=pools, scope__in=scopes)
     return _merged(list(_by_scope(chosen, scopes, unit, start, end).values()), start, end)
 
 
@@ -98,7 +110,7 @@ def _stored_days(
 ) -> tuple[dict[int, list[Sample]], datetime]:
     """The samples up to the time until which every scope has stored days, and that time."""
     rows = FleetDay.objects.filter(scope__in=scopes, start__gt=start - DAY, start__lt=end)
-    days = list(rows.order_by("start").values_list("scope", "start", unit))
+    days = bulk.values_list(rows.order_by("start"), "scope", "start", unit)
     ends = {scope: day + DAY for scope, day, _ in days}
     listings = Scope.with_listings.filter(region__in=Scope.LISTINGS).values_list("pk", flat=True)
     with_pools = set(scopes) - set(listings)
@@ -116,84 +128,98 @@ def _by_scope(
 ) -> dict[int, list[Sample]]:
     pools = pools.filter(Q(gone_at=None) | Q(gone_at__gt=start))
     pools = pools.filter(gpus_per_node__gt=0) if unit == "gpus" else pools
-    members: dict[int, _Member] = {
-        pk: (scope, gpus if unit == "gpus" else 1, None)
-        for pk, scope, gpus in pools.values_list("pk", "scope", "gpus_per_node")
-    }
-    gone = pools.exclude(gone_at=None).values_list("pk", Coalesce("missing_since", "gone_at"))
-    ends = [(max(at, start), pk, 0, 0, 0) for pk, at in gone if pk in members]
-    members |= {pk: (*members[pk][:2], at) for at, pk, *_ in ends}
+    members = _members(pools, unit)
     rows = series.steps_of(pools, start, end, "pool", "reconstructed", "requested", "obtained")
-    rows = sorted([*rows, *ends], key=itemgetter(0)) if ends else rows
-    steps = _running_sums(rows, members, _node_sizes(pools))
+    moves = _moves(rows, members, start)
     spans = series.spans_of(scopes, ObservedSpan.Of.POOLS, start, end)
-    return {
-        scope: within_spans([Sample(start, NOTHING), *steps[scope]], spans[scope], start, end)
-        for scope in scopes
-    }
+
+    def samples(scope: int) -> list[Sample]:
+        # Without a pool that a poll has seen, a sum counts as reconstructed.
+        steps = (
+            Sample(at, total[:-1], bool(total[-2]) and not total[-1])
+            for at, total in _running_sums(moves[scope])
+        )
+        return within_spans([Sample(start, NOTHING), *steps], spans[scope], start, end)
+
+    return {scope: samples(scope) for scope in scopes}
 
 
-def _node_sizes(pools: QuerySet[Pool]) -> dict[int, int]:
-    """For pools that count in weights, vCPUs or memory: how much of that one node is."""
+def _members(pools: QuerySet[Pool], unit: str) -> dict[int, _Member]:
     catalogue = Snapshot(timezone.now())
-    weighted = pools.exclude(unit="instances").only("detail", "instance_type")
-    return {p.pk: catalogue.units_of(p.core, p.instance_type or None) or 0 for p in weighted}
+    rows = pools.values_list(
+        *("pk", "scope", "gpus_per_node", "instance_type"),
+        Case(When(~Q(unit="instances"), then="detail")),  # it counts in weights, vCPUs or memory
+        Case(When(series.OPEN_ENDED, then=1), default=0),
+        Case(When(gone_at__isnull=False, then=Coalesce("missing_since", "gone_at"))),
+    )
+    members = {}
+    for pk, scope, gpus, instance_type, detail, open_ended, ended_at in rows:
+        weighted = detail and from_json(core.Pool, detail)
+        size = (catalogue.units_of(weighted, instance_type or None) or 0) if weighted else 1
+        members[pk] = _Member(scope, gpus if unit == "gpus" else 1, size, open_ended, ended_at)
+    return members
 
 
-def _running_sums(
-    rows: Iterable[Any], members: dict[int, _Member], sizes: dict[int, int]
-) -> dict[int, list[Sample]]:
-    """Without a pool that a poll has seen, a sum counts as reconstructed."""
+def _moves(rows: Iterable[Any], members: dict[int, _Member], start: datetime) -> dict[int, Moves]:
+    """By scope. Each pool's rows come in order."""
     vector_of = cache(_vector)
-    held: dict[int, Vector] = {}
-    totals: dict[int, Vector] = defaultdict(lambda: ABSENT)
-    steps = defaultdict(list)
-    for at, changes in groupby(rows, itemgetter(0)):
-        moves = defaultdict(list)
-        for _, pool, reconstructed, requested, obtained in changes:
-            if member := members.get(pool):  # else a poll added it between the two queries
-                scope, weight, ended_at = member
-                vector = vector_of(requested, obtained, sizes.get(pool, 1), weight, reconstructed)
-                vector = ABSENT if ended_at and at >= ended_at else vector
-                moves[scope].append((held.get(pool, ABSENT), vector))
+    held = dict.fromkeys(members, ABSENT)
+    moves: dict[int, Moves] = defaultdict(lambda: defaultdict(list))
+    for at, pool, reconstructed, requested, obtained in rows:
+        if member := members.get(pool):  # else a poll added it between the two queries
+            scope, weight, size, open_ended, ended_at = member
+            if not ended_at or at < ended_at:
+                vector = vector_of(requested, obtained, size, weight, open_ended, reconstructed)
+                moves[scope][at] += held[pool], vector
                 held[pool] = vector
-        for scope, pairs in moves.items():
-            total = totals[scope]
-            for (old, new), count in Counter(pairs).items():
-                total = tuple(
-                    [t + count * (n - o) for t, o, n in zip(total, old, new, strict=True)]
-                )
-            totals[scope] = total
-            steps[scope].append(Sample(at, total[:5], bool(total[3]) and not total[5]))
-    return steps
+    for pool, member in members.items():
+        if member.ended_at:
+            moves[member.scope][max(member.ended_at, start)] += held[pool], ABSENT
+    return moves
 
 
 def _vector(
-    requested: int | None, obtained: int | None, size: int, weight: int, reconstructed: bool
+    requested: int | None,
+    obtained: int | None,
+    size: int,
+    weight: int,
+    open_ended: bool,
+    reconstructed: bool,
 ) -> Vector:
     if requested is None or obtained is None or not size:
-        return (0, 0, 0, 0, 1, not reconstructed)
+        return (0, 0, 0, 0, 1, 0, not reconstructed)
     wanted, had = weight * ceil(requested / size), weight * (obtained // size)
     if obtained >= requested:
         had = max(had, wanted)  # rounding is no shortfall
-    return (wanted, had, max(0, wanted - had), 1, 0, not reconstructed)
+    missing = max(0, wanted - had)
+    return (wanted, had, missing, open_ended and missing > 0, 0, 1, not reconstructed)
+
+
+def _running_sums(moves: Moves) -> Iterator[tuple[datetime, Vector]]:
+    """The total after each moment. For speed, it adds whole columns at a time."""
+    times = sorted(moves)
+    vectors = [vector for at in times for vector in moves[at]]
+    last_moves = [count // 2 - 1 for count in accumulate(len(moves[at]) for at in times)]
+    columns = ([*accumulate(map(sub, c[1::2], c[::2]))] for c in zip(*vectors, strict=True))
+    totals = zip(*([column[n] for n in last_moves] for column in columns), strict=True)
+    return zip(times, totals, strict=True)
 
 
 def _merged(scopes: list[list[Sample]], start: datetime, end: datetime) -> Series:
     """With nothing known and something unknown, the sum is not observed, which is not zero."""
     unseen = (*NOTHING, 1, 0, 0)  # followed by: not observed, reconstructed, typical
-    held: list[tuple[Any, ...]] = [unseen] * len(scopes)
-    total = tuple(n * len(scopes) for n in unseen)
-    changes = [(s.at, index, s) for index, samples in enumerate(scopes) for s in samples]
+    moves: Moves = defaultdict(list)
+    for samples in scopes:
+        held = (0,) * len(unseen)
+        for at, values, reconstructed, typical in [Sample(start, None), *samples]:
+            vector: Any = (*values, 0, reconstructed, typical) if values else unseen
+            moves[at] += held, vector
+            held = vector
     merged = [Sample(start, None)]
-    for at, group in groupby(sorted(changes, key=itemgetter(0)), itemgetter(0)):
-        for _, index, (_, values, reconstructed, typical) in group:
-            vector = (*values, 0, reconstructed, typical) if values else unseen
-            total = tuple(map(sub, map(add, total, vector), held[index]))
-            held[index] = vector
-        wanted, had, missing, known, unknown, unobserved, rebuilt, thinned = total
+    for at, total in _running_sums(moves):
+        unknown, known, unobserved, rebuilt, thinned = total[4:]
         blind = not known and (unknown or unobserved)
-        sums = None if blind else (wanted, had, missing, unknown, unobserved)
+        sums = None if blind else (*total[:5], unobserved)
         sample = Sample(at, sums, bool(rebuilt), bool(thinned))
         if sample[1:] != merged[-1][1:]:
             merged.append(sample)

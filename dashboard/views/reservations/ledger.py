@@ -50,26 +50,20 @@ class Selection:
     def of(cls, request: HttpRequest, seen: freshness.Freshness) -> Selection:
         tags = ledger.tag_keys()
         tag = request.GET.get("tag", "").replace("\0", "")[:LONGEST_TAG_KEY]
-        everything, names = ledger.read(seen, tag=tag), ledger.account_names()
+        (listed, owners), names = ledger.choices(seen.now), ledger.account_names()
         month, account = request.GET.get("month", ""), request.GET.get("account", "")
         # A month or an account without hours is still a choice, which selects nothing.
-        listed = {line.month for line in everything.lines}
         listed |= {date.fromisoformat(f"{month}-01")} if MONTH.fullmatch(month) else set()
         months = {f"{m:%Y-%m}": m for m in sorted(listed, reverse=True)}
-        owners = {line.booking.account_id for line in everything.lines}
         owners |= {account} if ACCOUNT.fullmatch(account) else set()
-        accounts = {o: names.get(o, o or "Unknown account") for o in sorted(owners)}
+        accounts = {owner: names.get(owner, owner) for owner in sorted(owners) if owner}
         month, account = month * (month in months), account * (account in accounts)
         query, words = searched(request)
-        found = ledger.search([word.lower() for word in words], names) if words else None
-        lines = [
-            line
-            for line in everything.lines
-            if (not month or line.month == months[month])
-            and (not account or line.booking.account_id == account)
-            and (found is None or line.booking.pk in found)
-        ]
-        return cls(Tally(lines), query, months, accounts, month, account, tags, tag)
+        which = Q(account_id=account) if account else Q()
+        if words:
+            which &= Q(pk__in=ledger.search([word.lower() for word in words], names))
+        tally = ledger.read(seen, which, tag, months.get(month))
+        return cls(tally, query, months, accounts, month, account, tags, tag)
 
     def span(self, now: datetime) -> tuple[datetime, datetime]:
         """The time that its hours lie in."""
@@ -87,7 +81,7 @@ class Selection:
     @property
     def filters(self) -> list[tuple[Filter, str]]:
         months = {key: (f"{month:%B %Y}", Q()) for key, month in self.months.items()}
-        accounts = {key: (name, Q()) for key, name in self.accounts.items() if key}
+        accounts = {key: (name, Q()) for key, name in self.accounts.items()}
         return [
             (Filter("month", "All months", months), self.month),
             (Filter("account", "All accounts", accounts), self.account),
@@ -110,7 +104,9 @@ def _size(amount: Amount, unit: str) -> tuple[float, float]:
 
 def _by_tag(chosen: Selection, unit: str) -> list[tuple[str, Tally]]:
     groups = chosen.tally.by(lambda line: line.tag_value) if chosen.tag else {}
-    return sorted(sorted(groups.items()), key=lambda x: _size(x[1].of(*WASTED), unit), reverse=True)
+    return sorted(
+        sorted(groups.items()), key=lambda x: _size(x[1].once(*WASTED), unit), reverse=True
+    )
 
 
 def _chart(
@@ -128,9 +124,11 @@ def _chart(
         notes.append(
             f"Leaves out {bars.undated_hours:,.0f} hours that version 0.1.0 booked by month only."
         )
-    if unit == "usd" and None in chosen.tally.rates:
+    dollars = unit == "usd"
+    unpriced = [part for part in Part if dollars and chosen.tally.of(part).unpriced_hours]
+    if unpriced:
         notes.append("Leaves out hours without a price.")
-    figure = charts.ledger_chart(bars, UNITS[unit], dollars=unit == "usd")
+    figure = charts.ledger_chart(bars, UNITS[unit], seen.now, dollars=dollars, unpriced=unpriced)
     return {"figure": figure, "note": " ".join(notes)}
 
 
@@ -176,7 +174,10 @@ def page(request: HttpRequest) -> HttpResponse:
         "listing": listing,
         "began": min((line.booking.opened_at for line in tally.lines), default=None),
         "months": sorted(tally.by(lambda line: line.month).items(), reverse=True),
-        "accounts": sorted((chosen.accounts[key], key, row) for key, row in by_account.items()),
+        "accounts": sorted(
+            (chosen.accounts.get(key, key or "Unknown account"), key, row)
+            for key, row in by_account.items()
+        ),
         "reservations": [(booking, keys.get(booking.aws_id), row) for booking, row in shown],
         "rates": by_rate[:RATES_SHOWN],
         "rates_left_out": max(0, len(by_rate) - RATES_SHOWN),

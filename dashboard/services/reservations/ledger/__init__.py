@@ -7,6 +7,7 @@ from dashboard.services.reservations.ledger.incidents import costliest
 from dashboard.services.reservations.ledger.reading import (
     Tally,
     account_names,
+    choices,
     data_freshness,
     has_gaps,
     read,
@@ -19,6 +20,7 @@ __all__ = [
     "Tally",
     "account_names",
     "as_csv",
+    "choices",
     "costliest",
     "data_freshness",
     "has_gaps",

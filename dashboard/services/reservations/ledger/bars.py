@@ -16,6 +16,7 @@ from django.conf import settings
 from capacity.analysis.ledger import Amount, Part, Stretch, month_span
 from capacity.core.resources import Rate
 from dashboard.models import Booking, LedgerMonth, LedgerStretch
+from dashboard.services import bulk
 from dashboard.services.reservations import rates
 from dashboard.services.reservations.ledger.reading import Tally, open_stretches
 from dashboard.services.sources.freshness import Freshness
@@ -105,9 +106,8 @@ class _Bins:
 
     def read_stretches(self) -> None:
         rows = LedgerStretch.objects.filter(end__gt=self.edges[0], start__lt=self.edges[-1])
-        for pk, price, *stretch in rows.values_list(
-            "booking", "list_price", "start", "end", "shares"
-        ):
+        columns = ("booking", "list_price", "start", "end", "shares")
+        for pk, price, *stretch in bulk.values_list(rows, *columns):
             if pk in self.bookings:
                 self.add(pk, price, Stretch(*stretch))
 
@@ -118,13 +118,16 @@ class _Bins:
         rows = LedgerMonth.objects.filter(month__range=(first.replace(day=1), last))
         alike: dict[tuple[date, str, float], list[list[int]]] = defaultdict(list)
         columns = ("booking", "month", "list_price", "slot_seconds", "days")
-        for pk, month, price, slot_seconds, days in rows.values_list(*columns):
+        for pk, month, price, slot_seconds, days in bulk.values_list(rows, *columns):
             if pk in self.bookings:
-                undated += sum(slot_seconds.values()) - sum(map(sum, days.values()))
-                for part, seconds in days.items() if add else ():
+                undated += sum(slot_seconds.values())
+                for part, seconds in days.items():
                     alike[month, part, self._weight(pk, price)].append(seconds)
         for (month, part, weight), lists in alike.items():
-            self._add_days(part, (month - first).days, weight, map(sum, zip(*lists, strict=True)))
+            by_day = list(map(sum, zip(*lists, strict=True)))
+            undated -= sum(by_day)
+            if add:
+                self._add_days(part, (month - first).days, weight, by_day)
         return undated
 
     def _add_days(self, part: str, offset: int, weight: float, seconds: Iterable[int]) -> None:

@@ -7,7 +7,6 @@ from datetime import datetime
 from django.db.models import Max, Q
 
 from dashboard.models import Incident
-from dashboard.services import fleet
 from dashboard.services.incidents import impact
 
 SHOWN = 5
@@ -22,6 +21,6 @@ def costliest(now: datetime, which: Q) -> list[tuple[Incident, impact.Impact]]:
     )
     ceilings = {pk: peak * ((end or now) - start).total_seconds() for pk, start, end, peak in peaks}
     likely = sorted(ceilings, key=ceilings.__getitem__, reverse=True)[:ADDED_UP]
-    incidents = fleet.incidents().defer(None).filter(pk__in=likely).prefetch_related("steps")
+    incidents = Incident.objects.filter(pk__in=likely).prefetch_related("steps")
     costs = [(incident, impact.of(incident, now)) for incident in incidents]
     return sorted((x for x in costs if x[1].usd), key=lambda x: -(x[1].usd or 0))[:SHOWN]

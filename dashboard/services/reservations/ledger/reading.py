@@ -10,12 +10,13 @@ from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models import F, Min, OuterRef, Q, Subquery
 
 from capacity.analysis import ledger
 from capacity.analysis.ledger import Amount, Shares
 from capacity.core.resources import Rate
 from dashboard.models import Booking, LedgerMonth, ObservedSpan, Scope, Source
+from dashboard.services import bulk
 from dashboard.services.reservations import rates
 from dashboard.services.reservations.ledger import tags
 from dashboard.services.sources import freshness
@@ -47,18 +48,25 @@ class Tally:
                 sums[key].add(seconds, booking.gpus_per_node, rate)
         return sums
 
-    def of(self, *parts: str) -> Amount:
-        return Amount.total(amount for key, amount in self.by_key.items() if key.startswith(parts))
+    @cached_property
+    def _by_part(self) -> dict[str, Amount]:
+        amounts = defaultdict(list)
+        for key, amount in self.by_key.items():
+            amounts[ledger.part_and_cause(key)[0]].append(amount)
+        return {part: Amount.total(alike) for part, alike in amounts.items()}
+
+    def of(self, part: str) -> Amount:
+        return self._by_part.get(part) or Amount()
 
     def once(self, *parts: str) -> Amount:
-        """As `of`, but it keeps nothing, which matters when sorting hundreds of tallies."""
+        """Their sum. It keeps nothing, which matters when sorting hundreds of tallies."""
         amount = Amount()
         for booking, _, rate, slot_seconds, _ in self.lines:
             seconds = sum([n for key, n in slot_seconds.items() if key.startswith(parts)])
             amount.add(seconds, booking.gpus_per_node, rate)
         return amount
 
-    @property
+    @cached_property
     def reserved(self) -> Amount:
         return Amount.total(self.by_key.values())
 
@@ -90,23 +98,26 @@ def data_freshness(now: datetime) -> freshness.Freshness:
     return freshness.Freshness([s for s in scopes if s.source.kind != Source.Kind.IMPORT], now)
 
 
-def read(seen: freshness.Freshness, which: Q | None = None, tag: str = "") -> Tally:
+def read(
+    seen: freshness.Freshness, which: Q | None = None, tag: str = "", only: date | None = None
+) -> Tally:
     """It runs to each reservation's latest poll, and on to now where polls have stopped.
 
-    With a tag, each line belongs to one value of that tag.
+    With a tag, each line belongs to one value of that tag. `only` is the one month to read.
     """
     chosen = Booking.objects.filter(which or Q())
     # Months first: a poll between the two queries can then hide hours briefly, but not double them.
     months = LedgerMonth.objects.filter(booking__in=chosen)
+    months = months.filter(month=only) if only else months
     columns = ("booking", "month", "list_price", "slot_seconds", *(["pool_seconds"] * bool(tag)))
-    stored = list(months.values_list(*columns))
+    stored = bulk.values_list(months, *columns)
     unused = ("tag_keys",) if tag else ("tag_keys", "tags", "pool_tags", "pool_shares")
     bookings = {booking.pk: booking for booking in chosen.defer(*unused)}
     own = rates.Book()
     rate_of = cache(lambda pk, price: own.rate_of(bookings[pk], price))
     lines: dict[tuple[int, date, float, str], Line] = {}
     for pk, month, price, seconds, *by_pool in chain(stored, _open(bookings.values(), seen, tag)):
-        if booking := bookings.get(pk):
+        if (booking := bookings.get(pk)) and only in (None, month):
             price = price or booking.list_price
             groups = tags.split(booking, tag, seconds, *by_pool) if tag else {"": seconds}
             for value, shares in groups.items():
@@ -117,6 +128,13 @@ def read(seen: freshness.Freshness, which: Q | None = None, tag: str = "") -> Ta
                     booking, month, rate_of(pk, price), shares, value
                 )
     return Tally(list(lines.values()))
+
+
+def choices(now: datetime) -> tuple[set[date], set[str]]:
+    """The months since the ledger began, and the accounts that own its reservations."""
+    firsts = dict(Booking.objects.values_list("account_id").annotate(Min("opened_at")))
+    ever = ledger.Stretch(min(firsts.values(), default=now), now, {"any": 1})
+    return {month for month, _ in ever.by_month()}, set(firsts)
 
 
 def open_stretches(booking: Booking, seen: freshness.Freshness) -> list[ledger.Stretch]:
