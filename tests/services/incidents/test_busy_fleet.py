@@ -12,7 +12,7 @@ from dashboard.services import incidents
 from tests.simulation.launchers import Group, Script
 from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, QUOTA, SUSPENDED
 from tests.simulation.world import FLAKY
-from tests.support.roles import signed_in
+from tests.support.roles import signed_in, words
 
 EIGHT_HOURS = timedelta(hours=8)
 
@@ -48,6 +48,18 @@ def test_a_group_that_is_never_full_recovers_and_alerts_again(world, busy):
     assert re.fullmatch(
         r"Back again: busy: 3\d of 60 m5.large for [23] min", world.inbox.titles[-1]
     )
+
+
+def test_an_acknowledgement_does_not_outlive_its_shortfall(world, busy):
+    run_short(world, busy, 20)
+    incidents.acknowledge(Incident.objects.get(), "oncall")
+    busy.blockers.clear()
+    world.run(13)
+    world.inbox.heard.clear()
+    run_short(world, busy, 25)
+    Thread.objects.update(reminded_at=timezone.now() - timedelta(hours=5))
+    world.run(1)
+    assert kinds(world) == ["reopened", "reminder"]
 
 
 def test_nodes_that_boot_do_not_look_stuck_under_a_fast_clock(world, busy):
@@ -153,7 +165,10 @@ def test_alerts_go_on_while_the_clock_stays_slow(world, busy):
 def test_data_from_the_future_is_not_fresh(world, busy):
     world.skew = EIGHT_HOURS
     world.run(1)
+    world.skew = timedelta()
+    world.publish()
     assert world.scope.is_stale(world.account.now)
+    assert "stale" in words(signed_in("viewer", operator=False).get(reverse("overview"))).lower()
 
 
 @pytest.fixture
