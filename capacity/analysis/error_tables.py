@@ -75,7 +75,8 @@ TEXTS: Table = {
     ),
     ErrorType.DENIED: (
         "not authorized to (perform this operation|(use|launch) .{0,30}launch template)",
-        "not authorized to perform:? (ec2:(RunInstances|Create(Fleet|Tags|LaunchTemplate))|iam:PassRole)",
+        "not authorized to perform:? ec2:(RunInstances|Create(Fleet|Tags|LaunchTemplate))",
+        "not authorized to perform:? iam:PassRole",
         "Encoded authorization failure message",
         "tag policy does not allow",
     ),

@@ -80,7 +80,7 @@ def test_a_fix_that_works_is_one_opening_and_one_recovery(world, launcher):
     assert "no launch tried" not in made["summary"]
     assert PLACEMENT not in [entry["rule"] for entry in made["ruled_out"]]
     change = timeline("changed")[-1]
-    assert change["text"].endswith(f"version 2 to version 3.")
+    assert change["text"].endswith("version 2 to version 3.")
     assert change["author"].endswith("user/maria")
     assert len(timeline("fix-worked")) == 1
 
