@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from capacity.analysis import setting_changes
-from capacity.analysis.setting_changes import NOT_LISTED, Settings
+from capacity.analysis.setting_changes import Settings
 from capacity.analysis.untried_changes import Trial, trial_since
 from capacity.core.coverage import ResourceType
 from capacity.core.pools import Pool
 from capacity.core.resources import UPCOMING_STATES
-from capacity.core.setting_changes import Setting
+from capacity.core.setting_changes import NOT_LISTED, Setting
 from capacity.core.snapshot import Snapshot
 from dashboard.models import LastSettings, Scope, SettingChange
 from dashboard.services.polling import snapshots
