@@ -9,25 +9,16 @@ from playwright.sync_api import expect
 from dashboard.models import Channel, Incident, Silence
 from dashboard.services import alerts
 from dashboard.services.alerts import actions
-from tests.support.browser import browser, page  # noqa: F401
 from tests.support.polls import BROKEN
-from tests.support.roles import signed_in
 from tests.support.store import store_case
 
-# ruff: noqa: F811
 pytestmark = pytest.mark.usefixtures("browser", "transactional_db", "no_waiting")
-expect.set_options(timeout=30_000)
 HOOK = "https://hooks.slack.com/services/T0/B0/s3cr3t"
 
 
-@pytest.fixture
-def visit(page, live_server, no_waiting):
+@pytest.fixture(autouse=True)
+def incident(transactional_db, no_waiting):
     store_case(BROKEN, timezone.now(), name="ml, prod")
-    session = signed_in("ana", operator=True).cookies["nodegap_session"].value
-    page.context.add_cookies(
-        [{"name": "nodegap_session", "value": session, "url": str(live_server)}]
-    )
-    return lambda path: page.goto(f"{live_server}{path}")
 
 
 def press(page, name):

@@ -9,12 +9,9 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, browser, page  # noqa: F401
+from tests.support.browser import PHONE
 from tests.support.cases import case_input
 from tests.support.programs import ROOT, free_port
-
-# ruff: noqa: F811
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

@@ -1,21 +1,11 @@
 from dashboard.models import Incident
-from tests.support.browser import browser, page  # noqa: F401
 from tests.support.store import store_case
 
 
-def test_the_page_switches_between_the_tools_that_may_own_the_pool(
-    live_server,
-    settings,
-    admin_client,
-    page,  # noqa: F811
-):
+def test_the_page_switches_between_the_tools_that_may_own_the_pool(page, visit, settings):
     settings.PENDING_SECONDS = 0
     store_case("template-fix-keeps-the-kubernetes-version")
-    session = admin_client.cookies[settings.SESSION_COOKIE_NAME]
-    page.context.add_cookies(
-        [{"name": session.key, "value": session.value, "url": live_server.url}]
-    )
-    page.goto(f"{live_server.url}/incidents/{Incident.objects.get().pk}/")
+    visit(f"/incidents/{Incident.objects.get().pk}/")
     shown = page.locator(".fix-tools").first.locator("code:visible")
     assert "update-nodegroup-version" in shown.inner_text()
     page.locator(".fix-tools summary", has_text="CloudFormation").first.click()

@@ -8,13 +8,11 @@ from playwright.sync_api import expect
 
 from dashboard.models import ApiToken, Incident, Pool, Silence
 from dashboard.services.access import tokens
-from tests.support.browser import PHONE, browser, page  # noqa: F401
+from tests.support.browser import PHONE
 from tests.support.polls import BROKEN
 from tests.support.store import store_case
 
-# ruff: noqa: F811
 pytestmark = pytest.mark.usefixtures("browser", "transactional_db")
-expect.set_options(timeout=30_000)
 PASSWORD = "plenty long enough"
 # A second sending that gets past the page's own guard, as it does without scripts.
 SEND_EARLY = "b => fetch(b.form.action, {method: 'POST', body: new FormData(b.form)}).then(() => 0)"

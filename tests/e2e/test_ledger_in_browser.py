@@ -2,20 +2,21 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from capacity.readers.load import load_paths
 from dashboard.models import Booking, PollRun, Reservation
 from dashboard.services import sources
 from dashboard.services.polling import poller
-from tests.support.browser import PHONE, browser, page  # noqa: F401
-from tests.support.cases import case_input
-from tests.support.reserved import HOUR, MINUTE, OURS, THEIRS, block, group, poll, tally
-
-# ruff: noqa: F811
+from dashboard.services.sources import importing
+from tests.support.browser import PHONE, press
+from tests.support.cases import AT, case_input
+from tests.support.reserved import HOUR, MINUTE, OURS, THEIRS, block, group, poll, slots, tally
 
 
 def test_a_shared_reservation_is_counted_once(transactional_db, replay, tmp_path, read):
@@ -54,15 +55,13 @@ def test_a_poll_that_cannot_read_scheduled_actions_is_whole(transactional_db, re
     assert "autoscaling:DescribeScheduledActions" in text
 
 
-def test_a_go_no_go_list_is_read_in_a_browser(page, live_server, admin_client, settings):
+def test_a_go_no_go_list_is_read_in_a_browser(page, visit, settings):
     now = timezone.now()
     settings.POLL_SECONDS = 3600  # so that a slow machine does not make the list stale
     waiting = block(starts_at=now + 20 * HOUR, ends_at=now + 44 * HOUR)
     poll(now - MINUTE, waiting, group(max_size=3, requested=3, scheduled=[]), addresses=None)
-    cookie = admin_client.cookies[settings.SESSION_COOKIE_NAME]
-    page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
 
-    page.goto(live_server.url + reverse("reservations"))
+    visit(reverse("reservations"))
     page.get_by_role("row").filter(has_text="No-go").get_by_role("link", name="cr-1").click()
     lines = page.get_by_role("region", name="Go or no-go").get_by_role("listitem")
     lines.first.wait_for()
@@ -73,3 +72,33 @@ def test_a_go_no_go_list_is_read_in_a_browser(page, live_server, admin_client, s
     expect(lines.filter(has_text="maximum size")).to_contain_text("room for 3 of 4")
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_gap_makes_the_total_a_lower_bound_and_an_empty_month_stays_empty(page, visit, clock):
+    lasting = slots(1, id="cr-lasting")
+    brief = slots(starts_at=AT + 2 * HOUR, ends_at=AT + 4 * HOUR, state="expired")
+    poll(AT, lasting)
+    for hour in (10, 11):
+        clock.now = AT + hour * HOUR
+        poll(clock.now, lasting, brief, continuous=hour > 10)
+    ledger = reverse("ledger")
+    reserved = visit(f"{ledger}?unit=hours").locator(".stat", has_text="Reserved").first
+    expect(reserved).to_contain_text("at least 19")  # 11 hours of one slot, and 2 of four
+
+    expect(visit(f"{ledger}?month=2025-11")).to_contain_text("No reserved hour matches")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert len(Path(download.value.path()).read_text().splitlines()) == 1
+
+
+def test_standby_on_an_import_ends_its_warning_at_once(page, visit):
+    importing.store_files(load_paths([case_input("reservation-nobody-wants")]), AT)
+    warning = page.locator("main .badge", has_text="Warning")
+    visit(reverse("findings"))
+    expect(warning).to_have_count(1)
+    card = visit(reverse("reservation", args=[Reservation.objects.get().pk])).locator("form")
+    expect(card.filter(has_text="standby")).not_to_contain_text("next poll")
+    press(page, "Mark as standby")
+    page.get_by_role("button", name="End standby").wait_for()
+    visit(reverse("findings"))
+    expect(warning).to_have_count(0)

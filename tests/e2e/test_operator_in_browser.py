@@ -13,7 +13,7 @@ from dashboard import demo
 from dashboard.models import Incident, Scope
 from dashboard.services.access import audit
 from dashboard.services.polling import poller
-from tests.support.browser import browser, page  # noqa: F401
+from tests.support.browser import press
 from tests.support.oidc_provider import provider  # noqa: F401
 from tests.support.polls import ACCOUNT, BROKEN, HEALTHY
 from tests.support.routes import add_what_polls_do_not, every_path
@@ -21,13 +21,8 @@ from tests.support.store import store_case
 
 # ruff: noqa: F811
 pytestmark = pytest.mark.usefixtures("browser", "transactional_db")
-expect.set_options(timeout=30_000)
 # A theme changes only colours, so the other rules need one run.
 RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_sign_in_add_a_source_acknowledge_and_export(page, live_server, replay, settings):

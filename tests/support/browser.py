@@ -1,4 +1,4 @@
-"""Chromium from PATH, driven by Playwright. Import both `browser` and `page`."""
+"""Chromium from PATH, driven by Playwright."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.programs import require
+from tests.support.roles import signed_in
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 QUIET = (
@@ -22,8 +23,9 @@ PHONE = {"width": 375, "height": 740}
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)
     name = next(filter(shutil.which, NAMES), NAMES[0])
     program = require(name, "install Chromium, for example with `apt-get install chromium`")
     # Playwright runs an event loop in this thread, which Django would take for async code.
@@ -46,3 +48,21 @@ def page(browser):
     yield tab
     context.close()
     assert tab.errors == []
+
+
+@pytest.fixture
+def visit(page, live_server, settings):
+    """Opens a path as an operator, and returns the page's main part."""
+    name = settings.SESSION_COOKIE_NAME
+    session = signed_in("ana", operator=True).cookies[name].value
+    page.context.add_cookies([{"name": name, "value": session, "url": live_server.url}])
+
+    def main_part(path):
+        page.goto(f"{live_server}{path}")
+        return page.locator("main")
+
+    return main_part
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.utils import timezone
 
 from capacity.core.coverage import FetchStatus, Status
+from capacity.core.documents import Collection
 from capacity.readers.assemble import assemble
 from capacity.readers.load import load_paths
 from dashboard.models import Source
@@ -32,4 +33,15 @@ def store_case(case, at=AT, *, name="prod", kind=Source.Kind.AWS, denied=(), con
     snapshot = snapshot_of(case, at or timezone.now(), denied)
     scope = sources.scope_for(name, snapshot.region or "us-east-1", kind, snapshot.account or "")
     storing.store_snapshot(scope, snapshot, continuous=continuous)
+    return scope
+
+
+def store_documents(case):
+    """As `store_case`, and keeps the documents, which checks against a source read."""
+    known = snapshot_of(case)
+    scope = sources.scope_for("prod", "us-east-1", Source.Kind.AWS, known.account)
+    documents = load_paths([case_input(case)]).documents
+    storing.store_collection(
+        scope, Collection(known.account, "us-east-1", AT, documents, known.coverage)
+    )
     return scope

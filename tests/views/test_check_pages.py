@@ -3,14 +3,10 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from capacity.core.documents import Collection
-from capacity.readers.load import load_paths
-from dashboard.models import Finding, Scope, Source
-from dashboard.services import sources
-from dashboard.services.polling import storing
+from dashboard.models import Finding, Scope
 from dashboard.views import checks
-from tests.support.cases import AT, case_input
-from tests.support.store import snapshot_of
+from tests.support.cases import case_input
+from tests.support.store import store_documents
 
 pytestmark = pytest.mark.django_db
 
@@ -44,18 +40,8 @@ def test_uploaded_configs_are_read_together_and_point_to_file_and_line(admin_cli
     assert "memory: 500Gi" in response.text
 
 
-def polled(case):
-    known = snapshot_of(case)
-    scope = sources.scope_for("prod", "us-east-1", Source.Kind.AWS, known.account)
-    documents = load_paths([case_input(case)]).documents
-    storing.store_collection(
-        scope, Collection(known.account, "us-east-1", AT, documents, known.coverage)
-    )
-    return scope
-
-
 def test_a_source_shows_what_a_config_alone_cannot(admin_client):
-    scope = polled("placement-group-11-of-16")
+    scope = store_documents("placement-group-11-of-16")
     stored = Finding.objects.count()
 
     assert rules(admin_client.post("/check/", {"text": RESERVED_EFA})) == []
@@ -68,14 +54,19 @@ def test_a_source_shows_what_a_config_alone_cannot(admin_client):
 
 def test_a_job_against_a_source_does_not_call_the_source_empty(admin_client):
     job = (case_input("kueue-484gi-fits") / "job.yaml").read_text()
-    response = admin_client.post("/check/", {"text": job, "scope": polled("subnet-full").pk})
+    response = admin_client.post(
+        "/check/", {"text": job, "scope": store_documents("subnet-full").pk}
+    )
     assert response.status_code == 200
     assert "has no pools" not in response.text
 
 
 @pytest.mark.parametrize("region", ["us-east-1", "eu-west-1"])
 def test_a_config_of_another_region_gets_a_note(admin_client, region):
-    data = {"text": RESERVED_EFA.replace("us-east-1", region), "scope": polled("subnet-full").pk}
+    data = {
+        "text": RESERVED_EFA.replace("us-east-1", region),
+        "scope": store_documents("subnet-full").pk,
+    }
     notes = " ".join(admin_client.post("/check/", data).context["notes"])
     assert ("is for eu-west-1, but the account was read in us-east-1" in notes) == (
         region == "eu-west-1"

@@ -165,14 +165,6 @@ def test_a_month_or_an_account_without_hours_shows_and_exports_none(clock, read,
         assert len(admin_client.get(reverse("ledger-csv"), query).text.splitlines()) == 1
 
 
-def test_the_search_finds_a_name_tag_an_account_and_a_source(clock, page):
-    for clock.now in (AT, AT + HOUR):
-        poll(clock.now, slots(tags={"Name": "Spare GPUs"}), slots(id="cr-2"))
-        poll(clock.now, slots(id="cr-3", owner=THEIRS), id=THEIRS)
-    for words, found in {"spare ours": "cr-1", THEIRS: "cr-3", "Theirs": "cr-3"}.items():
-        assert [booking.aws_id for booking, _, _ in page(q=words)["reservations"]] == [found]
-
-
 def test_change_its_fee_opens_with_the_fee(clock, admin_client):
     row = poll(AT, block()).reservations.get()
     OwnRate.objects.create(subject="cr-1", kind="fee", usd=4800)
@@ -215,6 +207,7 @@ def test_search_finds_a_name_tag_an_account_and_a_source(clock, page):
         poll(clock.now, slots(id="cr-2", owner=THEIRS), id=THEIRS)
     for query, wanted in {
         "winter run": ["cr-1"],
+        "winter ours": ["cr-1"],
         THEIRS: ["cr-2"],
         "theirs": ["cr-2"],
         f"(cr-2) · {GPU},": ["cr-2"],
