@@ -4,6 +4,8 @@
 const CHART_CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true, showTips: false, doubleClick: false };
 const HOVER_PIXELS = 4;
 const NARROW_PIXELS = 600;
+// Placed in the container on one axis only, a legend would take its room from the plot's side.
+const NARROW_LEGEND = { xref: "container", yref: "container", y: 1, yanchor: "top", font: { size: 11 } };
 
 const parseUtc = (text) => Date.parse(`${text.replace(" ", "T")}Z`);
 
@@ -87,8 +89,7 @@ function drawChart() {
   layout.hoverlabel = { align: "left", bgcolor: card.backgroundColor, bordercolor: card.borderColor, font: { color: card.color } };
   layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom"; // a finger scrolls the page
   layout.legend.uirevision = "kept";
-  // A legend is no wider than what it is placed in. Within a phone's plot it would be one tall column.
-  if (chart.clientWidth < NARROW_PIXELS) Object.assign(layout.legend, { xref: "container", font: { size: 11 } });
+  if (chart.clientWidth < NARROW_PIXELS) Object.assign(layout.legend, NARROW_LEGEND);
   const first = !chart.layout;
   chart.dataset.zone = zone;
   Plotly.react(chart, data, layout, CHART_CONFIG);

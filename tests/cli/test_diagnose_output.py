@@ -31,7 +31,8 @@ def test_cause_cost_and_fix_come_before_the_evidence(form):
     assert text.count("launches into the placement group") == 1
 
 
-def test_one_fault_fits_a_terminal_with_the_warnings_of_its_fix():
+def test_one_fault_fits_a_terminal_with_the_warnings_of_its_fix(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
     lines = nodegap("diagnose", SHORT, "--at", AT.isoformat()).stdout.splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 100

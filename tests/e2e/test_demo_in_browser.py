@@ -136,7 +136,7 @@ def test_hovering_far_from_any_change_gives_the_counts_of_that_moment(page, demo
     hover(page, mark["x"] + mark["width"] / 2, mark["y"] + 40).to_contain_text("went from")
 
     page.goto(f"{demo}/?unit=gpus")
-    hover(page, *point(page, 0.99)).to_contain_text("Shortfall: 96")
+    hover(page, *point(page, 0.99)).to_contain_text("Shortfall: at least 96")
     hover(page, *point(page, 0.44)).to_contain_text("Leaves out 1 account region")
 
 
@@ -202,6 +202,18 @@ def test_a_colleagues_dump_is_diagnosed_from_an_upload(page, demo):
     page.get_by_label("Or choose files").set_input_files(sorted(case_input("vcpu-quota").iterdir()))
     page.get_by_role("button", name="Diagnose").click()
     expect(page.locator("details.finding[open]")).to_contain_text("quota-exceeded")
+
+
+def test_on_a_phone_the_legend_lies_above_a_wide_plot(page, demo):
+    page.set_viewport_size(PHONE)
+    page.goto(demo)
+    pool = page.locator("#pools").get_by_role("link", name="study/workers").get_attribute("href")
+    for path, share in {"/": 0.6, pool: 0.6, "/ledger/": 0.6, "/launches/": 0.35}.items():
+        page.goto(demo + path)
+        plot, legend = (page.locator(f"#chart .{part}").first for part in ("nsewdrag", "legend"))
+        plot, legend = plot.bounding_box(), legend.bounding_box()
+        assert plot["width"] > share * PHONE["width"], path
+        assert legend["y"] + legend["height"] <= plot["y"] + 1, path
 
 
 def test_no_page_is_wider_than_a_phone(page, demo):

@@ -47,7 +47,7 @@ def page(browser):
     tab.on("pageerror", lambda error: tab.errors.append(str(error)))
     yield tab
     context.close()
-    assert tab.errors == []
+    assert not tab.errors, tab.errors
 
 
 @pytest.fixture

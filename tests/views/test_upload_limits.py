@@ -72,7 +72,7 @@ def test_the_cap_on_time(admin_client, monkeypatch):
     monkeypatch.setattr(uploads, "LEAST_SECONDS", 1)
     files = {"a.yaml": "- a\n" * 2 * 10**6}
     response = admin_client.post("/check/", {"uploads": zipped(files)})
-    assert (response.status_code, "over the limit of 1 s" in response.text) == (400, True)
+    assert (response.status_code, "exceeds the limit of 1 s" in response.text) == (400, True)
 
 
 def test_101_files_get_their_own_message(admin_client):
