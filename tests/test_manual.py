@@ -8,6 +8,8 @@ import pytest
 from capacity.aws_calls import CALLS
 from dashboard.cli import main
 from dashboard.models import IncidentEvent
+from tests.support.cases import AT, case_input
+from tests.support.commands import nodegap
 from tests.support.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -92,3 +94,10 @@ def test_a_wrong_command_or_flag_is_noticed():
 def test_every_kind_of_timeline_event_is_named():
     page = prose(ROOT / "docs/cli.md")
     assert [kind for kind in IncidentEvent.Kind.values if f"`{kind}`" not in page] == []
+
+
+def test_the_sample_of_diagnose_is_what_it_prints():
+    page = (ROOT / "docs/getting-started.md").read_text()
+    sample = re.search(r"^ERROR .*?(?=…)", page, re.MULTILINE | re.DOTALL)[0]
+    run = nodegap("diagnose", case_input("placement-group-11-of-16"), "--at", AT.isoformat())
+    assert " ".join(sample.split()) in " ".join(run.stdout.split())
