@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
+from capacity.analysis.reservation_matches import matches_of, missing_instances
+from capacity.analysis.shortfall import shortfall_of
 from capacity.analysis.untried_changes import INFERRED, awaits_result
+from capacity.core.attempts import ErrorType
 from capacity.core.diagnosis import Diagnosis
-from capacity.core.findings import Confidence, Finding
+from capacity.core.findings import Confidence, Finding, Fix
 from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
+from capacity.wording import counted, listed, short_utc
 
-UNEXPLAINED = "unexplained-shortfall"
+UNEXPLAINED, EXHAUSTED = "unexplained-shortfall", "reservation-exhausted"
 
 
 def is_vaguer(diagnosis: Diagnosis, found: Finding, known: Finding, *, whole: bool) -> bool:
@@ -58,4 +64,31 @@ def at_present_cost(known: Finding, found: Finding) -> Finding:
         rate=found.rate,
         idle_slots=found.idle_slots,
         reservation_id=found.reservation_id or known.reservation_id,
+    )
+
+
+def full_back_then(
+    snapshot: Snapshot,
+    pool: Pool,
+    found: Finding,
+    free_then: Callable[[str, datetime], int | None],
+) -> Finding:
+    """CloudTrail may report a full reservation only after its slots were added or freed."""
+    errors = shortfall_of(snapshot, pool).errors_of(ErrorType.RESERVATION_FULL)
+    if found.rule != UNEXPLAINED or not errors or not (failed_at := errors[0].at):
+        return found
+    matches = {match.reservation.id: match for match in matches_of(snapshot, pool) if match.serves}
+    counts = [free_then(reservation_id, failed_at) for reservation_id in matches]
+    if not counts or None in counts:
+        return found
+    then, now = sum(filter(None, counts)), sum(m.reservation.free for m in matches.values())
+    if not then < missing_instances(snapshot, pool, next(iter(matches.values())).launch) <= now:
+        return found
+    return replace(
+        found,
+        rule=EXHAUSTED,
+        confidence=Confidence.LIKELY,
+        summary=f"Reservation {listed(matches)} had {counted(then, 'free slot')} when the last "
+        f"launch failed, at {short_utc(failed_at)}. Slots have been added or freed since.",
+        fix=Fix("Wait for the next launch. If nothing retries by itself, ask for the nodes again."),
     )

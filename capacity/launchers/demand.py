@@ -91,8 +91,9 @@ def _requests(pool: Pool) -> Iterator[tuple[datetime, int, int]]:
             yield attempt.at, max(1, (attempt.asked or 0) - got) if attempt.failed else 0, got
     # CloudTrail lags by minutes, so an instance may be here before the event of its launch.
     reported = {instance_id for attempt in pool.attempts for instance_id in attempt.instance_ids}
-    for instance in pool.instances:
-        if instance.launched_at and instance.alive and instance.id not in reported:
+    # It may even have ended by then.
+    for instance in {x.id: x for x in (*pool.instances, *pool.ended)}.values():
+        if instance.launched_at and instance.id not in reported:
             yield instance.launched_at, 0, 1
 
 

@@ -10,6 +10,7 @@ from capacity.analysis.engine import uncounted
 from capacity.analysis.health import POOL_DATA
 from capacity.analysis.kubernetes.node_pools import node_pool_of
 from capacity.analysis.launch_errors import VAGUE
+from capacity.analysis.reservation_matches import matches_of
 from capacity.analysis.shortfall import shortfall_of
 from capacity.core.attempts import ErrorType
 from capacity.core.coverage import ResourceType, Status
@@ -106,6 +107,13 @@ def _what_is_known(snapshot: Snapshot, pool: Pool) -> tuple[str, str]:
         return (
             "EC2 throttles the launch calls. That is a limit on their rate, not a quota on nodes.",
             "Launch in fewer, larger calls, or ask AWS to raise the API's request rate.",
+        )
+    has_room = any(m.serves and m.reservation.free for m in matches_of(snapshot, pool))
+    if has_room and shortfall.errors_of(ErrorType.RESERVATION_FULL):
+        return (
+            "AWS said that the reservation had no slot for the launch, but it has free slots now.",
+            "Wait for the next launch, since slots may have been added or freed. If that fails "
+            "too, supply the data for any rule that was not checked, or open an AWS Support case.",
         )
     if vague := shortfall.errors_of(*VAGUE):
         stated = any(failed.error_type is not ErrorType.PARTIAL for failed in vague)

@@ -84,6 +84,9 @@ class Account(Snapshot):
         yield "InstanceTypeOfferings", {"InstanceType": pool.type, "Location": ZONE}
         yield from (("LaunchTemplateVersions", record) for record in _versions(pool))
         yield from (("Reservations", self._instance(pool, node)) for node in pool.nodes)
+        for at, node in pool.ended:
+            if self.now - at < pool.lingers:
+                yield "Reservations", self._instance(pool, node) | {"State": {"Name": "terminated"}}
         if pool.reservation_id:
             yield "CapacityReservations", _reservation(pool)
         if isinstance(pool, Group):

@@ -117,6 +117,9 @@ class Script(Pool):
         if error:
             self._call(at + timedelta(seconds=1), self.desired - len(self.nodes), [], error)
 
+    def terminated(self, node, at, *, scaled_in):
+        self.ended = [x for x in self.ended if at - x[0] < self.lingers] + [(at, node)]
+
     def _call(self, at, asked, nodes, error):
         delay = self.random.triangular(1, self.lag / MINUTE, 3) * MINUTE
         event = self._event(asked, nodes, error)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from dashboard.services import fleet
 from dashboard.services.sources import freshness
 from tests.simulation.launchers import Group, NodeGroup
-from tests.simulation.pools import MINUTE
+from tests.simulation.pools import EXHAUSTED, MINUTE
 from tests.simulation.world import FLAKY, STEADY
 
 PENDING, RECOVERY, SETTLE = 2, 5, 30  # minutes, as documented
@@ -215,7 +215,14 @@ class Oracle:
         lacked_data = any(x.refused for x in self._between(lasting[0].start))
         if unsure and lacked_data and heard.kind != "cause-changed":
             return ""
+        if rule == VAGUE and any(map(self._was_full_unseen, lasting)):
+            return ""
         return f"the cause is not {rule} ({facts.finding.summary}) but {lasting}"
+
+    def _was_full_unseen(self, shortfall):
+        """AWS keeps no record of a reservation's past size, so only a poll can have seen it."""
+        failed_at = shortfall.causes.get(EXHAUSTED)
+        return failed_at and not self.minutes[failed_at.replace(second=0) + MINUTE].normal
 
     def _untrue_numbers(self, pool, heard, facts, lasting, earliest):
         counts = [pool.counts[at] for at in pool.counts if at >= earliest - pool.lingers - pool.lag]

@@ -77,6 +77,7 @@ class Pool:
         self.desired, self.boot_minutes, self.retry_minutes = size, (1, 5), (1, 6)
         self.blockers: set[str] = set()
         self.versions, self.nodes, self.shortfalls = [], [], []
+        self.ended = []  # (time, node), for those that DescribeInstances still lists
         self.counts = {}  # (obtained, desired) by time
         self.retry_at = long_ago = account.now - timedelta(days=3)
         self.edit_template(long_ago)

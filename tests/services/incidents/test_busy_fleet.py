@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from dashboard.models import Delivery, Incident, IncidentEvent, Pool, PoolStep, Thread
 from dashboard.services import incidents
-from tests.simulation.launchers import Group, Script
-from tests.simulation.pools import CAPACITY, EXHAUSTED, PLACEMENT, QUOTA, SUSPENDED
+from tests.simulation.launchers import Group, Karpenter, Script
+from tests.simulation.pools import CAPACITY, EXHAUSTED, MINUTE, PLACEMENT, QUOTA, SUSPENDED
 from tests.simulation.world import FLAKY
 from tests.support.roles import signed_in, words
 
@@ -268,3 +268,59 @@ def test_a_recovering_incident_shows_the_present_counts_and_no_cost(world, reser
     page = re.sub(r"<svg.*?</svg>", "", overview(), flags=re.DOTALL)  # history may say 11 of 16
     assert "Recovering" in page and "16 of 16 p4d" in page
     assert "11 of 16" not in page and "109.79" not in page
+
+
+def test_a_request_that_was_lowered_to_what_it_had_is_no_cause_of_the_next_gap(world):
+    pool = world.account.add(Group, "workers", "m5.large", 3)
+    pool.blockers = {QUOTA}
+    pool.resize(5)
+    world.run(5)
+    pool.resize(3)
+    pool.blockers.clear()
+    world.run(8)
+    pool.lose(1)
+    pool.retry_at = world.account.now + timedelta(seconds=100)
+    world.run(1)
+    assert (Pool.objects.get().health, world.scope.pending) == ("waiting", {})
+
+
+def delay_cloudtrail(world, minutes):
+    """For the calls of the last minute."""
+    account, delay = world.account, timedelta(minutes=minutes)
+    account.events = [
+        (at, at + delay if account.now - at < MINUTE else due, event)
+        for at, due, event in account.events
+    ]
+
+
+def test_nodes_that_come_and_go_before_cloudtrail_reports_them_reopen_nothing(world):
+    pool = world.account.add(Karpenter, "lab/infer", "g5.xlarge", 3)
+    pool.blockers, pool.retry_minutes, pool.boot_minutes = {QUOTA}, (2, 2), (1, 1)
+    pool.resize(5)
+    world.run(14)
+    pool.blockers.clear()
+    world.run(1)
+    delay_cloudtrail(world, 12)
+    world.run(6)
+    assert kinds(world) == ["opened", "ended"]
+    pool.resize(0)
+    world.run(5)
+    assert kinds(world) == ["opened", "ended"]
+
+
+@pytest.mark.parametrize("was_full", [True, False])
+def test_a_reservation_that_is_enlarged_before_cloudtrail_reports_it_full(world, was_full):
+    pool = world.account.add(Karpenter, "lab/infer", "g5.48xlarge", 3, reserved=True)
+    world.run(2)
+    pool.slots, pool.retry_minutes = 3, (15, 15)
+    pool.resize(7)
+    world.running = was_full
+    world.run(1)
+    delay_cloudtrail(world, 5)
+    pool.slots, world.running = 11, True
+    world.run(9)
+    incident = Incident.objects.get()
+    assert kinds(world) == ["opened"]
+    assert incident.rule == (EXHAUSTED if was_full else "unexplained-shortfall")
+    assert ("had 0 free slots when the last launch failed" in incident.summary) is was_full
+    assert "next launch" in incident.finding.fix.summary

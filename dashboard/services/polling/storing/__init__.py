@@ -27,6 +27,7 @@ from dashboard.services.polling.storing import (
     pools,
     readings,
     reservations,
+    since_failure,
 )
 from dashboard.services.polling.storing.incidents import Tracker
 from dashboard.services.reservations import alternative_capacity, ledger, rates, readiness
@@ -61,6 +62,7 @@ def examine(scope: Scope, snapshot: Snapshot) -> Diagnosis:
 def recall(scope: Scope, snapshot: Snapshot) -> None:
     """Add stored history and operators' settings."""
     pools.recall(scope, snapshot)
+    since_failure.abandon_where_full(scope, snapshot)
     reservations.recall(scope, snapshot)
     rates.apply(scope, snapshot)
 

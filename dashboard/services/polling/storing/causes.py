@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from django.db.models import F
 
@@ -23,7 +24,7 @@ from capacity.core.pools import Pool
 from capacity.core.snapshot import Snapshot
 from capacity.wording import short_utc
 from dashboard.models import Incident, PoolStep, Scope, SettingChange
-from dashboard.services.polling.storing import readings, rows
+from dashboard.services.polling.storing import readings, rows, since_failure
 from dashboard.stored import from_json
 from dashboard.stored.records import NextCause, PendingError
 
@@ -56,7 +57,7 @@ def settle(scope: Scope, diagnosis: Diagnosis, timing: Timing) -> dict[str, Trou
         _note_return(troubles[subject], cause)
     _add_changes(scope, diagnosis, troubles)
     settled = {
-        subject: _cause(diagnosis, troubles[subject], cause, timing)
+        subject: _cause(scope, diagnosis, troubles[subject], cause, timing)
         for subject, cause in found.items()
     }
     untried_changes.put_in_place(diagnosis, {s: c for s, c in settled.items() if c is not found[s]})
@@ -135,8 +136,13 @@ def _add_changes(scope: Scope, diagnosis: Diagnosis, troubles: dict[str, Trouble
                     trouble.changes.append(change)
 
 
-def _cause(diagnosis: Diagnosis, trouble: Trouble, found: Finding, timing: Timing) -> Finding:
+def _cause(
+    scope: Scope, diagnosis: Diagnosis, trouble: Trouble, found: Finding, timing: Timing
+) -> Finding:
     known, now = trouble.known, diagnosis.snapshot.at
+    if trouble.pool and not (known and known.rule == known_causes.EXHAUSTED):
+        free_then = partial(since_failure.fewest_free, scope)
+        found = known_causes.full_back_then(diagnosis.snapshot, trouble.pool, found, free_then)
     whole = readings.is_whole(diagnosis.snapshot)
     if known and known_causes.is_vaguer(diagnosis, found, known, whole=whole):
         trouble.kept = trouble.blind = True

@@ -1,0 +1,56 @@
+"""What polls have seen since a pool's launches failed, of which AWS keeps no record."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.db.models import F, OuterRef, Subquery
+
+from capacity.core.attempts import Outcome
+from capacity.core.pools import Pool
+from capacity.core.snapshot import Snapshot
+from dashboard.models import PoolStep, ReservationStep, Scope
+from dashboard.services.polling.storing import rows
+
+
+def abandon_where_full(scope: Scope, snapshot: Snapshot) -> None:
+    """A request that is lowered to what the group has leaves no scaling activity.
+
+    Its failures would then be blamed for the group's next gap, before any launch is tried.
+    """
+    failing = {p.name: p for p in snapshot.pools if p.group_name and p.gap and _failed_at(p)}
+    for names in rows.batches(list(failing)):
+        full = PoolStep.objects.filter(
+            pool=OuterRef("pk"),
+            at__gt=min(min(_failed_at(failing[name])) for name in names),
+            at__lte=snapshot.at,
+            obtained__gte=F("requested"),
+            reconstructed=False,
+        )
+        last_full = Subquery(full.order_by("-at").values("at")[:1])
+        for name, full_at in scope.pools.filter(name__in=names).values_list("name", last_full):
+            if full_at:
+                _abandon(failing[name], full_at)
+
+
+def _failed_at(pool: Pool) -> list[datetime]:
+    return [x.at for x in pool.attempts if x.at and x.outcome is Outcome.FAILED]
+
+
+def _abandon(pool: Pool, before: datetime) -> None:
+    pool.attempts = [
+        replace(x, outcome=Outcome.ABANDONED)
+        if x.outcome is Outcome.FAILED and x.at and x.at < before
+        else x
+        for x in pool.attempts
+    ]
+
+
+def fewest_free(scope: Scope, reservation_id: str, failed_at: datetime) -> int | None:
+    """The lower of its free slots at the polls just before and just after that time."""
+    steps = ReservationStep.objects.filter(
+        reservation__scope=scope, reservation__aws_id=reservation_id, state="active"
+    ).order_by("at")
+    around = steps.filter(at__lte=failed_at).last(), steps.filter(at__gt=failed_at).first()
+    return min((step.total - step.used for step in around if step), default=None)
