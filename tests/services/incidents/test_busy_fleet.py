@@ -324,3 +324,16 @@ def test_a_reservation_that_is_enlarged_before_cloudtrail_reports_it_full(world,
     assert incident.rule == (EXHAUSTED if was_full else "unexplained-shortfall")
     assert ("had 0 free slots when the last launch failed" in incident.summary) is was_full
     assert "next launch" in incident.finding.fix.summary
+
+
+def test_a_node_that_is_replaced_later_does_not_fill_a_request_that_was_given_up(world):
+    pool = world.account.add(Karpenter, "lab/burst", "g5.xlarge", 5)
+    pool.blockers, pool.retry_minutes = {QUOTA}, (30, 30)
+    pool.resize(6)
+    world.run(15)
+    pool.resize(5)
+    pool.blockers.clear()
+    world.run(7)
+    pool.lose(1)
+    world.run(6)
+    assert world.inbox.titles[-1].startswith("Request lowered: lab/burst")

@@ -186,7 +186,8 @@ class Tracker:
         if deleting or (resource and resource.gone_at):
             return Ending.RESOURCE_DELETED
         failed_at = next((launch.at for launch in incident.failed_launches), None)
-        if pool and failed_at and lifecycle.was_filled(pool, incident.gap, failed_at):
+        stands = incident.likely_ending != Ending.REQUEST_LOWERED
+        if pool and failed_at and stands and lifecycle.was_filled(pool, incident.gap, failed_at):
             return Ending.RECOVERED
         wanted_before = evidence.wanted(incident.core_pool, incident)
         obtained = pool.obtained if pool else None
