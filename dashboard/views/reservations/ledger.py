@@ -10,7 +10,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.template import Engine, RequestContext
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
@@ -22,6 +22,7 @@ from dashboard.services.sources import freshness
 from dashboard.views.listing import Filter, Listing, searched
 from dashboard.views.ranges import chosen_zoom
 
+TEMPLATE = "reservations/ledger.html"
 PER_PAGE = 20
 RATES_SHOWN = 12
 TAG_VALUES_SHOWN = 50
@@ -183,7 +184,11 @@ def page(request: HttpRequest) -> HttpResponse:
         "rates_left_out": max(0, len(by_rate) - RATES_SHOWN),
         "incidents": ledger.costliest(seen.now, chosen.incidents),
     }
-    return render(request, "reservations/ledger.html", context)
+    # Django's `render` leaves its values in a reference cycle. These are so many that collecting
+    # them would stall every eighth request.
+    outer = RequestContext(request)
+    with outer.push(context):
+        return HttpResponse(Engine.get_default().get_template(TEMPLATE).render(outer))
 
 
 @require_safe

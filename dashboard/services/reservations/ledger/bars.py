@@ -81,14 +81,14 @@ def _by_month(tally: Tally, unit: str, start: datetime, end: datetime) -> Bars:
 class _Bins:
     def __init__(self, tally: Tally, unit: str, edges: list[datetime]) -> None:
         self.edges, self._times = edges, [int(edge.timestamp()) for edge in edges]
-        self.bookings = {line.booking.pk: line.booking for line in tally.lines}
+        self.bookings = bookings = {line.booking.pk: line.booking for line in tally.lines}
         self._sums = {part.value: [0.0] * len(edges) for part in Part}
         # Changes of the amount for each second, so that a long stretch touches only two bins.
         self._changes = {part.value: [0.0] * len(edges) for part in Part}
         own = rates.Book()
 
         def weight(pk: int, price: float) -> float:
-            booking = self.bookings[pk]
+            booking = bookings[pk]
             rate = own.rate_of(booking, price or booking.list_price) if unit == "usd" else None
             return _of_a_second(booking, rate, unit)
 

@@ -21,6 +21,9 @@ def costliest(now: datetime, which: Q) -> list[tuple[Incident, impact.Impact]]:
     )
     ceilings = {pk: peak * ((end or now) - start).total_seconds() for pk, start, end, peak in peaks}
     likely = sorted(ceilings, key=ceilings.__getitem__, reverse=True)[:ADDED_UP]
-    incidents = Incident.objects.filter(pk__in=likely).prefetch_related("steps")
-    costs = [(incident, impact.of(incident, now)) for incident in incidents]
-    return sorted((x for x in costs if x[1].usd), key=lambda x: -(x[1].usd or 0))[:SHOWN]
+    incidents = Incident.objects.filter(pk__in=likely).defer("evidence").prefetch_related("steps")
+    costs = {incident.pk: impact.of(incident, now) for incident in incidents}
+    usd = {pk: cost.usd for pk, cost in costs.items() if cost.usd}
+    shown = sorted(usd, key=usd.__getitem__, reverse=True)[:SHOWN]
+    with_evidence = Incident.objects.in_bulk(shown)
+    return [(with_evidence[pk], costs[pk]) for pk in shown if pk in with_evidence]
