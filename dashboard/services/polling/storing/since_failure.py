@@ -19,32 +19,31 @@ def abandon_where_full(scope: Scope, snapshot: Snapshot) -> None:
 
     Its failures would then be blamed for the group's next gap, before any launch is tried.
     """
-    failing = {p.name: p for p in snapshot.pools if p.group_name and p.gap and _failed_at(p)}
+    failing = {p.name: p for p in snapshot.pools if p.gap and _other_requests(p)}
     for names in rows.batches(list(failing)):
         full = PoolStep.objects.filter(
             pool=OuterRef("pk"),
-            at__gt=min(min(_failed_at(failing[name])) for name in names),
+            at__gt=min(at for name in names for at in _other_requests(failing[name]).values()),
             at__lte=snapshot.at,
             obtained__gte=F("requested"),
             reconstructed=False,
         )
         last_full = Subquery(full.order_by("-at").values("at")[:1])
         for name, full_at in scope.pools.filter(name__in=names).values_list("name", last_full):
-            if full_at:
-                _abandon(failing[name], full_at)
+            pool = failing[name]
+            over = {ref for ref, at in _other_requests(pool).items() if full_at and at < full_at}
+            pool.attempts = [
+                replace(x, outcome=Outcome.ABANDONED) if x.ref in over else x for x in pool.attempts
+            ]
 
 
-def _failed_at(pool: Pool) -> list[datetime]:
-    return [x.at for x in pool.attempts if x.at and x.outcome is Outcome.FAILED]
-
-
-def _abandon(pool: Pool, before: datetime) -> None:
-    pool.attempts = [
-        replace(x, outcome=Outcome.ABANDONED)
-        if x.outcome is Outcome.FAILED and x.at and x.at < before
-        else x
+def _other_requests(pool: Pool) -> dict[str, datetime]:
+    """The failures that aimed at another desired capacity than the present one, by their id."""
+    return {
+        x.ref: x.at
         for x in pool.attempts
-    ]
+        if x.at and x.outcome is Outcome.FAILED and x.desired not in (None, pool.requested)
+    }
 
 
 def fewest_free(scope: Scope, reservation_id: str, failed_at: datetime) -> int | None:
