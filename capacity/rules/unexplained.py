@@ -108,8 +108,9 @@ def _what_is_known(snapshot: Snapshot, pool: Pool) -> tuple[str, str]:
             "EC2 throttles the launch calls. That is a limit on their rate, not a quota on nodes.",
             "Launch in fewer, larger calls, or ask AWS to raise the API's request rate.",
         )
-    has_room = any(m.serves and m.reservation.free for m in matches_of(snapshot, pool))
-    if has_room and shortfall.errors_of(ErrorType.RESERVATION_FULL):
+    if shortfall.errors_of(ErrorType.RESERVATION_FULL) and any(
+        match.serves and match.reservation.free for match in matches_of(snapshot, pool)
+    ):
         return (
             "AWS said that the reservation had no slot for the launch, but it has free slots now.",
             "Wait for the next launch, since slots may have been added or freed. If that fails "

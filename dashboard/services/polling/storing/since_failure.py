@@ -19,19 +19,20 @@ def abandon_where_full(scope: Scope, snapshot: Snapshot) -> None:
 
     Its failures would then be blamed for the group's next gap, before any launch is tried.
     """
-    failing = {p.name: p for p in snapshot.pools if p.gap and _other_requests(p)}
-    for names in rows.batches(list(failing)):
+    pools = {pool.name: pool for pool in snapshot.pools if pool.live and pool.gap}
+    failures = {name: found for name, pool in pools.items() if (found := _other_requests(pool))}
+    for names in rows.batches(list(failures)):
         full = PoolStep.objects.filter(
             pool=OuterRef("pk"),
-            at__gt=min(at for name in names for at in _other_requests(failing[name]).values()),
+            at__gt=min(at for name in names for at in failures[name].values()),
             at__lte=snapshot.at,
             obtained__gte=F("requested"),
             reconstructed=False,
         )
         last_full = Subquery(full.order_by("-at").values("at")[:1])
         for name, full_at in scope.pools.filter(name__in=names).values_list("name", last_full):
-            pool = failing[name]
-            over = {ref for ref, at in _other_requests(pool).items() if full_at and at < full_at}
+            pool = pools[name]
+            over = {ref for ref, at in failures[name].items() if full_at and at < full_at}
             pool.attempts = [
                 replace(x, outcome=Outcome.ABANDONED) if x.ref in over else x for x in pool.attempts
             ]

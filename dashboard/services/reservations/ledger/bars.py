@@ -88,7 +88,7 @@ class _Bins:
         own = rates.Book()
 
         def weight(pk: int, price: float) -> float:
-            booking = bookings[pk]
+            booking = bookings[pk]  # through `self`, this would make a reference cycle
             rate = own.rate_of(booking, price or booking.list_price) if unit == "usd" else None
             return _of_a_second(booking, rate, unit)
 
